@@ -1,0 +1,42 @@
+"""Failures that a person can act on. The API, the pages and the command line each show them their own way."""
+
+
+class Problem(Exception):
+    status = 400
+    code = "invalid"
+
+    def __init__(self, detail: str, *, code: str | None = None) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.code = code or self.code
+
+
+class Invalid(Problem):
+    pass
+
+
+class Forbidden(Problem):
+    status = 403
+    code = "forbidden"
+
+
+class NotFound(Problem):
+    status = 404
+    code = "not_found"
+
+
+class Conflict(Problem):
+    status = 409
+    code = "conflict"
+
+
+class TooLarge(Problem):
+    status = 413
+    code = "too_large"
+
+
+class Unavailable(Problem):
+    """Worth trying again later."""
+
+    status = 503
+    code = "unavailable"

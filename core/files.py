@@ -1,0 +1,32 @@
+"""Where Gleanwell keeps its files, and how it writes them."""
+
+import os
+import secrets
+from pathlib import Path
+
+import platformdirs
+
+
+def data_folder() -> Path:
+    """The database and keys. Only their user may enter it."""
+    folder = Path(os.environ.get("GLEANWELL_HOME") or platformdirs.user_data_dir("gleanwell")).expanduser()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder.resolve()
+
+
+def model_folder() -> Path:
+    """Apart from the data folder, so that a new data folder downloads nothing again."""
+    folder = Path(os.environ.get("GLEANWELL_CACHE") or platformdirs.user_cache_dir("gleanwell")).expanduser()
+    return folder.resolve() / "models"
+
+
+def write_atomically(path: Path, data: bytes, *, mode: int = 0o666) -> None:
+    """Readers see the old file or the new one, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,7 @@
+"""Marks on what Gleanwell sends out, so that it knows its own words when a trace brings them back."""
+
+# In every file and reply that carries knowledge to an agent.
+DELIVERED = "gleanwell:delivered"
+# Opens the system prompt of every model call that Gleanwell makes.
+OWN_CALL = "[gleanwell:call]"
+KNOWLEDGE_FOLDER = ".gleanwell/knowledge"
