@@ -1,0 +1,30 @@
+"""What one chat model is and can do. Differences between models are data, not code."""
+
+from dataclasses import dataclass, field
+
+EMBEDDED_CONTEXT_TOKENS = 4096
+EMBEDDED_WINDOW_CHARS = 3000
+
+
+@dataclass
+class ChatModel:
+    base_url: str
+    api_key: str = field(repr=False)
+    name: str
+    context_tokens: int = 32_000
+    # The most conversation text to put in one prompt. Small models read short passages best.
+    window_chars: int = 24_000
+    timeout_seconds: float = 120
+    # Request options that the endpoint has refused, learned from its errors.
+    refuses: set[str] = field(default_factory=set)
+
+
+def embedded_model(base_url: str, api_key: str, name: str) -> ChatModel:
+    return ChatModel(
+        base_url,
+        api_key,
+        name,
+        context_tokens=EMBEDDED_CONTEXT_TOKENS,
+        window_chars=EMBEDDED_WINDOW_CHARS,
+        timeout_seconds=900,
+    )
