@@ -17,6 +17,8 @@ class ParsedMessage:
     written_at: datetime | None = None
     trace_id: str = ""
     span_id: str = ""
+    # Pairs a tool's result with its call while reading. Not stored.
+    call_id: str = field(default="", compare=False)
 
 
 @dataclass(slots=True)

@@ -1,0 +1,63 @@
+"""What the format modules share in putting decoded messages together as conversations."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from core.speakers import Kind, Speaker
+from traces.loose import as_time
+from traces.shapes import ParsedConversation, ParsedMessage
+
+PIECE_CHARACTERS = 2_000_000
+TITLE_CHARACTERS = 80
+
+
+def stamped(messages: list[ParsedMessage], key: str, time: Any = None) -> list[ParsedMessage]:
+    """Gives the messages of one record its time, and keys made from its key if it has one."""
+    written_at = as_time(time)
+    for number, message in enumerate(messages):
+        message.key = f"{key}#{number}" if key and number else key
+        message.written_at = written_at
+    return messages
+
+
+def reassigned(
+    messages: list[ParsedMessage], speaker: Speaker, kind: Kind = Kind.TEXT
+) -> list[ParsedMessage]:
+    """For a record whose role `user` is known to be someone else, or to be a correction."""
+    for message in messages:
+        if message.speaker is Speaker.HUMAN:
+            message.speaker, message.kind = speaker, kind
+    return messages
+
+
+def in_pieces(source: str, messages: Iterable[tuple[str, ParsedMessage]]) -> Iterator[ParsedConversation]:
+    """Gathers (conversation id, keyed message) pairs without ever holding a long transcript whole."""
+    piece, size = None, 0
+    for external_id, message in messages:
+        if piece is None or piece.external_id != external_id or size > PIECE_CHARACTERS:
+            if piece:
+                yield piece
+            piece, size = ParsedConversation(external_id, source), 0
+        piece.messages.append(message)
+        size += len(message.text) + 200
+    if piece:
+        yield piece
+
+
+def fingerprint(*values: Any) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:24]
+
+
+def title_of(messages: list[ParsedMessage]) -> str:
+    """The start of the first request."""
+    for message in messages:
+        if message.speaker is Speaker.HUMAN or message.kind is Kind.DELEGATION:
+            # Whole words only: half a secret would no longer be recognised by redaction.
+            words = " ".join(message.text[: TITLE_CHARACTERS * 20].split())
+            if len(words) <= TITLE_CHARACTERS:
+                return words
+            start = words[:TITLE_CHARACTERS]
+            return (start.rpartition(" ")[0] or ("" if start.isascii() else start)) + "…"
+    return ""

@@ -1,0 +1,51 @@
+"""Finds Gleanwell's own words in a trace, so that an echo never counts as evidence."""
+
+import re
+
+from core import marks
+from core.speakers import Kind, Speaker
+from traces.shapes import ParsedMessage
+
+_FOLDER = re.compile(r"[/\\]+".join(map(re.escape, marks.KNOWLEDGE_FOLDER.split("/"))))
+_FIND = re.compile(r"gleanwell(\.exe)?[\"',\s]{1,8}knowledge[\"',\s]{1,8}find")
+# Agents put the MCP server's name before the tool's, or use the tool's name alone.
+_MCP_TOOL = re.compile(r"\S{0,200}?(gleanwell|search_knowledge)", re.IGNORECASE)
+
+
+def screen(messages: list[ParsedMessage], fetches: set[str] | None = None) -> list[ParsedMessage]:
+    """The messages, with what Gleanwell delivered given to `system`. Empty for Gleanwell's own model call.
+
+    For a conversation read in pieces, pass the same `fetches` each time: it collects the ids of the tool
+    calls that fetched knowledge.
+    """
+    if is_own_call(messages):
+        return []
+    fetches = set() if fetches is None else fetches
+    # For sources that give no call ids: whether a call since the last result fetched knowledge.
+    fetching = answered = False
+    for message in messages:
+        if message.kind is Kind.TOOL_CALL:
+            fetch = _fetches_knowledge(message.text)
+            fetching, answered = fetch or (fetching and not answered), False
+            if fetch and message.call_id:
+                fetches.add(message.call_id)
+        elif message.speaker is Speaker.TOOL:
+            answered = True
+            if message.call_id in fetches if message.call_id else fetching:
+                message.speaker = Speaker.SYSTEM
+        if marks.DELIVERED in message.text:
+            message.speaker = Speaker.SYSTEM
+    return messages
+
+
+def is_own_call(messages: list[ParsedMessage]) -> bool:
+    return any(
+        message.speaker is Speaker.SYSTEM and message.text.lstrip().startswith(marks.OWN_CALL)
+        for message in messages[:1]
+    )
+
+
+def _fetches_knowledge(call: str) -> bool:
+    return bool(
+        _MCP_TOOL.match(call) or ("gleanwell" in call and (_FOLDER.search(call) or _FIND.search(call)))
+    )

@@ -1,0 +1,70 @@
+"""Reads a transcript file of any known format, recognised by its content.
+
+Every module in this folder is one format, found by being here. It defines:
+
+    def recognises(record: Record) -> bool
+        Whether this JSON object can only come from a file of the format.
+    def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]
+        The conversations in all the file's records.
+
+A record is a line of JSON Lines, an item of a top-level array, or else the whole document. Any field may be
+absent or of the wrong type: read it through `traces.loose`. A format that recognises shapes which others
+share sets `GENERIC = True`, and is asked last. `read` adds titles and screens out Gleanwell's own words.
+"""
+
+import importlib
+import pkgutil
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from itertools import chain, islice
+from types import ModuleType
+from typing import BinaryIO
+
+from core.errors import Invalid
+from traces import echoes
+from traces.assembly import title_of
+from traces.loose import Record
+from traces.records import Records
+from traces.shapes import ParsedConversation
+
+RECORDS_TO_RECOGNISE = 200
+
+
+def read(stream: BinaryIO) -> Iterator[ParsedConversation]:
+    """The conversations in a seekable stream.
+
+    A very long one comes in several pieces with one `external_id`, and then every message has a key.
+    Damage raises `Invalid` (or `TooLarge`) only after everything readable has been yielded.
+    """
+    records = Records(stream)
+    remaining = iter(records)
+    opening: list[Record] = []
+    for record in islice(remaining, RECORDS_TO_RECOGNISE):
+        opening.append(record)
+        if module := next((module for module in _formats() if module.recognises(record)), None):
+            break
+    else:
+        records.raise_damage()
+        raise Invalid(
+            "Not a transcript: this JSON is in no format that Gleanwell knows.", code="not_a_transcript"
+        )
+
+    fetches: dict[str, set[str]] = defaultdict(set)
+    try:
+        for conversation in module.parse(chain(opening, remaining)):
+            conversation.messages = echoes.screen(conversation.messages, fetches[conversation.external_id])
+            if conversation.messages:
+                conversation.title = conversation.title or title_of(conversation.messages)
+                yield conversation
+    except RecursionError:
+        raise Invalid("The JSON is nested too deeply.", code="too_deep") from None
+    records.raise_damage()
+
+
+@cache
+def _formats() -> list[ModuleType]:
+    modules = [
+        importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
+    ]
+    return sorted(modules, key=lambda module: getattr(module, "GENERIC", False))
