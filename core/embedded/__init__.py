@@ -1,0 +1,1 @@
+"""The model that Gleanwell runs itself, served as one more OpenAI-compatible endpoint."""
