@@ -122,7 +122,7 @@ def output_text(output: Any) -> str:
         if _type_of(output) in _UNSPOKEN or _type_of(output) == "input_image":
             return ""
         # An envelope with one thing in it, such as {"type": "text", "value": ...} or {"output": ...}.
-        match list(output.keys() - {"type", "cache_control", "annotations"}):
+        match list(output.keys() - {"type", "cache_control", "cache_prompt", "annotations"}):
             case ["text" | "value" | "json" | "output" | "content" | "result" | "error" as name]:
                 return output_text(output[name])
     return "" if output is None else _plain(output)

@@ -39,6 +39,30 @@ HARNESS_OPENINGS = (
     "Another language model started to solve this problem",
     "System: Please continue.",
     "This is the Gemini CLI. We are setting up the context",
+    "You are picking up work from a previous AI agent",
+    "You are about to hand off your work to another AI agent",
+    "The next agent has a few questions for you",
+    "Here are the answers the other agent provided.",
+    "Previous response had parsing errors:",
+    "Here is a demonstration of how to correctly accomplish this task.",
+    "Please continue working on the task on whatever approach you think is suitable.",
+)
+# Harnesses that do not use function calling send a command's output as the user.
+OUTPUT_OPENINGS = ("<returncode>", "New Terminal Output:", "Current terminal state:", "EXECUTION RESULT of [")
+# Prompts with a person's request inside: how each opens, what precedes the request, and what follows it.
+TEMPLATES = (
+    ("# Context from my IDE setup:", "## My request for Codex:", ""),
+    ("# Files mentioned by the user:", "## My request for Codex:", ""),
+    (
+        "You are an AI assistant tasked with solving command-line tasks",
+        "Task Description:",
+        "\nCurrent terminal state:",
+    ),
+    ("We're currently solving the following issue", "ISSUE:", "\nINSTRUCTIONS:"),
+    ("Please solve this issue:", "", "\nYou can execute bash commands and edit files"),
+    ("<pr_description>", "<pr_description>", "</pr_description>"),
+    ("<uploaded_files>", "<pr_description>", "</pr_description>"),
+    ("<uploaded_files>", "<issue_description>", "</issue_description>"),
 )
 
 # A tag in the middle of a sentence is someone writing about it.
@@ -49,10 +73,31 @@ _OPENING = re.compile(
 
 def by_speaker(text: str) -> list[tuple[Speaker, str]]:
     """The text in order, cut wherever its writer changes. Text with nothing injected comes back whole."""
-    if text.lstrip().startswith(HARNESS_OPENINGS):
+    start = text.lstrip()
+    if start.startswith(HARNESS_OPENINGS):
         return [(Speaker.SYSTEM, text)]
-    if "</" not in text:
+    if start.startswith(OUTPUT_OPENINGS):
+        return [(Speaker.TOOL, text)]
+    pieces = _around_request(start) or ("</" in text and _around_tags(text))
+    if not pieces:
         return [(Speaker.HUMAN, text)]
+    return [(speaker, piece.strip()) for speaker, piece in pieces if piece.strip()]
+
+
+def _around_request(text: str) -> list[tuple[Speaker, str]]:
+    for opening, before, after in TEMPLATES:
+        if text.startswith(opening) and before in text:
+            start = text.index(before) + len(before)
+            end = text.rindex(after, start) if after and after in text[start:] else len(text)
+            return [
+                (Speaker.SYSTEM, text[:start]),
+                (Speaker.HUMAN, text[start:end]),
+                (Speaker.SYSTEM, text[end:]),
+            ]
+    return []
+
+
+def _around_tags(text: str) -> list[tuple[Speaker, str]]:
     pieces: list[tuple[Speaker, str]] = []
     unclosed: set[str] = set()
     position = 0
@@ -70,7 +115,4 @@ def by_speaker(text: str) -> list[tuple[Speaker, str]]:
             pieces.append((WRAPPED[tag], text[opening.end() : close]))
         else:
             pieces.append((Speaker.SYSTEM, text[opening.start() : position]))
-    if not pieces:
-        return [(Speaker.HUMAN, text)]
-    pieces.append((Speaker.HUMAN, text[position:]))
-    return [(speaker, piece.strip()) for speaker, piece in pieces if piece.strip()]
+    return [*pieces, (Speaker.HUMAN, text[position:])] if pieces else []

@@ -34,7 +34,8 @@ RECORDS_TO_RECOGNISE = 200
 def read(stream: BinaryIO) -> Iterator[ParsedConversation]:
     """The conversations in a seekable stream.
 
-    A very long one comes in several pieces with one `external_id`, and then every message has a key.
+    Several may have one `external_id`: the pieces of a very long one, whose messages then all have keys,
+    or one conversation at several lengths. Store each as it comes.
     Damage raises `Invalid` (or `TooLarge`) only after everything readable has been yielded.
     """
     records = Records(stream)

@@ -1,4 +1,4 @@
-"""Claude Code's session files, its sub-agents' files, and the output of `claude -p --output-format stream-json`."""
+"""Claude Code's session files, its sub-agents' files, and its `stream-json` output."""
 
 import re
 from collections import deque

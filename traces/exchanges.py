@@ -1,0 +1,88 @@
+"""The messages in what was sent to a model and in what it returned, whichever API or framework wrapped them."""
+
+from typing import Any
+
+from core.speakers import Speaker
+from traces.decoding import decode_message, decode_messages, is_message, said
+from traces.loose import as_record, as_records, as_text, dig, first, unwrap
+from traces.shapes import ParsedMessage
+
+MESSAGE_LISTS = (
+    "messages",
+    "traj",
+    "conversation",
+    "conversations",
+    "history",
+    "chat_history",
+    "contents",
+    "input",
+)
+QUESTIONS = ("input", "prompt", "question", "query", "message", "user_input", "user_message", "text")
+ANSWERS = ("output", "answer", "response", "result", "completion", "output_text", "text", "content")
+
+
+def message_list(body: Any) -> list[Any]:
+    """The list of chat messages that a request is or holds, if any."""
+    for found in (body, *(unwrap(dig(body, name)) for name in MESSAGE_LISTS), dig(body, "prompt")):
+        if isinstance(found, list) and _holds_message(found):
+            return found
+    return []
+
+
+def prompt_in(request: Any) -> list[ParsedMessage]:
+    body = unwrap(request)
+    if is_message(body):
+        return decode_message(body)
+    if isinstance(body, str):
+        return said(Speaker.HUMAN, body)
+    # Langfuse's decorator records a function's arguments.
+    if passed := dig(body, "kwargs") or dig(body, "args"):
+        return prompt_in(passed) or prompt_in(dig(body, "args"))
+    system = first(body, "system", "instructions", "systemInstruction", "system_instruction")
+    messages = decode_message({"role": "system", "content": dig(system, "parts") or system})
+    # LangChain's tracers list the tools on offer as if they were messages.
+    listed = [item for item in message_list(body) if not dig(item, "content", "function")]
+    messages += decode_messages(listed)
+    question = first(body, *QUESTIONS) if isinstance(body, dict) else None
+    if not listed and isinstance(texts := first(body, "prompts") or body, list) and len(texts) == 1:
+        question = texts[0]
+    if isinstance(question, str) and (not listed or "chat_history" in body):
+        messages += said(Speaker.HUMAN, question)
+    return messages
+
+
+def reply_in(response: Any) -> list[ParsedMessage]:
+    body = unwrap(response)
+    if is_message(body):
+        return decode_message(body)
+    if isinstance(body, str):
+        return said(Speaker.AGENT, body)
+    if listed := message_list(body):
+        return decode_messages(listed)
+    if isinstance(body, list):
+        return decode_message({"role": "assistant", "content": body})
+    # Of several candidate answers, the first is the one that was used.
+    if isinstance(candidates := first(body, "choices", "candidates", "generations"), list):
+        best = candidates[0]
+        best = as_record(next(iter(as_records(best)), best))
+        answer = first(best, "message", "content", "text")
+        return decode_message({"role": "assistant", **answer}) if _lacks_role(answer) else reply_in(answer)
+    if first(body, "tool_calls", "toolCalls"):
+        return decode_message({"role": "assistant", **body})
+    if (answer := first(body, "message", "body", *ANSWERS)) is not None:
+        return reply_in(answer)
+    # Structured output: the JSON text is itself the answer.
+    return said(Speaker.AGENT, as_text(response))
+
+
+def _holds_message(items: list[Any]) -> bool:
+    return any(
+        _holds_message(item) or item[:1] in (["user"], ["human"])
+        if isinstance(item, list)
+        else is_message(item)
+        for item in items
+    )
+
+
+def _lacks_role(answer: Any) -> bool:
+    return isinstance(answer, dict) and not is_message(answer)

@@ -1,0 +1,55 @@
+"""Plain chat messages, such as OpenAI's and Anthropic's: a list, request bodies, or requests with responses."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from traces.assembly import Namer, stamped
+from traces.decoding import decode_message, is_message
+from traces.exchanges import message_list, prompt_in, reply_in
+from traces.loose import Record, as_id, as_text, first, unwrap
+from traces.shapes import ParsedConversation, ParsedMessage
+
+GENERIC = True
+SOURCE = "chat"
+IDS = ("external_id", "conversation_id", "conversationId", "session_id", "sessionId", "thread_id")
+# These tell a data set's rows apart, but another data set may use the same values.
+LABELS = ("id", "task_id", "instance_id", "run_id", "trial")
+ENVELOPES = ("request", "request_body", "body", "params")
+BODIES = ("content", "parts", "kwargs", "data", "tool_calls", "value", "text")
+
+
+def recognises(record: Record) -> bool:
+    return bool(message_list(_request(record)) or record.get("choices")) or _is_one_message(record)
+
+
+def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
+    namer = Namer()
+    listed: dict[str, list[ParsedMessage]] = defaultdict(list)
+    for record in records:
+        external_id = as_id(first(record, *IDS))
+        if is_message(record) and not message_list(record):
+            time = first(record, "timestamp", "created_at", "createdAt")
+            listed[external_id] += stamped(decode_message(record), "", time)
+            continue
+        request = _request(record)
+        response = first(record, "response", "response_body", "output", "completion")
+        messages = prompt_in(request) + reply_in(record if "choices" in record else response)
+        # In a log, an id is the request's and not the conversation's.
+        labels = [] if response or request is not record else [record.get(name) for name in LABELS]
+        if messages:
+            external_id = external_id or namer.name(
+                messages, *filter(lambda label: label is not None, labels)
+            )
+            yield ParsedConversation(external_id, SOURCE, messages, as_text(record.get("title")))
+    for external_id, messages in listed.items():
+        yield ParsedConversation(external_id or namer.name(messages), SOURCE, messages)
+
+
+def _request(record: Record) -> object:
+    while not message_list(record) and isinstance(inner := unwrap(first(record, *ENVELOPES)), dict):
+        record = inner
+    return record
+
+
+def _is_one_message(record: Record) -> bool:
+    return is_message(record) and any(name in record for name in BODIES)

@@ -1,0 +1,62 @@
+"""mini-swe-agent's trajectories: `{info, messages}`, or a bare list of messages in early versions."""
+
+import re
+from collections.abc import Iterator
+
+from core.speakers import Kind, Speaker
+from traces.assembly import Namer, reassigned, stamped
+from traces.decoding import decode_message, decode_messages, output_text, said, tool_result
+from traces.loose import Record, as_records, as_text, dig
+from traces.shapes import ParsedConversation, ParsedMessage
+
+PROMPT = "You are a helpful assistant that can interact"
+# In interactive mode, the harness reports what the person typed.
+TYPED = re.compile(
+    r"(The user added a new task|Interrupted by user"
+    r"|Commands? not executed\. The user rejected your commands? with the following message): (.*)",
+    re.DOTALL,
+)
+FAILED = re.compile(r'(?:<returncode>|\{\s*"returncode": )-?[1-9]')
+
+
+def recognises(record: Record) -> bool:
+    return as_text(record.get("trajectory_format")).startswith("mini-swe-agent") or (
+        record.get("role") == "system"
+        and output_text(record.get("content")).startswith(PROMPT)
+        and "computer" in output_text(record.get("content"))[:120]
+    )
+
+
+def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
+    namer = Namer()
+    bare: list[Record] = []
+    for record in records:
+        if "messages" in record:
+            yield _conversation(as_records(record["messages"]), namer)
+        else:
+            bare.append(record)
+    yield _conversation(bare, namer)
+
+
+def _conversation(entries: list[Record], namer: Namer) -> ParsedConversation:
+    messages: list[ParsedMessage] = []
+    working = False
+    for entry in entries:
+        if entry.get("object") == "response":
+            decoded = decode_messages(as_records(entry.get("output")))
+        elif entry.get("role") == "exit":
+            decoded = said(Speaker.SYSTEM, as_text(entry.get("content")))
+        elif working and entry.get("role") in ("user", "tool"):
+            decoded = _observation(output_text(entry.get("content")), entry.get("tool_call_id"))
+        else:
+            decoded = decode_message(entry)
+        working |= any(message.speaker is Speaker.AGENT for message in decoded)
+        messages += stamped(decoded, "", dig(entry, "extra", "timestamp") or entry.get("timestamp"))
+    return ParsedConversation(namer.name(messages), "mini-swe-agent", messages)
+
+
+def _observation(text: str, call_id: object) -> list[ParsedMessage]:
+    if typed := TYPED.match(text):
+        kind = Kind.TEXT if "new task" in typed[1] else Kind.CORRECTION
+        return reassigned(said(Speaker.HUMAN, typed[2]), Speaker.HUMAN, kind)
+    return tool_result(text, call_id, failed=bool(FAILED.match(text)))
