@@ -85,7 +85,7 @@ def test_finds_identifiers_flags_and_other_scripts(vector_of, query, first):
     "query",
     [
         "banana bread with walnuts",
-        "who is the king of Spain",
+        "how to tune a guitar",
         "今天的天气很好",
         "рецепт борща",
         '"',

@@ -1,0 +1,172 @@
+"""Values that are secret because of their name: variables, JSON, YAML, XML, flags, headers and sentences."""
+
+import re
+from enum import Enum, auto
+
+from core.redaction import values
+from core.redaction.values import QUOTE
+
+_SEPARATOR = "|".join(
+    (
+        # A Kubernetes variable, or a header in a list.
+        rf"(?:{QUOTE})?,?(?:\s|\\+n){{1,40}}(?:{QUOTE})?value(?:{QUOTE})?: *",
+        rf"{QUOTE},(?:{QUOTE})value{QUOTE}:",
+        # password: str = "...", and Go's password string = "..."
+        r"(?:: ?&?| )(?:str|[Ss]tring) = ",
+        rf"(?:{QUOTE}\]?|\*\*)?[ \t]*(?::=|=>|\?=|[:=])(?:\*\* )?[ \t]*",
+        rf"{QUOTE}, ?",
+        r">| (?:is|was):? | +",
+    )
+)
+_STEMS = "pass|pwd|secret|token|key|credential|auth|cookie|sig|salt"
+# In RE2's syntax: what is worth a closer look.
+# A space or a comma alone follows these stems all the time in prose and code.
+TRIGGER = "|".join(
+    (
+        rf"(?i:(?:{_STEMS})[\w-]*(?:{QUOTE}\]?|\*\*)?[ \t]*(?:\?=|[:=]))",
+        rf"(?i:(?:pass(?:word|wd|phrase)?|secret|token|key)(?:>|{QUOTE},|\r?\n +value:|\\+n +value:| string =))",
+        r"(?i:(?:password|passphrase|secret|token|key) (?:is|was)\b)",
+        r"(?:--|_)(?i:[a-z-]*(?:password|passphrase|secret|token|key)) +[^\s=:]",
+        r"(?i:password) +(?:\\*'|[^\s\d]*\d)",
+    )
+)
+
+_STEM = re.compile(_STEMS, re.IGNORECASE)
+_NAME_BEFORE = re.compile(r"[A-Za-z0-9_-]{0,80}")
+_NAME_AFTER = re.compile(rf"[A-Za-z0-9_-]{{0,80}}+({_SEPARATOR})({QUOTE})?", re.IGNORECASE)
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_PASSWORD = re.compile(r"(?:password|passwd|passphrase|passcode|secret|\w (?:pass|pwd))$|^pwd$")
+_CREDENTIAL = re.compile(
+    r"(?:token|credentials?|(?:api|access|secret|private|signing|encryption|master|license|account|auth"
+    r"|subscription) ?key(?: base)?|client key data)$"
+)
+_MAYBE = re.compile(r"\b(?:password|secrets?|tokens?|keys?|pass|auth|sig|signature|salt)\b")
+_HARMLESS = re.compile(
+    r"\b(?:public|pub|publishable|page|next|continuation|cursor|cache|idempotency|primary|foreign|partition|sort"
+    r"|bos|eos|pad|unk|max|num|first|last|should|must|tests?) (?:key|token|pass)"
+    r"|\b(?:id|ids|url|uri|path|file|dir|name|type|count|hash|sha|ref|arn|at|fingerprint)$"
+)
+_NAMES_A_SECRET = re.compile(r"(?i:pass|secret|token|key|cred|pwd)")
+_COMPOUND = re.compile(r"_|[a-z][A-Z]")
+_BLOCK = re.compile(
+    r"[|>][+-]?(?:\r?\n( +)(\S[^\n]*+(?:\n\1[^\n]*+)*+)"
+    r'|(\\{1,4}n +)([^\s\\"][^\n\\"]*+(?:\3[^\n\\"]*+)*+))'
+)
+_LINE_START = re.compile(r'(?:^|[\n"→]|\\n)[ \t+-]*$')
+_LINE_END = re.compile(r"[ \t]*(?:$|[\r\n#\"'`]|\\+[rn\"])")
+# A value is judged by its beginning, so that many names before one long value stay linear.
+_WINDOW = 300
+
+
+class Kind(Enum):
+    # Chosen by a person, so even a plain word may be one.
+    PASSWORD = auto()
+    CREDENTIAL = auto()
+    # Secret only if the value looks random.
+    MAYBE = auto()
+
+
+def span(text: str, start: int, end: int, floor: int) -> tuple[int, int] | None:
+    """The secret value of the name that a trigger found at start:end."""
+    stem = _STEM.search(text, start, end)
+    field = stem and _NAME_AFTER.match(text, stem.start())
+    if not field:
+        return None
+    name = _name(text, field.start(), field.start(1))
+    kind = _kind(name)
+    # Test runners print PASS: before the name of each test.
+    if not kind or (name == "PASS" and ":" in field[1]):
+        return None
+    if block := _BLOCK.match(text, field.end(1)):
+        return block.span(block.lastindex or 0) if kind is not Kind.MAYBE else None
+    separator, opening, at = field[1], field[2], field.end()
+    reader = values.quoted(opening) if opening else values.BARE
+    found = reader.match(text, at, at + _WINDOW)
+    if not found:
+        return None
+    value = found[0] if opening else values.without_punctuation(found[0])
+    if values.is_placeholder(value) or not _fits(kind, name, separator, value, is_quoted=bool(opening)):
+        return None
+    if opening and not _is_secret_string(kind, value):
+        return None
+    if not opening and kind is Kind.PASSWORD and (phrase := _phrase(text, name, field)):
+        return phrase
+    if not opening and not _is_secret_bare(kind, name, separator, value, text, at + len(value)):
+        return None
+    if found.end() > at + _WINDOW - 50 and (whole := reader.match(text, at)):
+        return whole.span()
+    return at, at + len(value)
+
+
+def _name(text: str, stem: int, end: int) -> str:
+    before = _NAME_BEFORE.match(text[max(0, stem - 80) : stem][::-1])
+    start = stem - (before.end() if before else 0)
+    if start < stem and text[start - 1 : start] == "\\":
+        start += 1
+    return text[start - 4 if text[max(0, start - 4) : start].lower() == "api " else start : end]
+
+
+def _kind(name: str) -> Kind | None:
+    words = " ".join(_PART.findall(name)).lower()
+    if _HARMLESS.search(words):
+        return None
+    for kind, pattern in (Kind.PASSWORD, _PASSWORD), (Kind.CREDENTIAL, _CREDENTIAL), (Kind.MAYBE, _MAYBE):
+        if pattern.search(words):
+            return kind
+    return None
+
+
+def _fits(kind: Kind, name: str, separator: str, value: str, *, is_quoted: bool) -> bool:
+    """The less the name and the separator say, the more the value must look like a secret."""
+    if kind is Kind.MAYBE:
+        is_variable = name.isupper() and "_" in name
+        if is_variable and name.endswith("_KEY") and separator == "=":
+            return len(value) >= 8 and not values.is_word(value)
+        is_assigned = ":" in separator or "=" in separator
+        return values.is_random(value) and (
+            is_variable or (is_assigned and not values.is_hash_or_uuid(value))
+        )
+    if ":" in separator or "=" in separator or (name.startswith("--") and separator.isspace()):
+        return True
+    if kind is Kind.PASSWORD and is_quoted and "," not in separator and " " not in value:
+        return True
+    shortest = 6 if kind is Kind.PASSWORD else 12
+    is_mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+    return len(value) >= shortest and is_mixed and not value.startswith("(")
+
+
+def _is_secret_string(kind: Kind, value: str) -> bool:
+    # In print("password:", x) the quote closes a string.
+    if re.match(r"""\s|\\+n|[,;)\]}+.]+(?:[\s\\]|$)|\+\w+[+)]""", value):
+        return False
+    return kind is Kind.PASSWORD or (len(value) >= 6 and not values.is_prose(value))
+
+
+def _phrase(text: str, name: str, field: re.Match[str]) -> tuple[int, int] | None:
+    """Several words that fill a line of YAML."""
+    start = field.start(1) - len(name)
+    is_setting = field[1] == ": " and name.islower()
+    if not is_setting or not _LINE_START.search(text, max(0, start - 40), start):
+        return None
+    line = values.REST_OF_LINE.match(text, field.end(), field.end() + _WINDOW)
+    if line and re.fullmatch(r"\w+(?: \w+)+", line[0]) and not values.is_prose(line[0]):
+        return None if _NAMES_A_SECRET.search(line[0]) else line.span()
+    return None
+
+
+def _is_secret_bare(kind: Kind, name: str, separator: str, value: str, text: str, end: int) -> bool:
+    is_variable = separator == "=" and (name.isupper() or name.startswith("--"))
+    if values.is_expression(value):
+        # In an env file, dots and brackets are more likely a key's own than code.
+        return is_variable and not re.search(r"env|config|settings|args|[(\[]\)?$", value, re.IGNORECASE)
+    if is_variable:
+        return True
+    if not values.is_word(value):
+        return len(value) >= (4 if kind is Kind.PASSWORD else 6 + 4 * value.isdigit())
+    if values.is_prose(value) or value.lower() in name.lower() or text.startswith((",", ")", "."), end):
+        return False
+    if _COMPOUND.search(value) and (_NAMES_A_SECRET.search(value) or ":" not in separator):
+        return False
+    if kind is not Kind.PASSWORD and (len(value) < 12 or " =" in separator):
+        return False
+    return len(value) >= 4 and (separator == "=" or name.startswith("--") or bool(_LINE_END.match(text, end)))
