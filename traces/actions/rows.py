@@ -1,0 +1,42 @@
+"""Writes many rows with one prepared statement. The ORM's bulk methods spend most of ingestion's time on SQL text."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import Any
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import DateTimeField, Field, ForeignKey, Model, UUIDField
+
+Rows = Sequence[Sequence[Any]]
+
+
+def insert(model: type[Model], names: Sequence[str], rows: Rows) -> None:
+    fields = _fields(model, names)
+    columns, marks = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
+    _execute(f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES ({marks})', fields, rows)
+
+
+def update(model: type[Model], names: Sequence[str], rows: Rows) -> None:
+    """Each row ends with its primary key."""
+    fields = _fields(model, [*names, model._meta.pk.name])
+    *changes, which = (f'"{field.column}" = %s' for field in fields)
+    _execute(f'UPDATE "{model._meta.db_table}" SET {", ".join(changes)} WHERE {which}', fields, rows)
+
+
+def _fields(model: type[Model], names: Sequence[str]) -> list[Field]:
+    by_name = {field.name: field for field in model._meta.fields}
+    return [by_name[name] for name in names]
+
+
+def _execute(statement: str, fields: list[Field], rows: Rows) -> None:
+    if not rows:
+        return
+    database = connections[DEFAULT_DB_ALIAS]
+    columns = [
+        map(cache(partial(field.get_db_prep_save, connection=database)), values)
+        if isinstance(field, DateTimeField | ForeignKey | UUIDField)
+        else values
+        for field, values in zip(fields, zip(*rows, strict=True), strict=True)
+    ]
+    with database.cursor() as cursor:
+        cursor.executemany(statement, list(zip(*columns, strict=True)))

@@ -1,0 +1,80 @@
+"""Stores whole conversations, or pieces of them, so that sending one again adds only what is new."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from uuid import UUID
+
+from core.models import Project, User
+from traces import history, keys
+from traces.actions.writer import Draft, load_messages, writing
+from traces.cleaning import clean
+from traces.shapes import ParsedConversation, ParsedMessage
+
+# One transaction takes about this much, so that other writers soon get their turn.
+BATCH_CONVERSATIONS = 200
+BATCH_CHARACTERS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Stored:
+    id: UUID
+    created: bool
+    added: int
+
+
+def store_conversations(
+    project: Project, owner: User | None, conversations: Iterable[ParsedConversation]
+) -> list[Stored]:
+    """One result for each conversation, in order. All of it is committed on return."""
+    results = []
+    for batch in _batches(map(clean, conversations)):
+        with writing(project, owner) as writer:
+            drafts = writer.open(conversation.external_id for conversation in batch)
+            load_messages(drafts.values())
+            changed: dict[UUID, Draft] = {}
+            for conversation in batch:
+                draft = drafts[conversation.external_id]
+                created, added = draft.is_new and draft.id not in changed, _add(draft, conversation)
+                if created or added:
+                    changed[draft.id] = draft
+                results.append(Stored(draft.id, created, added))
+            writer.save(changed.values())
+    return results
+
+
+def _batches(conversations: Iterable[ParsedConversation]) -> Iterator[list[ParsedConversation]]:
+    batch, size = [], 0
+    for conversation in conversations:
+        batch.append(conversation)
+        size += sum(len(message.text) + 200 for message in conversation.messages)
+        if len(batch) >= BATCH_CONVERSATIONS or size >= BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _add(draft: Draft, conversation: ParsedConversation) -> int:
+    draft.title, draft.source = draft.title or conversation.title, draft.source or conversation.source
+    known, sent = [message.key for message in draft.messages], conversation.messages
+    if any(message.key for message in sent):
+        keys.assign(sent)
+        first_with_key = {message.key: message for message in reversed(sent)}
+        sent = [message for message in sent if first_with_key[message.key] is message]
+        place_of = {key: place for place, key in enumerate(known)}
+        places = [place_of.get(message.key) for message in sent]
+    else:
+        places = _match_by_overlap(known, sent)
+    draft.messages = history.weave(draft.messages, sent, places)
+    return places.count(None)
+
+
+def _match_by_overlap(known_keys: list[str], sent: list[ParsedMessage]) -> list[int | None]:
+    """Also gives the new messages keys. Counting occurrences alone would lose a "yes" in a shortened history."""
+    known = [keys.digest_in(key) for key in known_keys]
+    digests = [keys.digest(message.speaker, message.text) for message in sent]
+    places = history.align(known, digests, history.count_prompts(sent))
+    new = [at for at, place in enumerate(places) if place is None]
+    for at, key in zip(new, keys.numbered((digests[at] for at in new), known), strict=True):
+        sent[at].key = key
+    return places

@@ -1,0 +1,138 @@
+"""The only code that adds rows to conversations. Its callers decide what is new and where it goes."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID, uuid4
+
+from django.db import connection, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from core.errors import TooLarge
+from core.models import Project, User
+from traces import limits
+from traces.actions import rows
+from traces.models import Conversation, Message
+from traces.shapes import ParsedMessage
+
+_NEW_MESSAGE = (
+    "conversation",
+    "position",
+    "key",
+    "speaker",
+    "kind",
+    "text",
+    "written_at",
+    "trace_id",
+    "span_id",
+)
+_SUMMARY = (
+    "external_id",
+    "title",
+    "message_count",
+    "started_at",
+    "last_message_at",
+    "updated_at",
+    "settling",
+)
+
+# SQLite has one writer, and makes the others sleep and ask again. Threads that queue here lose no time.
+_sqlite_turn = threading.Lock()
+
+
+class Held(NamedTuple):
+    """A stored message."""
+
+    id: int
+    key: str
+    position: int
+
+
+@dataclass(slots=True)
+class Draft:
+    """A conversation being written: its stored messages and its new ones, in order."""
+
+    id: UUID
+    external_id: str
+    title: str = ""
+    started_at: datetime | None = None
+    last_message_at: datetime | None = None
+    source: str = ""
+    is_new: bool = False
+    messages: Sequence[Held | ParsedMessage] = field(default_factory=list)
+
+
+class Writer:
+    def __init__(self, project: Project, owner: User | None) -> None:
+        self.project, self.owner = project, owner
+        self.now = timezone.now()
+
+    @property
+    def conversations(self) -> QuerySet[Conversation]:
+        return Conversation.objects.filter(project=self.project, owner=self.owner)
+
+    def open(self, external_ids: Iterable[str]) -> dict[str, Draft]:
+        """A draft for each id, whether or not it is stored yet."""
+        drafts = {name: Draft(uuid4(), name, is_new=True) for name in external_ids}
+        found = self.conversations.filter(external_id__in=drafts)
+        for row in found.values_list("id", "external_id", "title", "started_at", "last_message_at"):
+            drafts[row[1]] = Draft(*row)
+        return drafts
+
+    def save(self, drafts: Iterable[Draft]) -> None:
+        """New messages must be redacted and have keys."""
+        created, changed, added, moved = [], [], [], []
+        for draft in drafts:
+            if len(draft.messages) > limits.MESSAGES_A_CONVERSATION:
+                raise TooLarge(f"A conversation may have {limits.MESSAGES_A_CONVERSATION:,} messages.")
+            times = [time for time in (draft.started_at, draft.last_message_at) if time]
+            for position, one in enumerate(draft.messages):
+                if isinstance(one, ParsedMessage):
+                    times.append(time := self.time_of(one))
+                    said = (one.key, one.speaker.value, one.kind.value, one.text)
+                    added.append((draft.id, position, *said, time, one.trace_id, one.span_id))
+                elif one.position != position:
+                    moved.append((position, one.id))
+            period = min(times, default=self.now), max(times, default=self.now)
+            summary = (draft.external_id, draft.title, len(draft.messages), *period, self.now, True, draft.id)
+            if draft.is_new:
+                created.append(
+                    (*summary, self.project.pk, self.owner and self.owner.pk, draft.source, self.now)
+                )
+            else:
+                changed.append(summary)
+        rows.insert(Conversation, (*_SUMMARY, "id", "project", "owner", "source", "created_at"), created)
+        rows.update(Conversation, _SUMMARY, changed)
+        rows.insert(Message, _NEW_MESSAGE, added)
+        rows.update(Message, ["position"], moved)
+
+    def time_of(self, message: ParsedMessage) -> datetime:
+        return min(message.written_at or self.now, self.now)
+
+
+@contextmanager
+def writing(project: Project, owner: User | None) -> Iterator[Writer]:
+    """A transaction in which nobody else adds to the project's conversations."""
+    is_sqlite = connection.vendor == "sqlite"
+    with (
+        _sqlite_turn if is_sqlite and not connection.in_atomic_block else nullcontext(),
+        transaction.atomic(),
+    ):
+        if not is_sqlite:
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [f"traces {project.pk}"])
+        yield Writer(project, owner)
+
+
+def load_messages(drafts: Iterable[Draft]) -> None:
+    stored = {draft.id: draft for draft in drafts if not draft.is_new}
+    found: dict[UUID, list[Held]] = {conversation_id: [] for conversation_id in stored}
+    messages = Message.objects.filter(conversation__in=stored).order_by("conversation", "position")
+    for conversation_id, *row in messages.values_list("conversation", *Held._fields):
+        found[conversation_id].append(Held(*row))
+    for conversation_id, draft in stored.items():
+        draft.messages = found[conversation_id]

@@ -1,0 +1,112 @@
+"""The bodies that bring conversations to the API. Pydantic checks a large one many times faster than DRF does."""
+
+from datetime import datetime
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, Field, PlainValidator, ValidationError
+
+from core.errors import Invalid, TooLarge
+from core.speakers import Kind, Speaker
+from traces import limits
+from traces.decoding import ROLES, decode_message, is_message
+from traces.loose import as_time, first
+from traces.shapes import ParsedConversation, ParsedMessage
+
+Body = TypeVar("Body", bound=BaseModel)
+
+COMPLAINTS_SHOWN = 5
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("should be a string")
+    return value
+
+
+def _time(value: Any) -> datetime | None:
+    time = as_time(value)
+    if value is not None and not time:
+        raise ValueError("should be an RFC 3339 time")
+    return time
+
+
+def _chat_message(value: Any) -> dict[str, Any]:
+    if not is_message(value) or ("role" in value and str(value["role"]) not in ROLES):
+        raise ValueError("should have the role system, developer, user, assistant or tool")
+    if not isinstance(value.get("content"), str | list | dict | None):
+        raise ValueError("content should be a string, a list of parts or null")
+    return dict(value)
+
+
+# Pydantic's own strings refuse a lone surrogate, which agents write when they cut text.
+Text = Annotated[str, PlainValidator(_text, json_schema_input_type=str)]
+Time = Annotated[datetime | None, PlainValidator(_time, json_schema_input_type=datetime | None)]
+ChatMessage = Annotated[dict[str, Any], PlainValidator(_chat_message, json_schema_input_type=dict[str, Any])]
+ExternalId = Annotated[str, Field(min_length=1, max_length=limits.EXTERNAL_ID_CHARACTERS)]
+
+
+class Chat(BaseModel):
+    external_id: ExternalId
+    title: Text = ""
+    messages: list[ChatMessage] = Field(
+        min_length=1,
+        max_length=limits.MESSAGES_A_REQUEST,
+        description="OpenAI chat messages: `{role, content}`, and optionally an RFC 3339 `written_at`.",
+    )
+
+    def parsed(self) -> ParsedConversation:
+        messages = []
+        for sent in self.messages:
+            for message in decode_message(sent):
+                message.written_at = as_time(first(sent, "written_at", "timestamp", "created_at"))
+                messages.append(message)
+        return ParsedConversation(self.external_id, "api", messages, self.title)
+
+
+class ImportedMessage(BaseModel):
+    key: Text | None = Field(None, description="The message's name in its conversation, the same each time.")
+    speaker: Speaker
+    kind: Kind = Kind.TEXT
+    text: Text
+    written_at: Time = None
+    trace_id: Text | None = None
+    span_id: Text | None = None
+
+    def parsed(self) -> ParsedMessage:
+        ids = self.trace_id or "", self.span_id or ""
+        return ParsedMessage(self.speaker, self.text, self.kind, self.key or "", self.written_at, *ids)
+
+
+class ImportedConversation(BaseModel):
+    external_id: Annotated[Text, Field(min_length=1)]
+    source: Text = "import"
+    title: Text = ""
+    messages: list[ImportedMessage] = Field(max_length=limits.MESSAGES_A_REQUEST, fail_fast=True)
+
+
+class Import(BaseModel):
+    conversations: list[ImportedConversation] = Field(
+        max_length=limits.CONVERSATIONS_A_REQUEST, fail_fast=True
+    )
+
+    def parsed(self) -> list[ParsedConversation]:
+        if sum(len(sent.messages) for sent in self.conversations) > limits.MESSAGES_A_REQUEST:
+            raise TooLarge(f"One request may hold {limits.MESSAGES_A_REQUEST:,} messages.")
+        return [
+            ParsedConversation(
+                sent.external_id, sent.source, [one.parsed() for one in sent.messages], sent.title
+            )
+            for sent in self.conversations
+        ]
+
+
+def checked(shape: type[Body], data: Any) -> Body:
+    try:
+        return shape.model_validate(data)
+    except ValidationError as error:
+        faults = error.errors(include_input=False)[:COMPLAINTS_SHOWN]
+    detail = " ".join(
+        f"{'.'.join(map(str, fault['loc'])) or 'The body'}: {fault['msg'].removeprefix('Value error, ')}."
+        for fault in faults
+    )
+    raise (TooLarge if faults[0]["type"] == "too_long" else Invalid)(detail)

@@ -1,0 +1,29 @@
+"""How much one sender may bring. Clients stay under these, and docs/sending-traces.md states them."""
+
+# For one request, both as sent and after decompression.
+BODY_BYTES = 64 * 2**20
+UPLOAD_BYTES = 1024 * 2**20
+CONVERSATIONS_A_REQUEST = 1_000
+MESSAGES_A_REQUEST = 100_000
+SPANS_A_REQUEST = 100_000
+MESSAGES_A_CONVERSATION = 1_000_000
+# A longer message is stored with its middle cut out.
+MESSAGE_CHARACTERS = 2_000_000
+# Requests that one web process holds at a time. More are told to come back.
+REQUESTS_AT_ONCE = 12
+
+EXTERNAL_ID_CHARACTERS = 500
+SOURCE_CHARACTERS = 60
+TITLE_CHARACTERS = 200
+KEY_CHARACTERS = 100
+SPAN_ID_CHARACTERS = 64
+
+_ROOM_FOR_MARK = 100
+
+
+def cut(text: str) -> str:
+    """Keeps both ends of an overlong text, and says what is missing. Redact first: half a secret is not found."""
+    if len(text) <= MESSAGE_CHARACTERS:
+        return text
+    half = (MESSAGE_CHARACTERS - _ROOM_FOR_MARK) // 2
+    return f"{text[:half]}\n[Gleanwell cut {len(text) - 2 * half:,} characters here]\n{text[-half:]}"
