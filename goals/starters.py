@@ -12,7 +12,7 @@ STARTERS: dict[str, str] = {
     ),
     "Decisions": (
         "Keep design and product decisions that a person made or agreed to, with the reason and the rejected "
-        "alternative where they are given. Ignore open questions, ideas that nobody accepted and routine steps."
+        "alternative where given. Ignore open questions, ideas that nobody accepted and routine steps."
     ),
     "User preferences": (
         "Keep what the user says about how they like things done and would want remembered next time: tools, "

@@ -44,8 +44,13 @@ def request() -> None:
     _file("wanted").touch(mode=0o600)
 
 
-def requested() -> bool:
-    return _file("wanted").exists()
+def take_request() -> bool:
+    """A request is used up, so that the next start fetches nothing until a goal asks again."""
+    try:
+        _file("wanted").unlink()
+    except FileNotFoundError:
+        return False
+    return True
 
 
 def publish(status: Status) -> None:
@@ -60,11 +65,6 @@ def running() -> Iterator[None]:
     _file("status.json").unlink(missing_ok=True)
     with FileLock(_file("alive.lock"), mode=0o600):
         yield
-
-
-def withdraw_request() -> None:
-    """So that the next start fetches and loads nothing until a goal asks again."""
-    _file("wanted").unlink(missing_ok=True)
 
 
 def _is_alive() -> bool:
