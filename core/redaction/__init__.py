@@ -57,7 +57,8 @@ def _secrets(text: str) -> Iterator[Span]:
 
 
 def _replace(text: str, spans: list[Span]) -> str:
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for start, end in spans:
         if start > position or not pieces:
             pieces += [text[position:start], _mark(text, start, end)]

@@ -24,7 +24,7 @@ _STEMS = "pass|pwd|secret|token|key|credential|auth|cookie|sig|salt"
 TRIGGER = "|".join(
     (
         rf"(?i:(?:{_STEMS})[\w-]*(?:{QUOTE}\]?|\*\*)?[ \t]*(?:\?=|[:=]))",
-        rf"(?i:(?:pass(?:word|wd|phrase)?|secret|token|key)(?:>|{QUOTE},|\r?\n +value:|\\+n +value:| string =))",
+        rf"(?i:(?:pass(?:word|wd)?|secret|token|key)(?:>|{QUOTE},|(?:\r?\n|\\+n) +value:| string =))",
         r"(?i:(?:password|passphrase|secret|token|key) (?:is|was)\b)",
         r"(?:--|_)(?i:[a-z-]*(?:password|passphrase|secret|token|key)) +[^\s=:]",
         r"(?i:password) +(?:\\*'|[^\s\d]*\d)",

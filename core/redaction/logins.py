@@ -10,7 +10,7 @@ _ARGUMENT = rf"""(?:\\?"([^"\\\n]+)\\?"|'([^'\n]+)'|({_WORD}+))"""
 _SAME_COMMAND = r"(?:[^\n|;&]|\\\n){0,300}?"
 _HEADER_VALUE = rf"(?:{QUOTE}\]?)?[ \t]*[:=,][ \t]*(?:{QUOTE})?"
 
-# What to look for, in RE2's syntax, and what must match from there. The last group that matches is the secret.
+# What to look for, in RE2's syntax, and what must match from there. The last group is the secret.
 _RULES = {
     r""":\\?/\\?/[^\s/:"']*:[^\s"']""": (
         # A password may hold an @ or a slash, but host:8080/@scope is a port and a path.

@@ -1,14 +1,8 @@
 import pytest
 
-from core import embeddings
-from core.errors import Unavailable
+from tests.embedding_model import real_embed
 
 
 @pytest.fixture
 def embed():
-    """The real model."""
-    try:
-        embeddings.embed(["ready"])
-    except Unavailable as error:
-        pytest.skip(error.detail)
-    return embeddings.embed
+    return real_embed()

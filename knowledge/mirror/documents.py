@@ -1,0 +1,113 @@
+"""The mirror's Markdown: one file for each item, and an index."""
+
+import hashlib
+import json
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from core.marks import DELIVERED
+from core.text import storable
+
+INDEX = "INDEX.md"
+# The only names that a pull writes or removes, whatever a manifest says.
+MANAGED_NAME = re.compile(r"INDEX\.md|\w[\w-]*-[0-9a-f]{12}\.md")
+
+_MOST_LISTED = 100
+_FRAME = re.compile(r"\A\s*(?:---[ \t]*\n.*?\n---[ \t]*\n)?\s*(?:# [^\n]*\n)?", re.DOTALL)
+_FOOTER = re.compile(r"^\[Evidence\]\(\S*\)[ \t]*$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    title: str
+    content: str
+    tags: list[str]
+    type: str
+    tier: str
+    url: str
+    claim_id: str
+
+    @classmethod
+    def from_snapshot(cls, item: Mapping[str, Any]) -> "Item":
+        return cls(
+            **{field: storable(item[field]) for field in ("id", "title", "content", "type", "tier", "url")},
+            tags=[storable(tag) for tag in item["tags"]],
+            claim_id=item["claim"]["claim_id"],
+        )
+
+    @property
+    def file_name(self) -> str:
+        words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", self.title).lower())
+        # At four bytes a character this stays within every file system's limit.
+        stem = "-".join(words)[:50].rstrip("-") or "item"
+        return f"{stem}-{hashlib.sha256(self.id.encode()).hexdigest()[:12]}.md"
+
+
+def item_file(item: Item) -> bytes:
+    fields: dict[str, str | list[str]] = {
+        "source": DELIVERED,
+        "id": item.id,
+        "title": item.title,
+        "type": item.type,
+        "tier": item.tier,
+        "tags": item.tags,
+        "claim_id": item.claim_id,
+    }
+    front_matter = "".join(f"{name}: {_yaml(value)}\n" for name, value in fields.items())
+    link = quote(item.url, safe=":/?#&=%@[]")
+    body = f"# {_inline(item.title)}\n\n{item.content}\n\n[Evidence]({link})"
+    return f"---\n{front_matter}---\n\n{body}\n".encode()
+
+
+def index_file(project: str, items: list[Item]) -> bytes:
+    listed = sorted(items, key=lambda item: (item.title.casefold(), item.id))[:_MOST_LISTED]
+    lines = [f"- [{_inline(item.title)}]({item.file_name})" for item in listed]
+    if len(items) > len(listed):
+        lines.append(f"- and {len(items) - len(listed):,} more in this folder")
+    return "\n".join(
+        [
+            f"<!-- {DELIVERED} -->",
+            f"# Approved knowledge of {_inline(project)}",
+            "",
+            'Written by `gleanwell knowledge pull`. Search it with `gleanwell knowledge find "your task"`.',
+            "",
+            *(lines or ["Nothing has been approved yet."]),
+            "",
+        ]
+    ).encode()
+
+
+def content_of(file: bytes) -> str:
+    """What an item's file says, with any local edits."""
+    text = _FRAME.sub("", file.decode("utf-8-sig", "replace").replace("\r\n", "\n"))
+    if footers := list(_FOOTER.finditer(text)):
+        text = text[: footers[-1].start()] + text[footers[-1].end() :]
+    return text.strip("\n")
+
+
+def digest(file: bytes) -> str:
+    """The same whichever line endings git or an editor gave the file."""
+    return hashlib.sha256(file.removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"")).hexdigest()
+
+
+def _yaml(value: str | list[str]) -> str:
+    """JSON is YAML, once the characters that YAML forbids or reads as line breaks are escaped."""
+    text = json.dumps(value, ensure_ascii=False)
+    if not text.isprintable():
+        text = "".join(
+            char if char.isprintable() or char > "\uffff" else f"\\u{ord(char):04x}" for char in text
+        )
+    # Some readers take three hyphens for the end of the front matter wherever they stand.
+    return text.replace("---", "--\\u002d")
+
+
+def _inline(text: str) -> str:
+    """One line that opens no link, tag or terminal sequence."""
+    if not text.isprintable():
+        text = "".join(char if char.isprintable() else " " for char in text)
+    return re.sub(r"[\\\[\]<>`]", r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,58 @@
+"""The record of what a pull wrote, by which the next one tells its own files from a person's."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from core.errors import Invalid
+from core.marks import DELIVERED
+from knowledge.mirror.documents import MANAGED_NAME
+
+MANIFEST = ".manifest.json"
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Entry:
+    sha256: str
+    # Empty for the index, and for a withdrawn item's file that stays because someone edited it.
+    id: str = ""
+    claim_id: str = ""
+    title: str = ""
+    tags: list[str] = field(default_factory=list)
+    url: str = ""
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(text, str) for text in (self.id, self.title, self.url, *self.tags)):
+            raise TypeError("an entry holds something other than text")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    project: str
+    files: dict[str, Entry]
+
+    def encode(self) -> bytes:
+        """A line for each file, so that git shows and merges changes item by item."""
+        head = json.dumps({"source": DELIVERED, "format": _FORMAT, "project": self.project})
+        rows = (f"{json.dumps(name)}: {json.dumps(vars(self.files[name]))}" for name in sorted(self.files))
+        return (head[:-1] + ', "files": {\n' + ",\n".join(rows) + "\n}}\n").encode()
+
+
+def load(folder: Path) -> Manifest | None:
+    path = folder / MANIFEST
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] != _FORMAT:
+            raise Invalid(f"Another version of Gleanwell wrote {path}. Upgrade, or pull into a new folder.")
+        files = {name: Entry(**entry) for name, entry in stored["files"].items()}
+        if not all(map(MANAGED_NAME.fullmatch, files)):
+            raise ValueError("it names a file that no pull writes")
+        return Manifest(stored["project"], files)
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise Invalid(
+            f"{path} is damaged ({error}). Restore it from git, or delete it and pull again.",
+            code="damaged_manifest",
+        ) from None

@@ -1,0 +1,132 @@
+"""Brings a folder up to date with the server's snapshot."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from core.errors import Conflict
+from core.files import data_folder, write_atomically
+from knowledge.mirror import documents, manifest, staging
+from knowledge.mirror.documents import INDEX, Item
+from knowledge.mirror.manifest import MANIFEST, Entry, Manifest
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    project: str
+    items: list[Item]
+    etag: str
+
+
+# Takes the last ETag, if any. Gives None when the server has nothing newer.
+Fetch = Callable[[str], Snapshot | None]
+
+
+@dataclass
+class Plan:
+    manifest: Manifest
+    # By file name. None removes the file.
+    changes: dict[str, bytes | None] = field(default_factory=dict)
+    # By file name, why a file is left alone although it differs from the snapshot.
+    kept: dict[str, str] = field(default_factory=dict)
+
+
+def pull(folder: Path, fetch: Fetch, *, source: str) -> Plan:
+    """`source` tells one server and login from another, as an ETag means nothing to the others."""
+    state = _state_file(folder)
+    state.parent.mkdir(exist_ok=True)
+    with FileLock(state.with_suffix(".lock")):
+        staging.recover(folder)
+        old = manifest.load(folder)
+        snapshot = fetch(_etag(folder, old, source))
+        if snapshot is None:
+            return _unchanged(old)
+        plan = _plan(folder, old, snapshot)
+        if plan.changes or plan.manifest != old:
+            staging.commit(folder, plan.changes, plan.manifest.encode())
+        etag = "" if plan.kept else snapshot.etag
+        write_atomically(state, f"{_stamp(folder, source)} {etag}".encode())
+        return plan
+
+
+def check(folder: Path, fetch: Fetch, *, source: str) -> Plan:
+    """What a pull would do."""
+    old = manifest.load(folder)
+    snapshot = fetch(_etag(folder, old, source))
+    return _unchanged(old) if snapshot is None else _plan(folder, old, snapshot)
+
+
+def _unchanged(old: Manifest | None) -> Plan:
+    if old is None:
+        raise Conflict("The server says that nothing has changed, but nothing has been pulled here yet.")
+    return Plan(old)
+
+
+def _plan(folder: Path, old: Manifest | None, snapshot: Snapshot) -> Plan:
+    if old and old.project != snapshot.project:
+        raise Conflict(
+            f"{folder} holds the knowledge of {old.project}, not {snapshot.project}. "
+            "Choose another folder with --dir, or delete this one.",
+            code="other_project",
+        )
+    known = old.files if old else {}
+    plan = Plan(Manifest(snapshot.project, {}))
+    wanted = _files(snapshot)
+    for name, (data, entry) in wanted.items():
+        present = staging.digest_of(folder / name)
+        if present == entry.sha256:
+            plan.manifest.files[name] = entry
+        elif present is None or (name in known and present == known[name].sha256):
+            plan.changes[name], plan.manifest.files[name] = data, entry
+        elif name in known:
+            plan.kept[name] = "was edited here. Delete it and pull again to get the approved text"
+            plan.manifest.files[name] = replace(entry, sha256=known[name].sha256)
+        else:
+            plan.kept[name] = "was not written by a pull. Move it away and pull again"
+    for name in sorted(known.keys() - wanted.keys()):
+        present = staging.digest_of(folder / name)
+        if present == known[name].sha256:
+            plan.changes[name] = None
+        elif present is not None:
+            plan.kept[name] = "was edited here, and its item was since withdrawn or renamed. Delete it"
+            plan.manifest.files[name] = Entry(known[name].sha256)
+    # Left by a lost manifest or a git merge. An agent would take these for approved.
+    for path in sorted(folder.glob("*.md")):
+        if path.name not in wanted and path.name not in known and documents.MANAGED_NAME.fullmatch(path.name):
+            plan.kept[path.name] = "is named like a pulled file, but is no approved item. Delete or rename it"
+    return plan
+
+
+def _files(snapshot: Snapshot) -> dict[str, tuple[bytes, Entry]]:
+    files = {}
+    for item in snapshot.items:
+        data = documents.item_file(item)
+        entry = Entry(documents.digest(data), item.id, item.claim_id, item.title, item.tags, item.url)
+        files[item.file_name] = data, entry
+    index = documents.index_file(snapshot.project, snapshot.items)
+    return files | {INDEX: (index, Entry(documents.digest(index)))}
+
+
+def _etag(folder: Path, old: Manifest | None, source: str) -> str:
+    """The last ETag, as long as the folder is as that pull left it."""
+    state = _state_file(folder)
+    if old is None or not state.exists():
+        return ""
+    stamp, _, etag = state.read_text().partition(" ")
+    is_intact = stamp == _stamp(folder, source) and all(
+        staging.digest_of(folder / name) == entry.sha256 for name, entry in old.files.items()
+    )
+    return etag if is_intact else ""
+
+
+def _stamp(folder: Path, source: str) -> str:
+    names = sorted(path.name for path in folder.glob("*.md"))
+    return hashlib.sha256(repr((source, names, staging.digest_of(folder / MANIFEST))).encode()).hexdigest()
+
+
+def _state_file(folder: Path) -> Path:
+    """Outside the folder, which may be in git and should change only when the knowledge does."""
+    return data_folder() / "pulls" / hashlib.sha256(bytes(folder.resolve())).hexdigest()[:32]
