@@ -3,8 +3,10 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from typing import Any
 
+from core.redaction import redact
 from core.speakers import Kind, Speaker
 from traces.loose import as_time
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -54,17 +56,14 @@ class Namer:
     """
 
     def __init__(self) -> None:
-        self._names: dict[str, str] = {}
-        self._ends: set[str] = set()
+        self._names: dict[int, str] = {}
+        self._ends: set[int] = set()
 
     def name(self, messages: list[ParsedMessage], *labels: Any) -> str:
         """`labels` is whatever else tells one run from another and does not change during a run."""
         # Each link stands for the whole conversation up to one message.
-        links = [fingerprint(labels)]
-        for message in messages:
-            links.append(
-                fingerprint(links[-1], message.speaker, message.text, message.call_id, message.written_at)
-            )
+        told = [labels, *((one.speaker, one.text, one.call_id, one.written_at) for one in messages)]
+        links = list(accumulate(told, lambda link, step: hash((link, str(step))), initial=0))[1:]
         known = sum(link in self._names for link in links)
         if known == len(links):
             return self._names[links[-1]]
@@ -72,7 +71,7 @@ class Namer:
             self._ends.remove(links[known - 1])
             name = self._names[links[known - 1]]
         else:
-            name = links[max(known, _opening_length(messages))]
+            name = fingerprint(told[: 1 + max(known, _opening_length(messages))])
         self._names.update(dict.fromkeys(links[known:], name))
         self._ends.add(links[-1])
         return name
@@ -91,17 +90,18 @@ def _opening_length(messages: list[ParsedMessage]) -> int:
 
 
 def fingerprint(*values: Any) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:24]
+    """Of the redacted values, so that an id cannot be used to guess a secret."""
+    return hashlib.sha256(redact(json.dumps(values, sort_keys=True, default=str)).encode()).hexdigest()[:24]
 
 
 def title_of(messages: list[ParsedMessage]) -> str:
     """The start of the first request."""
     for message in messages:
         if message.speaker is Speaker.HUMAN or message.kind is Kind.DELEGATION:
-            # Whole words only: half a secret would no longer be recognised by redaction.
-            words = " ".join(message.text[: TITLE_CHARACTERS * 20].split())
+            # Redacted before it is cut: half a secret would no longer be recognised.
+            words = " ".join(redact(message.text)[: TITLE_CHARACTERS * 20].split())
             if len(words) <= TITLE_CHARACTERS:
                 return words
             start = words[:TITLE_CHARACTERS]
-            return (start.rpartition(" ")[0] or ("" if start.isascii() else start)) + "…"
+            return (start.rpartition(" ")[0] or start) + "…"
     return ""

@@ -129,7 +129,7 @@ def output_text(output: Any) -> str:
 
 
 def _decode(speaker: Speaker, message: Record) -> list[ParsedMessage]:
-    content = first(message, "content", "parts", "contents", "text", "value", "refusal")
+    content = first(message, "content", "parts", "contents", "blocks", "text", "value", "refusal")
     parts = content if isinstance(content, list) else [content]
     if speaker is Speaker.TOOL and not any(isinstance(part, dict) and _is_tool_part(part) for part in parts):
         failed = message.get("status") == "error" or message.get("is_error") is True

@@ -1,4 +1,4 @@
-"""The messages in what was sent to a model and in what it returned, whichever API or framework wrapped them."""
+"""The messages in a model's request and in its response, whichever API or framework wrapped them."""
 
 from typing import Any
 
@@ -17,7 +17,19 @@ MESSAGE_LISTS = (
     "contents",
     "input",
 )
-QUESTIONS = ("input", "prompt", "question", "query", "message", "user_input", "user_message", "text")
+QUESTIONS = (
+    "input",
+    "contents",
+    "task",
+    "prompt",
+    "question",
+    "query",
+    "message",
+    "user_input",
+    "user_message",
+    "text",
+)
+INSTRUCTIONS = ("system", "instructions", "systemInstruction", "system_instruction")
 ANSWERS = ("output", "answer", "response", "result", "completion", "output_text", "text", "content")
 
 
@@ -38,7 +50,7 @@ def prompt_in(request: Any) -> list[ParsedMessage]:
     # Langfuse's decorator records a function's arguments.
     if passed := dig(body, "kwargs") or dig(body, "args"):
         return prompt_in(passed) or prompt_in(dig(body, "args"))
-    system = first(body, "system", "instructions", "systemInstruction", "system_instruction")
+    system = first(body, *INSTRUCTIONS) or first(dig(body, "config"), *INSTRUCTIONS)
     messages = decode_message({"role": "system", "content": dig(system, "parts") or system})
     # LangChain's tracers list the tools on offer as if they were messages.
     listed = [item for item in message_list(body) if not dig(item, "content", "function")]
@@ -46,7 +58,9 @@ def prompt_in(request: Any) -> list[ParsedMessage]:
     question = first(body, *QUESTIONS) if isinstance(body, dict) else None
     if not listed and isinstance(texts := first(body, "prompts") or body, list) and len(texts) == 1:
         question = texts[0]
-    if isinstance(question, str) and (not listed or "chat_history" in body):
+    if not listed and is_message(single := first(body, "new_message", "message")):
+        messages += decode_message(single)
+    elif isinstance(question, str) and (not listed or "chat_history" in body):
         messages += said(Speaker.HUMAN, question)
     return messages
 

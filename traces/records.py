@@ -51,15 +51,18 @@ class Records:
             raise Invalid("The file is empty.", code="not_a_transcript")
         try:
             yield _load(opening[1])
-        except Invalid:
-            # Either one document over many lines, or JSON Lines with a damaged first line.
+        except Invalid as problem:
+            # Either JSON Lines with a damaged first line, or one document over many lines.
             following = next(lines, None)
-            if not following or opening[1].rstrip()[-1:] in b"[" or not _is_whole_object(following[1]):
+            if following and not opening[1].rstrip().endswith(b"[") and _is_whole_object(following[1]):
+                self._damaged_lines.append(opening[0])
+                yield from ({}, _load(following[1]))
+            elif following and problem.code == "broken_json":
                 self._stream.seek(0)
                 yield _load(_within_limit(self._stream.read(MAX_RECORD_BYTES + 1)))
                 return
-            self._damaged_lines.append(opening[0])
-            yield from ({}, _load(following[1]))
+            else:
+                raise
         del opening
         for number, line in lines:
             try:

@@ -1,4 +1,4 @@
-"""Plain chat messages, such as OpenAI's and Anthropic's: a list, request bodies, or requests with responses."""
+"""Plain chat messages, such as OpenAI's and Anthropic's: a list, requests, or requests with responses."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -74,6 +74,8 @@ class _Session:
                 return messages if delegated else self._in_context(record, messages)
             case "progress" if dig(record, "data", "type") == "agent_progress":
                 return self._turn(as_record(dig(record, "data", "message")), delegated=True)
+            case "system" if record.get("subtype") == "local_command":
+                return self._in_context(record, _typed(record, record.get("content")))
             case "queue-operation":
                 return self._queue(record)
             case "attachment" if dig(record, "attachment", "type") == "queued_command":

@@ -47,7 +47,7 @@ def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
 
 
 def _updated(message: Record, update: Record) -> Record:
-    """Calls may gain results. Words stay as first written: later rewrites only shorten the model's context."""
+    """Calls may gain results. Words stay as first written: a later rewrite only shortens them."""
     calls: dict[str, Record] = {}
     for version in (message, update):
         for number, call in enumerate(as_records(version.get("toolCalls"))):

@@ -1,6 +1,5 @@
 """OpenHands events: V0's actions and observations, and the V1 SDK's events, each with a `kind`."""
 
-import re
 from collections.abc import Iterator
 
 from core.speakers import Kind, Speaker
@@ -20,7 +19,6 @@ BOOKKEEPING = (
     "condense",
     "think",
 )
-REASONING = re.compile(r"\A\s*<think>.*?</think>\s*", re.DOTALL)
 CANNED_REASON = "User rejected the action"
 
 
@@ -85,7 +83,7 @@ def _v1(event: Record) -> list[ParsedMessage]:
             return reassigned(messages, Speaker.AGENT, Kind.DELEGATION) if event.get("sender") else messages
         case "ActionEvent":
             action = {name: value for name, value in as_record(event.get("action")).items() if name != "kind"}
-            thought = said(Speaker.AGENT, REASONING.sub("", _blocks(event.get("thought"))))
+            thought = said(Speaker.AGENT, _blocks(event.get("thought")))
             if event.get("tool_name") == "finish":
                 return thought + said(Speaker.AGENT, as_text(action.get("message")))
             return [

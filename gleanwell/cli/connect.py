@@ -1,0 +1,128 @@
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from core.errors import Invalid, Unavailable
+from core.local_server import KEY_PREFIX
+from gleanwell.cli import client as clients
+from gleanwell.cli.checkout import checkout_root, git
+from gleanwell.cli.client import ProjectOption
+from gleanwell.cli.output import count, say, warn
+from gleanwell.cli.traces import at_terminal, upload
+
+app = typer.Typer()
+
+
+class AgentName(StrEnum):
+    CLAUDE_CODE = "claude-code"
+    CODEX = "codex"
+    GEMINI = "gemini"
+
+
+@app.command()
+def connect(
+    agent: AgentName,
+    project: ProjectOption = None,
+    import_past: Annotated[
+        bool | None, typer.Option(help="Import this repository's earlier transcripts. Default: ask.")
+    ] = None,
+) -> None:
+    """Upload an agent's conversations in this checkout from now on, through a hook."""
+    from gleanwell.hooks import connections
+    from gleanwell.hooks.agents import AGENTS
+
+    root, details = checkout_root(Path.cwd()), AGENTS[agent]
+    if os.name != "posix":
+        raise Invalid("The hook needs Linux, macOS or WSL. `gleanwell traces import` works everywhere.")
+    if root == Path.home().resolve():
+        raise Invalid(
+            "In your home folder the hook would upload every conversation. Run this in a repository."
+        )
+    client = clients.connect(project)
+    target = client.target
+    connection = connections.Connection(agent, str(root), project=_checked_project(client))
+    if not target.token.startswith(KEY_PREFIX):
+        connection.url = target.url
+        connection.token = os.environ.get("GLEANWELL_TOKEN", "").strip()
+    try:
+        connections.install(connection)
+    except OSError as error:
+        raise Invalid(f"Cannot change {connection.settings_path}: {error.strerror}.") from None
+    say(f"Connected. {details.title}'s conversations in {root} will go, redacted, to {target.url}.")
+    say(f"The hook is in {details.settings}. {details.advice}")
+    if connections.is_tracked(connection):
+        warn(f"Git tracks {details.settings}. The hook names paths on this machine: leave it out of commits.")
+
+    listed = git(root, "worktree", "list", "--porcelain").splitlines()
+    roots = {root, *(Path(line.removeprefix("worktree ")) for line in listed if line.startswith("worktree "))}
+    past = sorted({path for checkout in roots for path in details.past_transcripts(checkout)})
+    if not past or import_past is False:
+        return
+    say(f"This repository has {count(len(past), 'earlier transcript')}.")
+    if not (import_past or (at_terminal() and typer.confirm("Import them now?"))):
+        say(f"To import them, run `gleanwell connect {agent} --import-past`.")
+    elif not upload(client, past):
+        raise typer.Exit(1)
+
+
+@app.command()
+def disconnect(
+    agent: Annotated[AgentName | None, typer.Argument(help="Default: every agent.")] = None,
+) -> None:
+    """Remove the hook from this checkout, leaving the agent's settings as they were."""
+    from gleanwell.hooks import connections
+    from gleanwell.hooks.agents import AGENTS
+
+    root = checkout_root(Path.cwd())
+    removed = False
+    for name in [agent] if agent else AgentName:
+        connection = connections.Connection(name, str(root))
+        connection = connections.load(connection.folder) or connection
+        unsent = connection.waiting() and connection.error_path.exists()
+        try:
+            if not connections.uninstall(connection):
+                continue
+        except OSError as error:
+            raise Invalid(f"Cannot change {connection.settings_path}: {error.strerror}.") from None
+        removed = True
+        say(f"Disconnected {AGENTS[name].title} in {root}.")
+        if unsent:
+            warn("Its latest messages had not been sent. `gleanwell traces import` can still send them.")
+    if not removed:
+        say(f"Nothing was connected in {root}.")
+
+
+@app.command("connections")
+def list_connections() -> None:
+    """Show the connected checkouts, and any upload that is waiting or has failed."""
+    from gleanwell.hooks import connections
+
+    found = connections.load_all()
+    for connection in found:
+        server = connection.url or "the server on this machine"
+        say(
+            f"{connection.agent} in {connection.root} sends to {connection.project or 'a project'} at {server}."
+        )
+        if waiting := connection.waiting():
+            say(f"  Waiting to be sent: {count(len(waiting), 'event')}.")
+        if connection.error_path.exists():
+            say(f"  Last error: {connection.error_path.read_text('utf-8')}")
+    if not found:
+        say("Nothing is connected. Run `gleanwell connect claude-code` in a repository.")
+
+
+def _checked_project(client: clients.Client) -> str:
+    """Finds a bad token now, and not later in the background."""
+    try:
+        me = client.get("me")
+    except Unavailable as problem:
+        warn(f"{problem.detail} Uploads will wait for it.")
+        return client.target.project
+    if me["role"] == "reader":
+        raise Invalid(
+            f"A reader cannot send conversations. Ask an admin of {me['project']} for the contributor role."
+        )
+    return str(me["project"])

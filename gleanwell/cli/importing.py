@@ -1,0 +1,107 @@
+"""One run of `gleanwell traces import`: finds the files, sends them, and keeps the account."""
+
+import os
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from core.errors import Problem
+from gleanwell.cli import uploads
+from gleanwell.cli.client import Client
+from gleanwell.cli.output import count, say, warn
+from gleanwell.cli.uploads import Batch
+
+SUFFIXES = {".json", ".jsonl", ".ndjson", ".traj", ".gz"}
+# What agents keep beside their transcripts.
+SIDE_FILES = (".meta.json", "sessions-index.json", "logs.json")
+
+
+@dataclass
+class Report:
+    # By the server's id, the number of new messages.
+    added: dict[str, int] = field(default_factory=dict)
+    failed: dict[Path, str] = field(default_factory=dict)
+    skipped: list[Path] = field(default_factory=list)
+    empty: list[Path] = field(default_factory=list)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "conversations": list(self.added),
+            "added": sum(self.added.values()),
+            "failed": [{"path": str(path), "reason": reason} for path, reason in self.failed.items()],
+            "skipped": [str(path) for path in self.skipped + self.empty],
+        }
+
+    def show_problems(self) -> None:
+        by_reason: dict[str, list[Path]] = {}
+        for path, reason in self.failed.items():
+            by_reason.setdefault(reason, []).append(path)
+        for reason, paths in by_reason.items():
+            warn("".join(f"{path}\n" for path in paths[:-1]) + f"{paths[-1]}: {reason}")
+        for path in self.empty:
+            warn(f"{path}: holds no message text.")
+        if self.skipped:
+            say(f"Skipped {count(len(self.skipped), 'other file')}, such as {self.skipped[0]}.")
+
+
+def read_all(paths: Iterable[Path], report: Report) -> Iterator[tuple[Path, Batch]]:
+    """A file that cannot be read goes into the report, and the rest go on."""
+    for path, expected in _files(paths, report):
+        try:
+            empty = True
+            for batch in uploads.batches(uploads.read_file(path)):
+                empty = False
+                yield path, batch
+            if empty:
+                report.empty.append(path)
+        except Problem as problem:
+            if expected or not empty:
+                report.failed[path] = problem.detail
+            else:
+                report.skipped.append(path)
+
+
+def import_all(client: Client, paths: Iterable[Path]) -> Report:
+    report = Report()
+    fatal = ""
+
+    def send(path: Path, batch: Batch) -> None:
+        nonlocal fatal
+        if fatal:
+            report.failed[path] = fatal
+            return
+        try:
+            for stored in uploads.send(client, batch):
+                report.added[stored["id"]] = report.added.get(stored["id"], 0) + stored["added"]
+        except Problem as problem:
+            report.failed[path] = problem.detail
+            fatal = "" if problem.status in (*uploads.ABOUT_CONTENT, 500) else problem.detail
+
+    # The next batch is read while the server stores this one. One at a time keeps messages in order.
+    with ThreadPoolExecutor(1) as pool:
+        sending: Future[None] = pool.submit(lambda: None)
+        for path, batch in read_all(paths, report):
+            sending.result()
+            sending = pool.submit(send, path, batch)
+        sending.result()
+    return report
+
+
+def _files(paths: Iterable[Path], report: Report) -> Iterator[tuple[Path, bool]]:
+    """Each file, and whether it ought to be a transcript: it was named, or its name says so."""
+
+    def unreadable(error: OSError) -> None:
+        report.failed[Path(error.filename)] = f"Cannot read it: {error.strerror}."
+
+    for path in paths:
+        # Unlike Path.is_dir, this never raises.
+        if not os.path.isdir(path):  # noqa: PTH112
+            yield path, True
+            continue
+        for folder, folders, names in os.walk(path, onerror=unreadable):
+            folders[:] = sorted(name for name in folders if name != ".git")
+            for file in sorted(Path(folder, name) for name in names):
+                if file.is_file():
+                    yield file, file.suffix.lower() in SUFFIXES and not file.name.endswith(SIDE_FILES)

@@ -1,0 +1,96 @@
+"""Turns transcript files into redacted requests of a few megabytes, and sends them."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from core.errors import Invalid, Problem
+from gleanwell.cli.client import Client
+from traces import formats, keys, limits
+from traces.cleaning import clean
+from traces.shapes import ParsedConversation, ParsedMessage
+
+BATCH_CHARACTERS = 3_000_000
+# What a message's other fields take. It also keeps a batch under the limit on messages.
+MESSAGE_OVERHEAD = 200
+# Statuses that refuse one file's content. After others, such as 401, the next file would fare no better.
+ABOUT_CONTENT = (400, 413, 422)
+
+Batch = list[ParsedConversation]
+
+
+def read_file(path: Path) -> Iterator[ParsedConversation]:
+    try:
+        with path.open("rb") as stream:
+            yield from formats.read(stream)
+    except OSError as error:
+        raise Invalid(
+            f"Cannot read it: {error.strerror or 'it is not a regular file'}.", code="unreadable"
+        ) from None
+
+
+def batches(conversations: Iterable[ParsedConversation]) -> Iterator[Batch]:
+    """Redacted. If the file turns out damaged, what was read of it comes out before the error does."""
+    batch: Batch = []
+    size = 0
+    try:
+        for conversation in conversations:
+            for part in _parts(conversation):
+                batch.append(clean(part))
+                size += sum(map(_size, part.messages))
+                if size >= BATCH_CHARACTERS or len(batch) == limits.CONVERSATIONS_A_REQUEST:
+                    yield batch
+                    batch, size = [], 0
+    except Problem:
+        if batch:
+            yield batch
+        raise
+    if batch:
+        yield batch
+
+
+def send(client: Client, batch: Batch) -> list[dict[str, Any]]:
+    """The server's `{id, added}` for each conversation."""
+    body = json.dumps({"conversations": list(map(as_sent, batch))}).encode()
+    reply = client.request("POST", "imports", content=body, headers={"Content-Type": "application/json"})
+    return list(reply.json()["conversations"])
+
+
+def as_sent(conversation: ParsedConversation) -> dict[str, Any]:
+    return {
+        "external_id": conversation.external_id,
+        "source": conversation.source,
+        "title": conversation.title,
+        "messages": [
+            {
+                "key": message.key,
+                "speaker": message.speaker,
+                "kind": message.kind,
+                "text": message.text,
+                "written_at": message.written_at and message.written_at.isoformat(),
+                "trace_id": message.trace_id,
+                "span_id": message.span_id,
+            }
+            for message in conversation.messages
+        ],
+    }
+
+
+def _parts(conversation: ParsedConversation) -> Iterator[ParsedConversation]:
+    # The server can match keyless messages with those it has only when it sees them all at once.
+    if sum(map(_size, conversation.messages)) > BATCH_CHARACTERS:
+        keys.assign(conversation.messages)
+    part, size = replace(conversation, messages=[]), 0
+    for message in conversation.messages:
+        if size >= BATCH_CHARACTERS:
+            yield part
+            part, size = replace(conversation, messages=[]), 0
+        part.messages.append(message)
+        size += _size(message)
+    yield part
+
+
+def _size(message: ParsedMessage) -> int:
+    return len(message.text) + MESSAGE_OVERHEAD

@@ -1,0 +1,151 @@
+"""Works through a connection's queue in the background: `python -m gleanwell.hooks.uploader FOLDER`."""
+
+import hashlib
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from core import local_server
+from core.errors import Problem, Unavailable
+from core.files import write_atomically
+from gleanwell.cli import uploads
+from gleanwell.cli.client import Client
+from gleanwell.cli.credentials import Target, find_target, load_logins
+from gleanwell.hooks import connections
+from gleanwell.hooks.agents import transcripts_in
+from gleanwell.hooks.connections import Connection
+from traces import keys
+from traces.loose import as_record
+from traces.shapes import ParsedConversation
+
+# An agent may write its last lines just after it calls the hook.
+SETTLING_SECONDS = 2
+# After the last of these, the queue waits for the agent's next event.
+RETRY_SECONDS = (2, 4, 8, 15, 30, 60, 60, 120, 300)
+
+
+def main(folder: Path) -> None:
+    os.environ["GLEANWELL_HOME"] = str(folder.parents[1])
+    os.chdir(folder.parents[1])
+    # Looking again after the lock is released catches an event whose own uploader found it taken.
+    while (connection := connections.load(folder)) and connection.waiting():
+        try:
+            with FileLock(folder / "lock", blocking=False):
+                if not _drain_patiently(connection):
+                    return
+        except Timeout:
+            return
+
+
+def _drain_patiently(connection: Connection) -> bool:
+    for seconds in RETRY_SECONDS:
+        events = connection.waiting()
+        try:
+            # Loaded again, as the person may have connected elsewhere or disconnected meanwhile.
+            if current := connections.load(connection.folder):
+                _drain(current, events)
+            return True
+        except Problem as problem:
+            _record(connection, problem.detail)
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            if connection.waiting() != events:
+                return True
+            time.sleep(0.25)
+    return False
+
+
+def _drain(connection: Connection, events: list[Path]) -> None:
+    paths = list(dict.fromkeys(path for event in events for path in _transcripts(event)))
+    client = Client(_target(connection))
+    sizes = list(map(_size, paths))
+    complaints = [_upload(connection, client, path) for path in paths]
+    time.sleep(SETTLING_SECONDS)
+    complaints += [
+        _upload(connection, client, path)
+        for path, size in zip(paths, sizes, strict=True)
+        if _size(path) != size
+    ]
+    for event in events:
+        event.unlink(missing_ok=True)
+    if any(complaints):
+        _record(connection, " ".join(filter(None, complaints)))
+    else:
+        connection.error_path.unlink(missing_ok=True)
+
+
+def _upload(connection: Connection, client: Client, path: Path) -> str:
+    """Sends the messages not sent before. Returns what is wrong with the file, which no retry would mend."""
+    if not connection.folder.exists() or not _size(path):
+        return ""
+    target = client.target
+    destination = target.project if target.token.startswith(local_server.KEY_PREFIX) else target.token
+    name = hashlib.sha256(ascii((str(path), destination)).encode())
+    ledger = connection.folder / "sent" / f"{name.hexdigest()[:24]}.json"
+    sent: dict[str, list[str]] = json.loads(ledger.read_bytes()) if ledger.exists() else {}
+    try:
+        for batch in uploads.batches(_unsent(path, sent)):
+            uploads.send(client, batch)
+            for conversation in batch:
+                sent.setdefault(conversation.external_id, []).extend(one.key for one in conversation.messages)
+            write_atomically(ledger, json.dumps(sent).encode())
+    except Problem as problem:
+        if problem.status not in uploads.ABOUT_CONTENT:
+            raise
+        return f"{path}: {problem.detail}"
+    return ""
+
+
+def _unsent(path: Path, sent: dict[str, list[str]]) -> Iterator[ParsedConversation]:
+    known = {external_id: set(listed) for external_id, listed in sent.items()}
+    for conversation in uploads.read_file(path):
+        keys.assign(conversation.messages)
+        old = known.get(conversation.external_id, set())
+        conversation.messages = [message for message in conversation.messages if message.key not in old]
+        if conversation.messages:
+            yield conversation
+
+
+def _size(path: Path) -> int:
+    """Zero for a file that is not written yet, or is gone."""
+    with suppress(OSError, ValueError):
+        return path.stat().st_size
+    return 0
+
+
+def _transcripts(event: Path) -> list[Path]:
+    with suppress(ValueError, OSError, RuntimeError):
+        return transcripts_in(as_record(json.loads(event.read_bytes())))
+    return []
+
+
+def _target(connection: Connection) -> Target:
+    """The environment comes first, as for any command. A later login to another server changes nothing."""
+    if os.environ.get("GLEANWELL_URL", "").strip() and os.environ.get("GLEANWELL_TOKEN", "").strip():
+        return find_target()
+    if connection.url and connection.token:
+        return Target(connection.url, connection.token, connection.project)
+    if connection.url:
+        for login in load_logins():
+            if (login.url, login.project) == (connection.url, connection.project):
+                return Target(login.url, login.token, login.project)
+        raise Unavailable(f"You are logged out. Run `gleanwell login {connection.url}`.")
+    if local := local_server.find():
+        return Target(local.url, local.key, connection.project)
+    raise Unavailable("The server on this machine is not running.")
+
+
+def _record(connection: Connection, error: str) -> None:
+    with suppress(FileNotFoundError):
+        connection.error_path.write_text(f"{datetime.now():%Y-%m-%d %H:%M} {error}", "utf-8", "replace")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
