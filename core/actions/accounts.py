@@ -1,0 +1,77 @@
+"""People and their sign-in links."""
+
+import secrets
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib.auth.hashers import make_password
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from core import local_server, vault
+from core.errors import Conflict, Invalid, NotFound
+from core.models import SignInLink, User
+
+ADMINISTRATOR_NAME = "admin"
+LINK_LIFE = timedelta(days=1)
+INVITATION_LIFE = timedelta(days=7)
+
+
+def ensure_user(name: str) -> tuple[User, bool]:
+    if user := User.objects.filter(username__iexact=name).first():
+        return user, False
+    try:
+        User._meta.get_field("username").clean(name, None)
+    except ValidationError:
+        raise Invalid("A user name has up to 150 letters, digits and @ . + - _ characters.") from None
+    return User.objects.get_or_create(username=name, defaults={"password": make_password(None)})
+
+
+def ensure_administrator() -> User:
+    if administrator := User.objects.filter(is_superuser=True).order_by("id").first():
+        return administrator
+    administrator, _ = ensure_user(ADMINISTRATOR_NAME)
+    if administrator.last_login:
+        raise Conflict("The instance has no administrator. Run `gleanwell manage createsuperuser`.")
+    administrator.is_superuser = True
+    administrator.save(update_fields=["is_superuser"])
+    return administrator
+
+
+def create_sign_in_link(user: User, *, invitation: bool = False, site: str = "") -> str:
+    secret = secrets.token_urlsafe(32)
+    SignInLink.objects.filter(expires_at__lt=timezone.now()).delete()
+    SignInLink.objects.create(
+        user=user,
+        digest=vault.digest(secret),
+        is_invitation=invitation,
+        expires_at=timezone.now() + (INVITATION_LIFE if invitation else LINK_LIFE),
+    )
+    server = local_server.find()
+    return f"{settings.PUBLIC_URL or site or (server.url if server else '')}/sign-in/{secret}"
+
+
+def find_sign_in_link(secret: str) -> SignInLink:
+    if link := _live_links(secret).select_related("user").first():
+        return link
+    raise _spent()
+
+
+def spend_sign_in_link(secret: str) -> None:
+    deleted, _ = _live_links(secret).delete()
+    if not deleted:
+        raise _spent()
+
+
+def _live_links(secret: str) -> QuerySet[SignInLink]:
+    return SignInLink.objects.filter(
+        digest=vault.digest(secret), expires_at__gt=timezone.now(), user__is_active=True
+    )
+
+
+def _spent() -> NotFound:
+    return NotFound(
+        "This sign-in link was already used, or has expired. For a new one, run `gleanwell link` on the"
+        " server's machine, or ask whoever invited you."
+    )

@@ -1,0 +1,54 @@
+"""Configuring chat models. Conversation text goes to these addresses, so only the administrator may."""
+
+from urllib.parse import urlsplit
+
+from django.conf import settings
+
+from core import endpoints, jobs, vault
+from core.access import require_administrator
+from core.errors import Invalid, Unavailable
+from core.llm.failures import ModelFailure
+from core.models import Endpoint, EndpointHealth, User
+
+
+def save_endpoint(
+    user: User, *, name: str, base_url: str, model: str, api_key: str = "", context_tokens: int | None = None
+) -> None:
+    """With no key given, the stored one stays, unless the address changes."""
+    require_administrator(user)
+    if name == endpoints.EMBEDDED:
+        raise Invalid("That name belongs to the embedded model.")
+    if name == endpoints.DEFAULT and settings.LLM_BASE_URL:
+        raise Invalid("The default model is set by GLEANWELL_LLM_BASE_URL. Choose another name.")
+    address = urlsplit(base_url)
+    if address.scheme not in ("http", "https") or not address.hostname or address.username:
+        raise Invalid("The base URL must look like https://host/v1, with no user or password in it.")
+    endpoint = Endpoint.objects.filter(name=name).first() or Endpoint(name=name)
+    if api_key or endpoint.base_url != base_url:
+        endpoint.sealed_api_key = vault.seal(api_key.encode())
+    endpoint.base_url, endpoint.model, endpoint.context_tokens = base_url, model, context_tokens
+    endpoint.save()
+    jobs.wake()
+
+
+def delete_endpoint(user: User, name: str) -> None:
+    require_administrator(user)
+    Endpoint.objects.filter(name=name).delete()
+
+
+def try_endpoint(user: User, name: str) -> None:
+    """Makes one tiny call, and raises with the reason if it fails."""
+    from core.llm.chat import Chat  # The openai package takes most of a second to import.
+
+    require_administrator(user)
+    EndpointHealth.objects.update(retry_at=None)
+    schema = {"type": "object", "properties": {"ok": {"type": "boolean"}}, "required": ["ok"]}
+    try:
+        with endpoints.calling(name) as model:
+            model.timeout_seconds = 30
+            Chat(model).ask(
+                "This is a connection test.", 'Say {"ok": true}', schema=schema, max_tokens=50, parse=dict
+            )
+    except ModelFailure as failure:
+        raise Unavailable(str(failure)) from None
+    jobs.wake()

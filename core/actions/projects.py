@@ -1,0 +1,110 @@
+"""Projects, their members and their settings."""
+
+import re
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from core import jobs
+from core.access import Actor, get_or_refuse, require_administrator
+from core.actions.accounts import create_sign_in_link, ensure_administrator, ensure_user
+from core.errors import Conflict, Invalid, NotFound
+from core.models import AuditEvent, Member, Project, User
+from core.roles import ABILITIES, Ability, Role
+
+FIRST_PROJECT = "default"
+
+
+def ensure_project(slug: str) -> tuple[Project, bool]:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", slug):
+        raise Invalid("A project's name has up to 60 lower-case letters, digits, hyphens and underscores.")
+    return Project.objects.get_or_create(slug=slug)
+
+
+@transaction.atomic
+def create_project(user: User, slug: str) -> Project:
+    """A project may spend on the instance's models, so making one is the administrator's decision."""
+    require_administrator(user)
+    project, created = ensure_project(slug)
+    if not created:
+        raise Conflict(f"A project named {slug} already exists.")
+    Member.objects.create(project=project, user=user, role=Role.ADMIN)
+    return project
+
+
+def lock_project(project: Project) -> None:
+    """Orders the rest of this transaction against others that lock the project."""
+    Project.objects.select_for_update(no_key=True).values("id").get(id=project.id)
+
+
+def operator(slug: str = "") -> Actor:
+    """Whoever runs a command on the server's machine. They act as one of the project's admins."""
+    projects = list(Project.objects.filter(slug=slug) if slug else Project.objects.order_by("slug"))
+    if slug and not projects:
+        raise NotFound(f"There is no project named {slug}.")
+    if len(projects) > 1:
+        names = ", ".join(project.slug for project in projects)
+        raise Invalid(f"This server has several projects ({names}). Choose one with --project.")
+    project = projects[0] if projects else create_project(ensure_administrator(), FIRST_PROJECT)
+    member = project.members.filter(role=Role.ADMIN).order_by("-user__is_superuser", "created_at").first()
+    return Actor(project, member.user if member else ensure_administrator(), ABILITIES[Role.ADMIN])
+
+
+def change_settings(actor: Actor, **changes: Any) -> Project:
+    actor.require(Ability.ADMINISTER)
+    project = actor.project
+    if changes.get("auto_extract", project.auto_extract) != project.auto_extract:
+        project.auto_extract_since = timezone.now() if changes["auto_extract"] else None
+    project.daily_token_cap = changes.get("daily_token_cap", project.daily_token_cap)
+    project.save(update_fields=["auto_extract_since", "daily_token_cap"])
+    jobs.wake()
+    return project
+
+
+def set_auto_nominate(actor: Actor, on: bool) -> None:
+    actor.require(Ability.CONTRIBUTE)
+    actor.project.members.filter(user=actor.user).update(auto_nominate=on)
+
+
+@transaction.atomic
+def add_member(actor: Actor, name: str, role: str, site: str) -> str | None:
+    """Gives a new user's invitation. An existing user gets none: it would hand over their account."""
+    actor.require(Ability.ADMINISTER)
+    user, is_new = ensure_user(name)
+    _, added = Member.objects.get_or_create(project=actor.project, user=user, defaults={"role": role})
+    if not added:
+        raise Conflict(f"{user.username} is already a member.")
+    audit(actor, "added member", f"{user.username} as {role}")
+    return create_sign_in_link(user, invitation=True, site=site) if is_new else None
+
+
+@transaction.atomic
+def change_role(actor: Actor, member_id: Any, role: str) -> None:
+    member = _replaceable_member(actor, member_id, stays_admin=role == Role.ADMIN)
+    member.role = role
+    member.save(update_fields=["role"])
+    audit(actor, "changed role", f"{member.user.username} to {role}")
+
+
+@transaction.atomic
+def remove_member(actor: Actor, member_id: Any) -> User:
+    """Their tokens go with the membership."""
+    member = _replaceable_member(actor, member_id, stays_admin=False)
+    member.delete()
+    audit(actor, "removed member", member.user.username)
+    return member.user
+
+
+def audit(actor: Actor, action: str, subject: str) -> None:
+    AuditEvent.objects.create(project=actor.project, user=actor.user, action=action, subject=subject)
+
+
+def _replaceable_member(actor: Actor, member_id: Any, *, stays_admin: bool) -> Member:
+    actor.require(Ability.ADMINISTER)
+    lock_project(actor.project)
+    member = get_or_refuse(actor.project.members.select_related("user"), id=member_id)
+    other_admins = actor.project.members.filter(role=Role.ADMIN).exclude(id=member.id)
+    if member.role == Role.ADMIN and not stays_admin and not other_admins.exists():
+        raise Conflict("A project needs an admin. Make someone else one first.")
+    return member

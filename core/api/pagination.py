@@ -1,0 +1,29 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from rest_framework.pagination import CursorPagination
+from rest_framework.response import Response
+
+
+class Pagination(CursorPagination):
+    """Pages through a queryset in its own order. A cursor stays right while rows come and go."""
+
+    page_size = 50
+    page_size_query_param = "limit"
+    max_page_size = 200
+    # Rows that tie on the first ordering field are counted off, however many there are.
+    offset_cutoff = 10**9
+
+    def get_ordering(self, request: Any, queryset: QuerySet, view: Any) -> tuple[str, ...]:
+        return tuple(str(field) for field in queryset.query.order_by)
+
+    def get_paginated_response(self, data: Any) -> Response:
+        return Response({"results": data, "next": self.get_next_link()})
+
+    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
+        link = {"type": "string", "format": "uri", "nullable": True}
+        return {
+            "type": "object",
+            "required": ["results", "next"],
+            "properties": {"results": schema, "next": link},
+        }

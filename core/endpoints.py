@@ -1,0 +1,149 @@
+"""From a model's name to an endpoint that can be called now, or the reason why there is none."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.utils import timezone
+
+from core import vault
+from core.embedded import state as embedded
+from core.errors import Invalid, Unavailable
+from core.llm.failures import Busy, NeedsSetup
+from core.llm.model import ChatModel, embedded_model
+from core.models import Endpoint, EndpointHealth
+
+DEFAULT = "default"
+EMBEDDED = "embedded"
+# How long an endpoint that needs set-up is left alone before one call tries it again.
+SETUP_PAUSE = timedelta(seconds=30)
+LONGEST_RETRY_AFTER = 3600
+
+
+class Obstacle(Unavailable):
+    """Why no model call can be made now. Work waits for it to clear."""
+
+    code = "extractor_unavailable"
+
+    def __init__(self, detail: str, *, seconds: float, code: str | None = None) -> None:
+        super().__init__(detail, code=code)
+        self.seconds = seconds
+
+
+@dataclass(frozen=True)
+class Status:
+    ready: bool
+    detail: str = ""
+    # Progress, while the embedded model is being fetched.
+    done: int = 0
+    total: int = 0
+
+
+def model_names() -> list[str]:
+    return [
+        DEFAULT,
+        EMBEDDED,
+        *Endpoint.objects.exclude(name=DEFAULT).order_by("name").values_list("name", flat=True),
+    ]
+
+
+def check_model_name(name: str | None) -> str:
+    if name in model_names():
+        return str(name)
+    if not name or name == settings.LLM_MODEL:
+        return DEFAULT
+    raise Invalid(
+        f"No model of that name is configured. Choose from: {', '.join(model_names())}.", code="unknown_model"
+    )
+
+
+def is_embedded(name: str) -> bool:
+    if name != DEFAULT:
+        return name == EMBEDDED
+    return not settings.LLM_BASE_URL and not Endpoint.objects.filter(name=DEFAULT).exists()
+
+
+def sizes_of(name: str) -> ChatModel:
+    """Enough of the model to estimate with, even while it cannot be called."""
+    return embedded_model("", "", EMBEDDED) if is_embedded(name) else _external(name)
+
+
+def describe(name: str) -> str:
+    if is_embedded(name):
+        return "the embedded model, on the server's machine"
+    try:
+        model = _external(name)
+    except Unavailable:
+        return "not set up"
+    return f"{model.name} at {urlsplit(model.base_url).hostname}"
+
+
+def status_of(name: str) -> Status:
+    if is_embedded(name):
+        now = embedded.status()
+        return Status(now.phase in ("ready", "idle"), now.detail, now.done, now.total)
+    try:
+        problem = _health(_external(name)).problem
+    except Unavailable as error:
+        problem = error.detail
+    return Status(not problem, problem)
+
+
+@contextmanager
+def calling(name: str) -> Iterator[ChatModel]:
+    """Gives the model to call, and remembers what the calls show about it. Raises Obstacle."""
+    if is_embedded(name):
+        yield _running_embedded()
+        return
+    model = _external(name)
+    health = _health(model)
+    if health.retry_at and (wait := (health.retry_at - timezone.now()).total_seconds()) > 0:
+        raise Obstacle(health.problem, seconds=wait)
+    model.refuses = set(health.refuses)
+    problem, pause = "", None
+    try:
+        yield model
+    except NeedsSetup as failure:
+        problem, pause = f"The model needs set-up. {failure}", SETUP_PAUSE
+        raise Obstacle(problem, seconds=pause.total_seconds()) from None
+    except Busy as failure:
+        problem, pause = str(failure), timedelta(seconds=min(failure.retry_after or 0, LONGEST_RETRY_AFTER))
+        raise
+    finally:
+        if problem or health.problem or model.refuses != set(health.refuses):
+            retry_at = timezone.now() + pause if pause else None
+            learned = {"refuses": sorted(model.refuses), "problem": problem, "retry_at": retry_at}
+            EndpointHealth.objects.update_or_create(fingerprint=health.fingerprint, defaults=learned)
+
+
+def _running_embedded() -> ChatModel:
+    now = embedded.status()
+    if now.phase != "ready":
+        embedded.request()
+        raise Obstacle(now.detail, seconds=1 if now.phase in ("idle", "loading") else 3)
+    return embedded_model(now.base_url, now.api_key, now.model)
+
+
+def _external(name: str) -> ChatModel:
+    if name == DEFAULT and settings.LLM_BASE_URL:
+        if not settings.LLM_MODEL:
+            raise Obstacle("GLEANWELL_LLM_BASE_URL is set, but GLEANWELL_LLM_MODEL is not.", seconds=30)
+        if not settings.LLM_BASE_URL.startswith(("http://", "https://")):
+            raise Obstacle("GLEANWELL_LLM_BASE_URL must start with http:// or https://.", seconds=30)
+        return ChatModel(settings.LLM_BASE_URL, settings.LLM_API_KEY, settings.LLM_MODEL)
+    endpoint = Endpoint.objects.filter(name=name).first()
+    if not endpoint:
+        raise Obstacle(f"No model named {name} is configured.", seconds=30)
+    model = ChatModel(endpoint.base_url, vault.unseal(endpoint.sealed_api_key).decode(), endpoint.model)
+    if tokens := endpoint.context_tokens:
+        # About half the context, leaving the rest for the instructions and the reply.
+        return replace(model, context_tokens=tokens, window_chars=min(model.window_chars, tokens * 3 // 2))
+    return model
+
+
+def _health(model: ChatModel) -> EndpointHealth:
+    fingerprint = vault.digest("\n".join([model.base_url, model.name, model.api_key]))
+    return EndpointHealth.objects.filter(fingerprint=fingerprint).first() or EndpointHealth(fingerprint)

@@ -1,0 +1,152 @@
+"""Background work on leased rows.
+
+The rows are the truth. A Celery message only wakes a worker, which then takes due jobs, most urgent first,
+until none is left. So a lost message, a flushed broker or a killed worker delays work and never loses it.
+"""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import IntEnum
+from functools import cache
+
+from django.db import DatabaseError, IntegrityError, close_old_connections, transaction
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from core.models import Job
+
+logger = logging.getLogger(__name__)
+
+LEASE_SECONDS = 15
+ANNOUNCE_AGAIN_SECONDS = 10
+ANNOUNCE_AT_ONCE = 32
+MOST_CRASHES = 8
+
+_held: set[uuid.UUID] = set()
+
+
+class Priority(IntEnum):
+    WAITED_FOR = 0
+    LIVE = 1
+    BULK = 2
+
+
+class Later(Exception):
+    """Raised by a handler to have its job, and the others in its group, wait."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
+@dataclass(frozen=True)
+class Handler:
+    """`run` may be called again after a crash, so it must be safe to repeat."""
+
+    run: Callable[[str], None]
+    # Told the subject and the reason when `run` has crashed too often.
+    give_up: Callable[[str, str], None]
+
+
+def new_job(handler: str, subject: object, priority: Priority, *, lane: str = "", group: str = "") -> Job:
+    own = str(subject)
+    return Job(handler=handler, subject=own, priority=priority, lane=lane or own, group=group or own)
+
+
+def enqueue(jobs: Iterable[Job]) -> None:
+    Job.objects.bulk_create(jobs, ignore_conflicts=True)
+
+
+def wake() -> None:
+    """Has waiting jobs look again, after a change that may have cleared their way."""
+    Job.objects.filter(due_at__gt=timezone.now()).update(due_at=timezone.now())
+
+
+def work() -> None:
+    while job := _take():
+        assert job.lease
+        _held.add(job.lease)
+        try:
+            _perform(job)
+        finally:
+            _held.discard(job.lease)
+
+
+def release_expired() -> None:
+    expired = Job.objects.filter(lease__isnull=False, lease_until__lt=timezone.now())
+    if expired.exists():
+        expired.update(lease=None, announced_at=None, crashes=F("crashes") + 1)
+
+
+def take_unannounced() -> list[int]:
+    stale = _after(-ANNOUNCE_AGAIN_SECONDS)
+    first = _due().values_list("id", "announced_at")[:ANNOUNCE_AT_ONCE]
+    ids = [job_id for job_id, announced_at in first if not announced_at or announced_at < stale]
+    Job.objects.filter(id__in=ids).update(announced_at=timezone.now())
+    return ids
+
+
+@cache
+def start_heartbeat() -> None:
+    """Renews this process's leases for as long as it lives, however slow a model is."""
+
+    def beat() -> None:
+        while True:
+            time.sleep(LEASE_SECONDS / 4)
+            try:
+                Job.objects.filter(lease__in=_held.copy()).update(lease_until=_after(LEASE_SECONDS))
+            except DatabaseError as error:
+                logger.warning("Could not renew leases: %s", error)
+            close_old_connections()
+
+    threading.Thread(target=beat, name="heartbeat", daemon=True).start()
+
+
+def _due() -> QuerySet[Job]:
+    busy_lanes = Job.objects.filter(lease__isnull=False).values("lane")
+    return (
+        Job.objects.filter(due_at__lte=timezone.now()).exclude(lane__in=busy_lanes).order_by("priority", "id")
+    )
+
+
+def _take() -> Job | None:
+    while True:
+        try:
+            with transaction.atomic():
+                if job := _due().filter(lease=None).select_for_update(skip_locked=True).first():
+                    job.lease, job.lease_until = uuid.uuid4(), _after(LEASE_SECONDS)
+                    job.save(update_fields=["lease", "lease_until"])
+                return job
+        except IntegrityError:
+            continue  # Another worker took a job in the same lane.
+
+
+def _perform(job: Job) -> None:
+    handler: Handler = import_string(job.handler)
+    mine = Q(id=job.id, lease=job.lease)
+    try:
+        if job.crashes >= MOST_CRASHES:
+            handler.give_up(
+                job.subject, f"The worker crashed on this {job.crashes} times. See the server's log."
+            )
+        else:
+            handler.run(job.subject)
+    except Later as later:
+        due_at = _after(later.seconds)
+        waiting = Job.objects.filter(mine | Q(group=job.group, lease=None, due_at__lt=due_at))
+        waiting.update(lease=None, announced_at=None, due_at=due_at)
+    except Exception:
+        logger.exception("%s failed on %s", job.handler, job.subject)
+        due_at = _after(2 ** min(job.crashes, MOST_CRASHES))
+        Job.objects.filter(mine).update(lease=None, announced_at=None, due_at=due_at, crashes=job.crashes + 1)
+    else:
+        Job.objects.filter(mine).delete()
+
+
+def _after(seconds: float) -> datetime:
+    return timezone.now() + timedelta(seconds=seconds)

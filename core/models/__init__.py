@@ -1,0 +1,18 @@
+from core.models.base import Record
+from core.models.endpoints import Endpoint, EndpointHealth, Spending
+from core.models.jobs import Job
+from core.models.projects import AuditEvent, Member, Project, SignInLink, Token, User
+
+__all__ = [
+    "AuditEvent",
+    "Endpoint",
+    "EndpointHealth",
+    "Job",
+    "Member",
+    "Project",
+    "Record",
+    "SignInLink",
+    "Spending",
+    "Token",
+    "User",
+]

@@ -1,0 +1,33 @@
+from django.db import models
+
+from core.models.base import Record
+from core.models.projects import Project
+
+
+class Endpoint(Record):
+    """A chat model that the instance's administrator has configured. Goals choose one by name."""
+
+    name = models.SlugField(unique=True, max_length=60)
+    base_url = models.CharField(max_length=500)
+    model = models.CharField(max_length=200)
+    sealed_api_key = models.BinaryField()
+    context_tokens = models.PositiveIntegerField(null=True, blank=True)
+
+
+class EndpointHealth(models.Model):
+    """What calls have shown about one address, model and key. Changing any of them starts afresh."""
+
+    fingerprint = models.CharField(primary_key=True, max_length=64)
+    refuses = models.JSONField(default=list)
+    problem = models.TextField(blank=True)
+    retry_at = models.DateTimeField(null=True)
+
+
+class Spending(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="spending")
+    day = models.DateField()
+    external = models.BooleanField()
+    tokens = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "day", "external"], name="one_total_a_day")]

@@ -1,0 +1,31 @@
+"""Counting tokens, and stopping at the daily cap."""
+
+from django.db.models import F
+from django.utils import timezone
+
+from core.endpoints import Obstacle
+from core.models import Project, Spending
+
+CAP_REACHED = "daily_cap_reached"
+
+
+def spent_today(project: Project, *, external: bool = True) -> int:
+    today = Spending.objects.filter(project=project, day=timezone.now().date(), external=external)
+    return sum(today.values_list("tokens", flat=True))
+
+
+def check_cap(project: Project, tokens: int) -> None:
+    """Calls already under way are not counted yet, so the cap can be passed by one call per worker thread."""
+    cap = project.daily_token_cap
+    if cap is not None and spent_today(project) + tokens > cap:
+        raise Obstacle(
+            f"The daily cap of {cap:,} tokens is reached. Work goes on at midnight UTC, or when an admin raises it.",
+            seconds=60,
+            code=CAP_REACHED,
+        )
+
+
+def spend(project: Project, tokens: int, *, external: bool) -> None:
+    today = {"project": project, "day": timezone.now().date(), "external": external}
+    while not Spending.objects.filter(**today).update(tokens=F("tokens") + tokens):
+        Spending.objects.bulk_create([Spending(**today)], ignore_conflicts=True)

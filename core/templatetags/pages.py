@@ -1,0 +1,39 @@
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.timesince import timesince
+
+register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def page_url(context: template.Context, name: str, *arguments: Any) -> str:
+    """Like `url`, for a page inside the current project."""
+    return reverse(name, args=[context["request"].actor.project.slug, *arguments])
+
+
+@register.filter
+def ago(moment: datetime) -> str:
+    recent = (timezone.now() - moment).total_seconds() < 60
+    words = "just now" if recent else f"{timesince(moment, depth=1)} ago"
+    exact = f"{moment:%Y-%m-%d %H:%M} UTC"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: template.Context, name: str, label: str, exact: bool = False) -> str:
+    """A link to a project page, marked while that page, or one under it, is shown."""
+    url, here = page_url(context, name), context["request"].path
+    if here == url or (not exact and here.startswith(f"{url}/")):
+        return format_html('<a href="{}" aria-current="page">{}</a>', url, label)
+    return format_html('<a href="{}">{}</a>', url, label)
+
+
+@register.inclusion_tag("parts/command.html", takes_context=True)
+def command(context: template.Context, arguments: str) -> dict[str, str]:
+    """A `gleanwell` command for the current project, ready to copy."""
+    return {"text": f"gleanwell {arguments} --project {context['request'].actor.project.slug}"}

@@ -1,0 +1,27 @@
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import include, path
+
+from core.views import accounts, settings
+
+settings_pages = [
+    path("auto-nominate", settings.auto_nominate, name="auto-nominate"),
+    path("tokens", settings.token_list, name="tokens"),
+    path("tokens/<uuid:id>/revoke", settings.revoke_token, name="revoke-token"),
+    path("members", settings.members, name="members"),
+    path("members/<uuid:id>", settings.member, name="member"),
+    path("log", settings.audit, name="audit"),
+    path("models", settings.models, name="models"),
+    path("models/<slug:name>", settings.model, name="model"),
+]
+
+urlpatterns = [
+    path("", accounts.home, name="home"),
+    path("sign-in", LoginView.as_view(template_name="core/sign_in.html"), name="sign-in"),
+    path("sign-in/<slug:secret>", accounts.sign_in_link),
+    path("sign-out", LogoutView.as_view(), name="sign-out"),
+    path("password", accounts.password, name="password"),
+    path("projects", accounts.projects, name="projects"),
+    path("p/<slug:slug>", accounts.project, name="project"),
+    path("p/<slug:slug>/settings", settings.extraction, name="settings"),
+    path("p/<slug:slug>/settings/", include(settings_pages)),
+]

@@ -1,0 +1,98 @@
+"""What every page shares: who is looking, refusals, forms and paging."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, cast
+
+from django.conf import settings
+from django.contrib.auth.views import redirect_to_login
+from django.db.models import QuerySet
+from django.forms import BaseForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django_htmx.http import HttpResponseClientRedirect
+from django_htmx.middleware import HtmxDetails
+
+from core.access import Actor, actor_for_user
+from core.errors import Conflict, Invalid, Problem
+from core.models import User
+
+View = Callable[..., HttpResponse]
+
+ROWS_A_PAGE = 50
+
+
+class PageRequest(HttpRequest):
+    user: User
+    actor: Actor
+    htmx: HtmxDetails
+
+
+def signed_in(view: View) -> View:
+    @wraps(view)
+    def guarded(request: PageRequest, **arguments: Any) -> HttpResponse:
+        if not request.user.is_authenticated:
+            if request.htmx:
+                return HttpResponseClientRedirect(reverse("sign-in"))
+            return redirect_to_login(request.get_full_path())
+        try:
+            if "\0" in "".join(request.GET.dict().values()) + "".join(request.POST.dict().values()):
+                raise Invalid("The request holds a NUL character.")
+            return view(request, **arguments)
+        except Problem as problem:
+            return refusal(request, problem)
+
+    return guarded
+
+
+def project_page(view: View) -> View:
+    """A page under /p/<slug>/. It finds its Actor at `request.actor`."""
+
+    @wraps(view)
+    def inside(request: PageRequest, slug: str, **arguments: Any) -> HttpResponse:
+        request.actor = actor_for_user(request.user, slug)
+        return view(request, **arguments)
+
+    return signed_in(inside)
+
+
+def refusal(request: HttpRequest, problem: Problem) -> HttpResponse:
+    if cast(PageRequest, request).htmx:
+        # The page keeps what it shows, and displays this as a notice.
+        return HttpResponse(problem.detail, status=problem.status, content_type="text/plain; charset=utf-8")
+    return render(request, "problem.html", {"problem": problem}, status=problem.status)
+
+
+def site_url(request: HttpRequest) -> str:
+    return settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}"
+
+
+def go_to(request: PageRequest, name: str, *arguments: Any) -> HttpResponse:
+    return redirect(name, request.actor.project.slug, *arguments)
+
+
+@contextmanager
+def errors_on(form: BaseForm) -> Iterator[None]:
+    """Shows an action's refusal on the form, which keeps what was typed."""
+    try:
+        yield
+    except (Invalid, Conflict) as problem:
+        form.add_error(None, problem.detail)
+
+
+@dataclass(frozen=True)
+class Page:
+    rows: Sequence[Any]
+    previous: int | None
+    next: int | None
+
+
+def page_of(request: HttpRequest, rows: QuerySet, size: int = ROWS_A_PAGE) -> Page:
+    """Fetches one extra row instead of counting them all."""
+    asked = request.GET.get("page", "")
+    number = max(1, int(asked)) if asked.isdecimal() and len(asked) < 9 else 1
+    found = list(rows[(number - 1) * size : number * size + 1])
+    return Page(found[:size], number - 1 or None, number + 1 if len(found) > size else None)

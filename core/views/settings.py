@@ -1,0 +1,179 @@
+"""A project's settings pages."""
+
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from core import endpoints
+from core.access import require_administrator
+from core.actions import projects, tokens
+from core.actions.endpoints import delete_endpoint, save_endpoint, try_endpoint
+from core.errors import Invalid, Unavailable
+from core.models import Endpoint
+from core.roles import ABILITIES, Ability, Role
+from core.spending import spent_today
+from core.views.base import PageRequest, errors_on, go_to, page_of, project_page, site_url
+
+
+class ExtractionForm(forms.Form):
+    auto_extract = forms.BooleanField(
+        required=False,
+        label="Read new conversations automatically",
+        help_text="Only what is written from now on. To read older ones, open a goal and scan past traces.",
+    )
+    daily_token_cap = forms.IntegerField(
+        required=False,
+        min_value=0,
+        max_value=10**15,
+        help_text="For external models. Work waits at the cap until midnight UTC. Leave empty for no cap.",
+    )
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(max_length=100, label="What it is for")
+    role = forms.ChoiceField(choices=Role.choices, initial=Role.CONTRIBUTOR)
+
+
+class MemberForm(forms.Form):
+    name = forms.CharField(label="User name")
+    role = forms.ChoiceField(choices=Role.choices, initial=Role.CONTRIBUTOR)
+
+
+class EndpointForm(forms.Form):
+    name = forms.SlugField(
+        max_length=60, help_text="Goals choose it by this. Name it default to make it the default."
+    )
+    base_url = forms.CharField(
+        max_length=500, label="Base URL", help_text="Such as http://localhost:11434/v1"
+    )
+    model = forms.CharField(max_length=200, help_text="As the endpoint knows it.")
+    api_key = forms.RegexField(
+        r"^[!-~]+$",
+        required=False,
+        label="API key",
+        widget=forms.PasswordInput({"autocomplete": "off"}),
+        strip=True,
+        help_text="Stored encrypted, and never shown again.",
+    )
+    context_tokens = forms.IntegerField(
+        required=False, min_value=2000, max_value=10**8, help_text="Needed only if it is under 32,000."
+    )
+
+
+@project_page
+def extraction(request: PageRequest) -> HttpResponse:
+    project = request.actor.project
+    initial = {"auto_extract": project.auto_extract, "daily_token_cap": project.daily_token_cap}
+    form = ExtractionForm(request.POST or None, initial=initial)
+    if form.is_valid():
+        projects.change_settings(request.actor, **form.cleaned_data)
+        messages.success(request, "Saved.")
+        return go_to(request, "settings")
+    member = project.members.filter(user=request.user).first()
+    return render(
+        request, "core/settings.html", {"form": form, "member": member, "spent": spent_today(project)}
+    )
+
+
+@require_POST
+@project_page
+def auto_nominate(request: PageRequest) -> HttpResponse:
+    projects.set_auto_nominate(request.actor, bool(request.POST.get("on")))
+    return go_to(request, "settings")
+
+
+@never_cache
+@project_page
+def token_list(request: PageRequest) -> HttpResponse:
+    actor, secret = request.actor, None
+    form = TokenForm(request.POST or None)
+    if form.is_valid():
+        secret, form = tokens.create_token(actor, **form.cleaned_data), TokenForm()
+    form.fields["role"].widget.choices = [
+        choice for choice in Role.choices if actor.can(ABILITIES[choice[0]])
+    ]
+    live = tokens.tokens_for(actor).filter(revoked_at=None).order_by("-created_at")
+    context = {"form": form, "secret": secret, "tokens": live, "site": site_url(request)}
+    return render(request, "core/tokens.html", context)
+
+
+@require_POST
+@project_page
+def revoke_token(request: PageRequest, id: UUID) -> HttpResponse:
+    tokens.revoke_token(request.actor, id)
+    messages.success(request, "Token revoked.")
+    return go_to(request, "tokens")
+
+
+@never_cache
+@project_page
+def members(request: PageRequest) -> HttpResponse:
+    request.actor.require(Ability.ADMINISTER)
+    form, invitation = MemberForm(request.POST or None), None
+    if form.is_valid():
+        with errors_on(form):
+            invitation = projects.add_member(request.actor, **form.cleaned_data, site=site_url(request))
+            form = MemberForm()
+    everyone = request.actor.project.members.select_related("user").order_by("user__username")
+    context = {"form": form, "invitation": invitation, "members": everyone, "roles": Role.values}
+    return render(request, "core/members.html", context)
+
+
+@require_POST
+@project_page
+def member(request: PageRequest, id: UUID) -> HttpResponse:
+    if request.POST.get("remove"):
+        projects.remove_member(request.actor, id)
+    elif request.POST.get("role") in Role.values:
+        projects.change_role(request.actor, id, request.POST["role"])
+    else:
+        raise Invalid("Choose a role.")
+    messages.success(request, "Saved.")
+    return go_to(request, "members")
+
+
+@project_page
+def audit(request: PageRequest) -> HttpResponse:
+    request.actor.require(Ability.ADMINISTER)
+    events = request.actor.project.audit_events.select_related("user").order_by("-created_at")
+    return render(request, "core/audit.html", {"page": page_of(request, events)})
+
+
+@project_page
+def models(request: PageRequest) -> HttpResponse:
+    require_administrator(request.user)
+    form = EndpointForm(request.POST or None)
+    if form.is_valid():
+        with errors_on(form):
+            save_endpoint(request.user, **form.cleaned_data)
+            return go_to(request, "models")
+    stored = set(Endpoint.objects.values_list("name", flat=True))
+    rows = [
+        {
+            "name": name,
+            "description": endpoints.describe(name),
+            "status": endpoints.status_of(name),
+            "is_stored": name in stored,
+        }
+        for name in endpoints.model_names()
+    ]
+    return render(request, "core/models.html", {"form": form, "models": rows})
+
+
+@require_POST
+@project_page
+def model(request: PageRequest, name: str) -> HttpResponse:
+    if request.POST.get("remove"):
+        delete_endpoint(request.user, name)
+        return go_to(request, "models")
+    try:
+        try_endpoint(request.user, name)
+        messages.success(request, f"The model {name} answered.")
+    except Unavailable as problem:
+        messages.error(request, problem.detail)
+    return go_to(request, "models")

@@ -1,0 +1,49 @@
+"""Answers that belong to no project: health, the API's manual, and errors."""
+
+from django.db import DatabaseError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+
+from core.api.problems import problem_response
+from core.errors import Invalid, NotFound, Problem
+from core.middleware import POLICY
+from core.models import Project
+
+
+class ServerError(Problem):
+    status = 500
+    code = "server_error"
+
+
+def health(request: HttpRequest) -> HttpResponse:
+    try:
+        Project.objects.exists()
+    except DatabaseError:
+        return problem_response(503, "database_unavailable", "The database does not answer.")
+    return JsonResponse({"status": "ok"})
+
+
+def api_docs(request: HttpRequest) -> HttpResponse:
+    response = render(request, "core/api_docs.html")
+    # Swagger UI sets styles inline.
+    response["Content-Security-Policy"] = f"{POLICY}; style-src 'self' 'unsafe-inline'"
+    return response
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    hint = "If this server has a new address, add its host name to GLEANWELL_ALLOWED_HOSTS."
+    return _refuse(request, Invalid(f"The request was refused. {hint}"))
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return _refuse(request, NotFound("There is nothing at this address."))
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return _refuse(request, ServerError("Something went wrong on the server. Its log has the details."))
+
+
+def _refuse(request: HttpRequest, problem: Problem) -> HttpResponse:
+    if request.path.startswith(("/api/", "/v1/")) or "text/html" not in request.headers.get("Accept", ""):
+        return problem_response(problem.status, problem.code, problem.detail)
+    return render(None, "problem.html", {"problem": problem}, status=problem.status)

@@ -1,0 +1,110 @@
+"""Filing one finding: as more evidence for an item that says the same, or as a new item."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Q
+
+from core.access import nominates_automatically
+from core.actions.projects import lock_project
+from core.llm.chat import Chat
+from core.speakers import Speaker
+from extraction.models import Run
+from extraction.pipeline.judge import SHORTLIST, compare
+from extraction.pipeline.shapes import Finding
+from knowledge import search
+from knowledge.actions.evidence import add_evidence, link_contradiction
+from knowledge.actions.items import add_extracted_item
+from knowledge.models import Claim, Evidence, Item, Tier
+from knowledge.wording import LONGEST_CONTENT, LONGEST_TITLE, Wording, clean_wording
+from traces.models import Message
+
+
+@dataclass(frozen=True)
+class Filed:
+    how: Literal["new", "joined", "echo"]
+    item_id: Any
+
+
+def file_finding(run: Run, finding: Finding, chat: Chat) -> Filed:
+    """The model judges outside the lock. Whatever another worker adds meanwhile is judged in another round."""
+    project, owner_id = run.goal.project, run.conversation.owner_id
+    wording = clean_wording(finding.title[:LONGEST_TITLE], finding.content[:LONGEST_CONTENT])
+    vector = search.vector_of(wording.text)
+    search.catch_up(project)
+    verdicts: dict[Any, str] = {}
+    while True:
+        with transaction.atomic():
+            lock_project(project)
+            if known := _known_item(run, finding, wording):
+                return _join(run, finding, known)
+            nearest = search.neighbours(project, owner_id, wording.text, vector, SHORTLIST)
+            if same := next((item for item in nearest if verdicts.get(item.claim_id) == "same"), None):
+                return _join(run, finding, same)
+            unjudged = [item.claim for item in nearest if item.claim_id not in verdicts]
+            if not unjudged:
+                opposed = [item for item in nearest if verdicts[item.claim_id] == "contradicts"]
+                return _add(run, finding, wording, vector, opposed)
+        judged = compare(wording.content, [claim.content for claim in unjudged], chat)
+        verdicts.update(zip((claim.id for claim in unjudged), judged, strict=True))
+
+
+def _known_item(run: Run, finding: Finding, wording: Wording) -> Item | None:
+    """Without asking the model: an item once had these very words, or an older version took this very quote."""
+    reachable = (
+        ~Q(item__review=Item.Review.UNNOMINATED)
+        | Q(item__owner=None)
+        | Q(item__owner=run.conversation.owner_id)
+    )
+    worded = Claim.objects.filter(reachable, fingerprint=wording.fingerprint).select_related("item")
+    for claim in worded:
+        # A proposed revision may say the opposite of the item it is proposed for.
+        is_own_meaning = claim.id == claim.item.claim_id or claim.author_id is None
+        if is_own_meaning and claim.item.project_id == run.goal.project_id:
+            return claim.item
+    if run.version.number == 1:
+        return None
+    quoted = Evidence.objects.filter(reachable, message=finding.turn_id, quote=finding.quote, goal=run.goal)
+    earlier = quoted.exclude(item__goal_version=run.version).select_related("item").first()
+    return earlier.item if earlier else None
+
+
+def _join(run: Run, finding: Finding, item: Item) -> Filed:
+    if finding.speaker == Speaker.AGENT and item.tier != Tier.LOCAL:
+        return Filed("echo", item.id)
+    add_evidence(item, _evidence(run, finding), finding.confidence)
+    return Filed("joined", item.id)
+
+
+def _add(
+    run: Run, finding: Finding, wording: Wording, vector: np.ndarray | None, opposed: list[Item]
+) -> Filed:
+    item = add_extracted_item(run.goal.project, run.conversation.owner_id, run.version, wording)
+    search.remember_vector(item.claim, vector)
+    add_evidence(item, _evidence(run, finding), finding.confidence)
+    for other in opposed:
+        link_contradiction(item, other)
+    run.new_items += 1
+    run.save(update_fields=["new_items"])
+    return Filed("new", item.id)
+
+
+def _evidence(run: Run, finding: Finding) -> Evidence:
+    message = Message.objects.defer("text").get(id=finding.turn_id)
+    consented = nominates_automatically(run.goal.project, run.conversation.owner_id)
+    return Evidence(
+        goal=run.goal,
+        conversation=run.conversation,
+        message=message,
+        owner_id=run.conversation.owner_id,
+        audience=Evidence.Audience.REVIEWERS if consented else Evidence.Audience.OWNER,
+        quote=finding.quote,
+        start=finding.start,
+        speaker=message.speaker,
+        correction=finding.correction,
+        said_at=message.written_at,
+        trace_id=message.trace_id,
+        span_id=message.span_id,
+    )

@@ -1,0 +1,148 @@
+"""The job that carries out a run. Every run ends with a status and a reason, or waits with one."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from core import endpoints, jobs
+from core.endpoints import Obstacle
+from core.llm.chat import Chat
+from core.llm.failures import Busy, ModelFailure
+from extraction.actions.merging import file_finding
+from extraction.ledger import RunLedger
+from extraction.models import Backfill, Run
+from extraction.pipeline.extract import extract
+from extraction.pipeline.shapes import Extraction
+from extraction.unread import Unread, aim_of, recent_rejections, unread_for
+from goals.models import Goal
+
+MOST_ATTEMPTS = 6
+
+
+def perform(run_id: str) -> None:
+    if not (run := _waiting_run(run_id)):
+        return None
+    if reason := _no_longer_wanted(run):
+        return _finish(run, Run.Status.SKIPPED, reason)
+    try:
+        if run.backfill and run.goal.status == Goal.Status.PAUSED:
+            raise Obstacle("The goal is paused.", seconds=60, code="goal_paused")
+        unread = unread_for(run, is_automatic=run.is_automatic)
+        if not unread.ranges:
+            return _finish(run, Run.Status.SKIPPED, "Every message in the window had been read already.")
+        _read(run, unread)
+    except Obstacle as obstacle:
+        _wait(run, obstacle.code, obstacle.detail, obstacle.seconds)
+    except Busy as failure:
+        run.attempts += 1
+        if run.attempts >= MOST_ATTEMPTS:
+            return _finish(run, Run.Status.FAILED, f"{failure} Gave up after {run.attempts} attempts.")
+        pause = min(failure.retry_after or 2**run.attempts, endpoints.LONGEST_RETRY_AFTER)
+        _wait(run, Obstacle.code, str(failure), pause)
+    except ModelFailure as failure:
+        _finish(run, Run.Status.FAILED, str(failure))
+
+
+def give_up(run_id: str, reason: str) -> None:
+    if run := _waiting_run(run_id):
+        _finish(run, Run.Status.FAILED, reason)
+
+
+HANDLER = jobs.Handler(perform, give_up)
+
+
+def _waiting_run(run_id: str) -> Run | None:
+    runs = Run.objects.select_related("goal__project", "version", "conversation", "backfill")
+    return next(iter(runs.filter(id=run_id, status=Run.Status.WAITING)), None)
+
+
+def _no_longer_wanted(run: Run) -> str:
+    if run.goal.status == Goal.Status.ARCHIVED:
+        return "The goal was archived."
+    if run.backfill and run.backfill.status == Backfill.Status.CANCELLED:
+        return "The backfill was cancelled."
+    if run.is_automatic and run.goal.status == Goal.Status.PAUSED:
+        return "The goal was paused."
+    if run.is_automatic and not run.goal.project.auto_extract:
+        return "Automatic extraction was switched off."
+    return ""
+
+
+def _read(run: Run, unread: Unread) -> None:
+    if run.is_automatic and run.version_id != run.goal.current_id:
+        # Often the edit is the remedy for what the run was waiting on.
+        run.version = run.goal.current
+    wording = run.dry_run or run.version
+    with endpoints.calling(wording.model) as model:
+        if run.code:
+            _note_obstacle(run, "", "")
+        ledger = RunLedger(run, external=not endpoints.is_embedded(wording.model))
+        steered = run.dry_run.steered if run.dry_run else True
+        aim = aim_of(wording, recent_rejections(run.goal, ledger.as_of) if steered else [])
+        chat = Chat(model, ledger)
+        extraction = extract(unread.turns, aim, chat)
+        found: list[dict[str, Any]] = [asdict(finding) for finding in extraction.findings]
+        if not run.dry_run:
+            for entry, finding in zip(found, extraction.findings, strict=True):
+                filed = file_finding(run, finding, chat)
+                entry.update(filed=filed.how, item_id=str(filed.item_id))
+    run.covered = unread.ranges
+    run.log = {
+        "read": [[passage.turn_id, passage.start, passage.end] for passage in extraction.read],
+        "found": found,
+        "dropped": [asdict(dropped) for dropped in extraction.dropped],
+    }
+    _finish(run, *_outcome(extraction))
+
+
+def _outcome(extraction: Extraction) -> tuple[str, str]:
+    found, dropped = len(extraction.findings), len(extraction.dropped)
+    if extraction.partial:
+        return Run.Status.PARTIAL, extraction.partial
+    if found:
+        return Run.Status.PRODUCED, f"Kept {found} of the {found + dropped} that the model proposed."
+    if dropped:
+        return Run.Status.EMPTY, f"Kept none of the {dropped} that the model proposed."
+    if not extraction.read:
+        return Run.Status.SKIPPED, "None of the messages could be evidence for an item."
+    return Run.Status.EMPTY, "The model found nothing that the goal asks for."
+
+
+def _wait(run: Run, code: str, reason: str, seconds: float) -> None:
+    _note_obstacle(run, code, reason)
+    raise jobs.Later(seconds)
+
+
+def _note_obstacle(run: Run, code: str, reason: str) -> None:
+    run.code, run.reason = code, reason
+    run.save(update_fields=["code", "reason", "attempts"])
+    Backfill.objects.filter(id=run.backfill_id).update(waiting_code=code, waiting_reason=reason)
+
+
+@transaction.atomic
+def _finish(run: Run, status: str, reason: str) -> None:
+    # A worker that stalled past its lease may find that another has finished the run.
+    finished = Run.objects.filter(id=run.id, status=Run.Status.WAITING).update(
+        status=status,
+        code="",
+        reason=reason,
+        version=run.version,
+        covered=run.covered,
+        log=run.log,
+        finished_at=timezone.now(),
+    )
+    if run.tokens and status not in Run.RETRYABLE:
+        run.replies.all().delete()
+    if finished and run.backfill_id:
+        failure = {"failed": F("failed") + 1, "failure_reason": reason} if status == Run.Status.FAILED else {}
+        Backfill.objects.filter(id=run.backfill_id).update(
+            processed=F("processed") + int(not _no_longer_wanted(run)),
+            new_items=F("new_items") + run.new_items,
+            tokens=F("tokens") + run.tokens,
+            waiting_code="",
+            waiting_reason="",
+            **failure,
+        )

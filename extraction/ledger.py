@@ -1,0 +1,35 @@
+from django.db import transaction
+from django.utils import timezone
+
+from core.llm.chat import Reply
+from core.redaction import redact
+from core.spending import check_cap, spend
+from extraction.models import Run
+
+
+class RunLedger:
+    """A run's account with its model: what it has paid for, and whether it may pay for more."""
+
+    def __init__(self, run: Run, *, external: bool) -> None:
+        self.run = run
+        self.external = external
+        paid = list(run.replies.all()) if run.tokens else []
+        self.replies = {reply.key: Reply(reply.text, reply.cut_off, 0, 0) for reply in paid}
+        self.as_of = paid[0].as_of if paid else timezone.now()
+
+    def recall(self, key: str) -> Reply | None:
+        return self.replies.get(key)
+
+    def authorize(self, tokens: int) -> None:
+        if self.external:
+            check_cap(self.run.goal.project, tokens)
+
+    @transaction.atomic
+    def record(self, key: str, reply: Reply, *, usable: bool) -> None:
+        tokens = reply.prompt_tokens + reply.completion_tokens
+        spend(self.run.goal.project, tokens, external=self.external)
+        self.run.tokens += tokens
+        self.run.save(update_fields=["tokens"])
+        if usable:
+            self.replies[key] = reply
+            self.run.replies.create(key=key, text=redact(reply.text), cut_off=reply.cut_off, as_of=self.as_of)

@@ -1,0 +1,94 @@
+import time
+from argparse import ArgumentTypeError
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from core import local_server
+from core.actions.projects import operator
+from extraction.actions.backfills import start_backfill
+from extraction.estimates import estimate_backfill
+from extraction.models import Backfill
+from goals.queries import get_goal_named
+
+
+def start_of(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text.strip().upper())
+    except ValueError:
+        raise ArgumentTypeError(f"write {text!r} like 2026-01-31 or 2026-01-31T09:00:00Z") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def end_of(text: str) -> datetime:
+    """A bare date includes its whole day."""
+    return start_of(text) + (timedelta(0) if ":" in text else timedelta(days=1, microseconds=-1))
+
+
+class Command(BaseCommand):
+    help = "Apply a goal to past conversations. The running server's workers do the reading."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--project", required=True, metavar="SLUG")
+        parser.add_argument("--goal", required=True, metavar="NAME")
+        parser.add_argument("--since", type=start_of, metavar="T", help="A date or time. UTC unless it says.")
+        parser.add_argument("--until", type=end_of, metavar="T")
+        parser.add_argument("--dry-run", action="store_true", help="Only print the estimate.")
+        parser.add_argument("--wait", action="store_true", help="Show progress until it ends.")
+
+    def handle(self, **options: Any) -> None:
+        actor = operator(options["project"])
+        goal = get_goal_named(actor, options["goal"])
+        window = options["since"], options["until"]
+        estimate = estimate_backfill(actor, goal.id, *window)
+        self.stdout.write(
+            f"{estimate.conversations:,} conversations, {estimate.unread:,} of them unread:"
+            f" about {estimate.tokens:,} tokens on {'the embedded model' if estimate.embedded else goal.current.model}."
+        )
+        if estimate.days_at_cap > 1:
+            self.stdout.write(f"At the daily token cap that takes {estimate.days_at_cap:,} days.")
+        if options["dry_run"]:
+            return
+        backfill = start_backfill(actor, goal.id, *window)
+        self.stdout.write(f"Started backfill {backfill.id}.")
+        if not local_server.find():
+            self.stderr.write("No server is running on this data folder. It waits for `gleanwell serve`.")
+        if options["wait"]:
+            try:
+                self.follow(backfill)
+            except KeyboardInterrupt:
+                raise CommandError(
+                    "Stopped waiting. The backfill goes on: cancel it on the goal's page."
+                ) from None
+            self.report(backfill)
+
+    def follow(self, backfill: Backfill) -> None:
+        console = Console(stderr=True)
+        columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("{task.description}")
+        with Progress(*columns, console=console) as progress:
+            bar = progress.add_task("")
+            told = ""
+            while not backfill.is_finished:
+                time.sleep(0.25)
+                backfill.refresh_from_db()
+                summary = f"{backfill.new_items:,} new items, {backfill.failed:,} failed"
+                progress.update(bar, total=backfill.total, completed=backfill.processed, description=summary)
+                if backfill.waiting_reason not in ("", told):
+                    told = backfill.waiting_reason
+                    console.print(f"Waiting ({backfill.waiting_code}): {told}", markup=False)
+
+    def report(self, backfill: Backfill) -> None:
+        self.stdout.write(
+            f"{backfill.status.capitalize()}: {backfill.processed:,} of {backfill.total:,} conversations,"
+            f" {backfill.new_items:,} new items, {backfill.tokens:,} tokens."
+        )
+        if backfill.failed:
+            raise CommandError(
+                f"{backfill.failed:,} failed. Run this again to retry them. {backfill.failure_reason}"
+            )
+        if backfill.status == Backfill.Status.CANCELLED:
+            raise CommandError("The backfill was cancelled.")

@@ -1,0 +1,131 @@
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Count, Q, QuerySet, Sum
+
+from core.access import Actor, get_or_refuse
+from core.errors import Invalid
+from core.models import Project
+from core.roles import Ability
+from extraction.models import Backfill, DryRun, Run
+from goals.models import Goal
+from knowledge.models import Item
+from traces.models import Conversation, Message
+from traces.queries import open_conversation, open_to
+
+MOST_CONVERSATIONS = 100_000
+
+
+def conversations_in(
+    project: Project, since: datetime | None, until: datetime | None
+) -> QuerySet[Conversation]:
+    conversations = project.conversations.all()
+    if since:
+        conversations = conversations.filter(last_message_at__gte=since)
+    if until:
+        conversations = conversations.filter(started_at__lte=until)
+    return conversations
+
+
+def count_window(project: Project, since: datetime | None, until: datetime | None) -> int:
+    if since and until and since > until:
+        raise Invalid("The window ends before it starts.")
+    total = conversations_in(project, since, until).count()
+    if total > MOST_CONVERSATIONS:
+        raise Invalid(
+            f"The window holds {total:,} conversations, and a backfill takes at most {MOST_CONVERSATIONS:,}."
+            " Narrow it with since and until.",
+            code="too_many_conversations",
+        )
+    return total
+
+
+def backfills_for(actor: Actor) -> QuerySet[Backfill]:
+    actor.require(Ability.CONTRIBUTE)
+    return Backfill.objects.filter(goal__project=actor.project).order_by("-created_at", "id")
+
+
+def get_backfill(actor: Actor, backfill_id: Any) -> Backfill:
+    return get_or_refuse(backfills_for(actor), id=backfill_id)
+
+
+def get_dry_run(actor: Actor, dry_run_id: Any) -> DryRun:
+    """Only for whoever started it, as it shows conversations that they could read."""
+    actor.require(Ability.REVIEW)
+    return get_or_refuse(
+        DryRun.objects.filter(goal__project=actor.project, started_by=actor.user), id=dry_run_id
+    )
+
+
+def runs_for(actor: Actor) -> QuerySet[Run]:
+    """Reviewers see how every run ended, which takes no conversation text. For the log, use `open_run`."""
+    actor.require(Ability.CONTRIBUTE)
+    runs = Run.objects.filter(goal__project=actor.project).select_related("goal", "version").defer("log")
+    if not actor.can(Ability.REVIEW):
+        runs = runs.filter(open_to(actor, "conversation__"))
+    return runs.filter(dry_run=None).order_by("-created_at", "id")
+
+
+def open_run(actor: Actor, run_id: Any) -> Run:
+    run = get_or_refuse(runs_for(actor), id=run_id)
+    run.conversation = open_conversation(actor, run.conversation_id)
+    return run
+
+
+def log_of(run: Run) -> dict[str, Any]:
+    """The log, with the text that the model was given in place of its offsets."""
+    places = run.log.get("read", [])
+    messages = Message.objects.filter(conversation=run.conversation_id).in_bulk(
+        [place[0] for place in places]
+    )
+    read = [
+        {
+            "message_id": str(number),
+            "speaker": messages[number].speaker,
+            "text": messages[number].text[start:end],
+        }
+        for number, start, end in places
+        if number in messages
+    ]
+    return {"found": [], "dropped": [], **run.log, "read": read}
+
+
+def why_unread(goal: Goal, conversation: Conversation) -> str:
+    """For a conversation that the goal has no run for."""
+    if goal.status != Goal.Status.ACTIVE:
+        return f"The goal is {goal.status}."
+    if not goal.watching_since:
+        return "Automatic extraction is off. A backfill would read it."
+    if conversation.last_message_at < goal.watching_since:
+        return "It was written before extraction and the goal were both on. A backfill would read it."
+    return "It will be read once it has been quiet for a while."
+
+
+def yields_of(goal: Goal) -> list[dict[str, Any]]:
+    """What each version has read and found, newest first, so that an edit which stops the yield shows."""
+    read = Q(status__in=[Run.Status.PRODUCED, Run.Status.EMPTY, Run.Status.PARTIAL])
+    runs = (
+        goal.runs.filter(dry_run=None)
+        .values("version")
+        .annotate(
+            read=Count("id", filter=read),
+            failed=Count("id", filter=Q(status=Run.Status.FAILED)),
+            found=Sum("new_items"),
+            spent=Sum("tokens"),
+        )
+    )
+    decided = (
+        Item.objects.filter(goal_version__goal=goal)
+        .values("goal_version")
+        .annotate(
+            approved=Count("id", filter=Q(review=Item.Review.APPROVED)),
+            rejected=Count("id", filter=Q(review=Item.Review.REJECTED)),
+        )
+    )
+    by_run = {row["version"]: row for row in runs}
+    by_item = {row["goal_version"]: row for row in decided}
+    nothing = dict.fromkeys(["read", "failed", "found", "spent", "approved", "rejected"], 0)
+    return [
+        {**nothing, **by_run.get(version.id, {}), **by_item.get(version.id, {}), "version": version}
+        for version in goal.versions.select_related("author").order_by("-number")
+    ]

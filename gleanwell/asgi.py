@@ -1,0 +1,29 @@
+"""The web application.
+
+Every view is synchronous, so Django runs on a pool of threads that keep their database connections.
+Django's own ASGI handler would open a connection per request, and read any body before checking its size.
+"""
+
+from collections.abc import Iterable
+from io import BytesIO
+from typing import Any
+
+from a2wsgi import WSGIMiddleware
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
+
+from gleanwell.management import start_django
+
+start_django()
+django_application = WSGIHandler()
+
+
+def with_known_length(environ: Any, start_response: Any) -> Iterable[bytes]:
+    """Some OpenTelemetry exporters send chunked bodies, which Django would take for empty."""
+    if "HTTP_TRANSFER_ENCODING" in environ:
+        body = environ["wsgi.input"].read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
+        environ.update({"wsgi.input": BytesIO(body), "CONTENT_LENGTH": str(len(body))})
+    return django_application(environ, start_response)
+
+
+application = WSGIMiddleware(with_known_length, workers=16)

@@ -1,0 +1,97 @@
+"""The HTTP client that client commands share."""
+
+import time
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from core.errors import Invalid, Problem, Unavailable
+from core.local_server import KEY_PREFIX, PROJECT_HEADER
+from gleanwell.cli.credentials import Target, find_target
+
+ProjectOption = Annotated[str | None, typer.Option("--project", help="Which project, if there are several.")]
+
+ATTEMPTS = 6
+LONGEST_WAIT_SECONDS = 30
+
+
+class Refusal(Problem):
+    """The server's own answer to a request it would not carry out."""
+
+    def __init__(self, status: int, code: str, detail: str) -> None:
+        super().__init__(detail, code=code)
+        self.status = status
+
+
+class Client:
+    def __init__(self, target: Target, *, timeout: float = 120) -> None:
+        import httpx2
+
+        if not target.url.startswith(("http://", "https://")):
+            raise Invalid(f"The server's address must start with http:// or https://, unlike {target.url}.")
+        if not (target.token + target.project).isascii():
+            raise Invalid("The token or the project's name has characters that do not belong in one.")
+        self.target = target
+        secure = target.url.startswith("https:")
+        self.http = httpx2.Client(
+            base_url=f"{target.url}/api/v1/",
+            headers={"Authorization": f"Bearer {target.token}", PROJECT_HEADER: target.project},
+            timeout=timeout,
+            # Loading certificates is slow, and a proxy must not see a token sent in the clear.
+            verify=secure,
+            trust_env=secure,
+        )
+
+    def request(self, method: str, path: str, **options: Any) -> Any:
+        """The httpx response to a request that succeeded or was not modified. Waits while the server is busy."""
+        import httpx2
+
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                response = self.http.request(method, path, **options)
+            except httpx2.HTTPError as error:
+                raise Unavailable(
+                    f"Could not reach {self.target.url} ({error or type(error).__name__}). Is the server running?",
+                    code="unreachable",
+                ) from None
+            if response.status_code not in (429, 503) or attempt == ATTEMPTS:
+                break
+            wait = response.headers.get("Retry-After", "")
+            time.sleep(min(int(wait) if wait.isdecimal() else attempt, LONGEST_WAIT_SECONDS))
+        if response.status_code == 304 or (response.is_success and "html" not in _type_of(response)):
+            return response
+        if "problem+json" in _type_of(response):
+            problem = response.json()
+            raise Refusal(response.status_code, problem["code"], problem["detail"])
+        detail = f"{self.target.url} answered {response.status_code}, and not as Gleanwell does. Check the address."
+        raise Refusal(response.status_code, "not_gleanwell", detail)
+
+    def get(self, path: str, **parameters: Any) -> Any:
+        return self.request("GET", path, params=parameters or None).json()
+
+    def post(self, path: str, body: Any) -> Any:
+        return self.request("POST", path, json=body).json()
+
+    def list_all(self, path: str, **parameters: Any) -> Iterator[Any]:
+        page = self.get(path, limit=200, **parameters)
+        yield from page["results"]
+        while page["next"]:
+            # Only the query is followed, so that the token goes to no other address.
+            page = self.get(f"{path}?{page['next'].partition('?')[2]}")
+            yield from page["results"]
+
+
+def connect(project: str | None = None) -> Client:
+    client = Client(find_target(project))
+    if (
+        project
+        and not client.target.token.startswith(KEY_PREFIX)
+        and (own := client.get("me")["project"]) != project
+    ):
+        raise Invalid(f"The token belongs to the project {own}, not {project}.")
+    return client
+
+
+def _type_of(response: Any) -> str:
+    return str(response.headers.get("Content-Type", ""))

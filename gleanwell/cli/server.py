@@ -1,0 +1,67 @@
+"""Commands for the server's own machine."""
+
+from typing import Annotated
+
+import typer
+
+from gleanwell.cli.output import say
+
+app = typer.Typer()
+token = typer.Typer(help="Make API tokens.", no_args_is_help=True)
+app.add_typer(token, name="token")
+
+
+@app.command()
+def serve(
+    host: str = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8750,
+    demo: Annotated[bool, typer.Option("--demo", help="Add a project with sample conversations.")] = False,
+) -> None:
+    """Migrate, then run the web server, worker and scheduler."""
+    from gleanwell import supervisor
+
+    supervisor.serve(host, port, demo=demo)
+
+
+@app.command(
+    add_help_option=False, context_settings={"allow_extra_args": True, "ignore_unknown_options": True}
+)
+def manage(context: typer.Context) -> None:
+    """Run a Django management command."""
+    from gleanwell import management
+
+    management.manage(context.args)
+
+
+@app.command()
+def link(user: Annotated[str, typer.Option(help="Default: the instance's administrator.")] = "") -> None:
+    """Print a new one-time sign-in link."""
+    _open_database()
+    from core.access import get_or_refuse
+    from core.actions import accounts
+    from core.models import User
+
+    person = (
+        get_or_refuse(User.objects.all(), username__iexact=user) if user else accounts.ensure_administrator()
+    )
+    say(accounts.create_sign_in_link(person))
+
+
+@token.command()
+def create(
+    project: Annotated[str, typer.Option(help="Created if new.")],
+    user: Annotated[str, typer.Option(help="Created if new.")],
+    role: Annotated[str, typer.Option(help="ingest, reader, contributor, reviewer or admin.")],
+) -> None:
+    """Print a new token, and nothing else."""
+    _open_database()
+    from core.actions.tokens import grant_token
+
+    say(grant_token(project, user, role))
+
+
+def _open_database() -> None:
+    from gleanwell.management import migrate, start_django
+
+    start_django()
+    migrate()

@@ -1,0 +1,67 @@
+"""The server's processes. `python -m gleanwell.processes NAME` runs one."""
+
+import os
+import runpy
+import signal
+import sys
+import threading
+from collections.abc import Callable
+
+
+def web(host: str = "127.0.0.1", port: str = "8750") -> None:
+    import uvicorn
+
+    uvicorn.run(
+        "gleanwell.asgi:application",
+        host=host,
+        port=int(port),
+        log_level="warning",
+        lifespan="off",
+        server_header=False,
+        timeout_graceful_shutdown=2,
+    )
+
+
+def worker() -> None:
+    from django.conf import settings
+
+    from gleanwell.celery import app
+
+    # Threads, as jobs mostly wait for a model and share one search index.
+    app.loader.import_default_modules()
+    app.WorkController(pool="threads", concurrency=settings.WORKER_THREADS).start()
+
+
+def scheduler() -> None:
+    import gleanwell.celery  # noqa: F401
+    from gleanwell.scheduler import run
+
+    run()
+
+
+def model() -> None:
+    runpy.run_module("core.embedded", run_name="__main__")
+
+
+def follow_supervisor() -> None:
+    """Ends this process when the supervisor's pipe closes, which happens even if it is killed."""
+
+    def wait() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait, daemon=True).start()
+
+
+PROCESSES: dict[str, Callable[..., None]] = {
+    "web": web,
+    "worker": worker,
+    "scheduler": scheduler,
+    "model": model,
+}
+
+if __name__ == "__main__":
+    if os.environ.get("GLEANWELL_SUPERVISED"):
+        follow_supervisor()
+    PROCESSES[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,63 @@
+"""Turns due rows into jobs, and due jobs into Celery messages.
+
+The sweeps run here and not as tasks, so that they go on while every worker waits for a model.
+"""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import closing
+
+from django.conf import settings
+from django.db import close_old_connections
+
+from core import jobs
+from core.tasks import work
+from extraction.actions.backfills import feed_backfills
+from extraction.actions.scheduling import schedule_idle_conversations
+from review.actions.nominating import nominate_due_items
+
+logger = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.5
+
+
+def announce_jobs() -> None:
+    for job_id in jobs.take_unannounced():
+        work.delay(job_id)
+
+
+def trim_broker() -> None:
+    """The SQLAlchemy transport never deletes what it has delivered."""
+    if settings.BROKER_FILE.exists():
+        with closing(sqlite3.connect(settings.BROKER_FILE, timeout=30)) as broker, broker:
+            if broker.execute("SELECT 1 FROM sqlite_master WHERE name = 'kombu_message'").fetchone():
+                broker.execute("DELETE FROM kombu_message WHERE NOT visible")
+
+
+# Each sweep, with the seconds between its turns.
+SWEEPS: dict[Callable[[], None], float] = {
+    jobs.release_expired: 2,
+    schedule_idle_conversations: 0,
+    feed_backfills: 0,
+    nominate_due_items: 0,
+    announce_jobs: 0,
+    trim_broker: 600,
+}
+
+
+def run() -> None:
+    due = dict.fromkeys(SWEEPS, 0.0)
+    while True:
+        for sweep, interval in SWEEPS.items():
+            if time.monotonic() < due[sweep]:
+                continue
+            try:
+                sweep()
+            except Exception:
+                logger.exception("%s failed and will be tried again", sweep.__name__)
+                interval = max(interval, 5)
+            due[sweep] = time.monotonic() + interval
+            close_old_connections()
+        time.sleep(TICK_SECONDS)

@@ -1,0 +1,19 @@
+from django.urls import include, path
+from drf_spectacular.views import SpectacularJSONAPIView
+
+from core.views import status
+
+API = ["core.api.routes", "traces.api", "goals.api", "knowledge.api", "extraction.api", "review.api"]
+PAGES = ["core.urls", "traces.urls", "review.urls", "workbench.urls"]
+
+urlpatterns = [
+    path("healthz", status.health),
+    path("api/openapi.json", SpectacularJSONAPIView.as_view(), name="openapi"),
+    path("api/docs", status.api_docs, name="api-docs"),
+    *(path("api/v1/", include(module)) for module in API),
+    *(path("", include(module)) for module in PAGES),
+]
+
+handler400 = status.bad_request
+handler404 = status.not_found
+handler500 = status.server_error

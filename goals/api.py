@@ -1,0 +1,77 @@
+from uuid import UUID
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core.api.base import ProjectView
+from core.endpoints import Obstacle, status_of
+from goals import actions
+from goals.models import Goal
+from goals.queries import get_goal, goals_for
+
+
+class WordingSerializer(serializers.Serializer):
+    instruction = serializers.CharField(max_length=actions.LONGEST_INSTRUCTION)
+    model = serializers.CharField(max_length=200, required=False, allow_blank=True, allow_null=True)
+    reading_budget = serializers.IntegerField(
+        min_value=actions.BUDGET_RANGE[0], max_value=actions.BUDGET_RANGE[1], required=False, allow_null=True
+    )
+    read_whole = serializers.BooleanField(required=False)
+
+
+class NewGoalSerializer(WordingSerializer):
+    name = serializers.CharField(max_length=100)
+    status = serializers.ChoiceField(Goal.Status.values, required=False)
+    min_conversations = serializers.IntegerField(min_value=1, max_value=actions.MOST_REPEATS, required=False)
+
+
+class GoalSerializer(serializers.ModelSerializer):
+    version = serializers.IntegerField(source="current.number")
+    instruction = serializers.CharField(source="current.instruction")
+    model = serializers.CharField(source="current.model")
+    reading_budget = serializers.IntegerField(source="current.reading_budget", allow_null=True)
+    read_whole = serializers.BooleanField(source="current.read_whole")
+    extractor_status = serializers.SerializerMethodField(help_text="`ready` or `extractor_unavailable`")
+    extractor_detail = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Goal
+        exclude = ["project", "current"]
+
+    def get_extractor_status(self, goal: Goal) -> str:
+        return "ready" if status_of(goal.current.model).ready else Obstacle.code
+
+    def get_extractor_detail(self, goal: Goal) -> str:
+        return status_of(goal.current.model).detail
+
+
+class Goals(ProjectView):
+    serializer_class = GoalSerializer
+
+    @extend_schema(responses=GoalSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        return self.show_page(goals_for(self.actor))
+
+    @extend_schema(request=NewGoalSerializer, responses={200: GoalSerializer, 201: GoalSerializer})
+    def post(self, request: Request) -> Response:
+        goal, created = actions.create_goal(self.actor, **self.read_body(NewGoalSerializer))
+        return self.show(goal, 201 if created else 200)
+
+
+class OneGoal(ProjectView):
+    serializer_class = GoalSerializer
+
+    def get(self, request: Request, id: UUID) -> Response:
+        return self.show(get_goal(self.actor, id))
+
+    @extend_schema(request=NewGoalSerializer)
+    def patch(self, request: Request, id: UUID) -> Response:
+        return self.show(
+            actions.change_goal(self.actor, id, **self.read_body(NewGoalSerializer, partial=True))
+        )
+
+
+urlpatterns = [path("goals", Goals.as_view()), path("goals/<uuid:id>", OneGoal.as_view())]

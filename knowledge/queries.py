@@ -1,0 +1,129 @@
+"""Reading items and their evidence, as far as the reader may."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import F, Q, QuerySet, Window
+from django.db.models.functions import RowNumber
+
+from core.access import Actor, get_or_refuse
+from core.models import Project
+from core.roles import Ability
+from knowledge.models import Claim, Evidence, Item, Relation, Tier
+from traces.models import Message
+from traces.queries import is_open_to, log_admin_reading, open_to
+
+MOST_QUOTES = 20
+QUOTES_IN_SETTING = 3
+
+
+def served_items(project: Project) -> QuerySet[Item]:
+    return project.items.filter(status=Item.Status.ACTIVE).exclude(tier=Tier.LOCAL).select_related("claim")
+
+
+def items_for(actor: Actor, *, as_admin: bool = True) -> QuerySet[Item]:
+    """An admin may also see other people's unnominated items, but only where `as_admin` asks for them."""
+    actor.require(Ability.READ)
+    items = actor.project.items.select_related("claim", "owner", "goal_version__goal")
+    if as_admin and actor.can(Ability.ADMINISTER):
+        return items
+    shown = ~Q(review=Item.Review.UNNOMINATED) if actor.can(Ability.REVIEW) else ~Q(tier=Tier.LOCAL)
+    return items.filter(shown | open_to(actor))
+
+
+def get_item(actor: Actor, item_id: Any) -> Item:
+    return get_or_refuse(items_for(actor), id=item_id)
+
+
+def filter_items(items: QuerySet[Item], *, goal: Any = None, **fields: str) -> QuerySet[Item]:
+    items = items.filter(**{name: value for name, value in fields.items() if value})
+    # A lesson that two goals found is one item, listed under both.
+    return items.filter(id__in=Evidence.objects.filter(goal=goal).values("item")) if goal else items
+
+
+def claims_for(actor: Actor, item: Item) -> QuerySet[Claim]:
+    """An earlier wording may hold what was edited out before approval, so readers get only the served one."""
+    claims = item.claims.select_related("author").order_by("-created_at")
+    if actor.can(Ability.REVIEW) or item.owner_id == actor.user.id:
+        return claims
+    return claims.filter(Q(id=item.claim_id) | Q(author=actor.user))
+
+
+def evidence_for(actor: Actor, items: Sequence[Item], *, as_admin: bool = True) -> dict[Any, list[Evidence]]:
+    """Each item's first quotes that the actor may read. `evidence_count` tells how many there are in all."""
+    audiences = [
+        Evidence.Audience.EVERYONE,
+        *([Evidence.Audience.REVIEWERS] if actor.can(Ability.REVIEW) else []),
+    ]
+    quotes = Evidence.objects.filter(item__in=items).select_related("owner")
+    if not (as_admin and actor.can(Ability.ADMINISTER)):
+        quotes = quotes.filter(Q(audience__in=audiences) | open_to(actor))
+    numbered = quotes.annotate(number=Window(RowNumber(), partition_by=F("item"), order_by="id"))
+    found = list(numbered.filter(number__lte=MOST_QUOTES).order_by("id"))
+    if private := [
+        one for one in found if one.audience not in audiences and not is_open_to(actor, one.owner_id)
+    ]:
+        log_admin_reading(actor, [one.conversation_id for one in private])
+    by_item: dict[Any, list[Evidence]] = defaultdict(list)
+    for evidence in found:
+        by_item[evidence.item_id].append(evidence)
+    return by_item
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A quote among the turns around it."""
+
+    before: list[Message]
+    message: Message
+    after: list[Message]
+    # Whether the actor may read the rest of the conversation.
+    may_open: bool
+
+
+def setting_of(actor: Actor, evidence: Evidence) -> Setting | None:
+    """Reviewers read the turns around a nominated quote. Readers get the quote alone."""
+    nominated = actor.can(Ability.REVIEW) and evidence.audience != Evidence.Audience.OWNER
+    may_open = is_open_to(actor, evidence.owner_id)
+    if not (nominated or may_open) or not (message := evidence.message):
+        return None
+    turns = Message.objects.filter(conversation=message.conversation_id).exclude(speaker="system")
+    before = turns.filter(position__lt=message.position).order_by("-position")[:2]
+    after = turns.filter(position__gt=message.position).order_by("position")[:1]
+    return Setting(list(before)[::-1], message, list(after), may_open)
+
+
+def conflicts_of(actor: Actor, item: Item) -> QuerySet[Item]:
+    """The items still standing that contradict this one."""
+    links = Relation.objects.filter(kind=Relation.Kind.CONTRADICTS)
+    linked = Q(id__in=links.filter(source=item).values("target")) | Q(
+        id__in=links.filter(target=item).values("source")
+    )
+    standing = (
+        items_for(actor, as_admin=False)
+        .filter(status=Item.Status.ACTIVE)
+        .exclude(review=Item.Review.REJECTED)
+    )
+    return standing.filter(linked)
+
+
+@dataclass(frozen=True)
+class Grounds:
+    """What an item rests on, as far as the actor may see."""
+
+    quotes: list[tuple[Evidence, Setting | None]]
+    unseen: int
+    conflicts: list[Item]
+
+
+def grounds_of(actor: Actor, item: Item) -> Grounds:
+    quotes = sorted(
+        evidence_for(actor, [item], as_admin=False)[item.id], key=lambda one: one.speaker != "human"
+    )
+    settings = [
+        setting_of(actor, one) if number < QUOTES_IN_SETTING else None for number, one in enumerate(quotes)
+    ]
+    conflicts = list(conflicts_of(actor, item)[:MOST_QUOTES])
+    return Grounds(list(zip(quotes, settings, strict=True)), item.evidence_count - len(quotes), conflicts)

@@ -1,0 +1,44 @@
+"""An item's words, as they may be stored."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from core.errors import Invalid
+from core.redaction import redact
+
+LONGEST_TITLE = 200
+LONGEST_CONTENT = 16_000
+LONGEST_TAG = 64
+MOST_TAGS = 32
+
+
+@dataclass(frozen=True)
+class Wording:
+    title: str
+    content: str
+    tags: tuple[str, ...] = ()
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(" ".join(self.content.casefold().split()).rstrip(".").encode()).hexdigest()
+
+    @property
+    def text(self) -> str:
+        """What the search index holds."""
+        return "\n".join([self.title, self.content, *self.tags])
+
+
+def clean_wording(title: str, content: str, tags: Iterable[str] = ()) -> Wording:
+    wording = Wording(
+        title=" ".join(redact(title).split()),
+        content=redact(content).replace("\r\n", "\n").strip(),
+        tags=tuple(sorted({" ".join(redact(tag).lower().split()) for tag in tags} - {""})),
+    )
+    if not (0 < len(wording.title) <= LONGEST_TITLE):
+        raise Invalid(f"An item needs a title of up to {LONGEST_TITLE} characters.")
+    if not (0 < len(wording.content) <= LONGEST_CONTENT):
+        raise Invalid(f"An item needs content of up to {LONGEST_CONTENT:,} characters.")
+    if len(wording.tags) > MOST_TAGS or any(len(tag) > LONGEST_TAG for tag in wording.tags):
+        raise Invalid(f"An item can have {MOST_TAGS} tags of up to {LONGEST_TAG} characters each.")
+    return wording

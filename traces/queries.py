@@ -1,0 +1,51 @@
+"""Reading conversations. Every display of their text goes through the access check here."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from core.access import Actor, get_or_refuse
+from core.models import AuditEvent
+from core.roles import Ability
+from traces.models import Conversation
+
+READ_CONVERSATION = "read conversation"
+# One sitting with a conversation is one entry in the log.
+LOG_PRECISION = timedelta(hours=1)
+
+
+def open_to(actor: Actor, prefix: str = "") -> Q:
+    """Conversations that the actor reads without an admin's powers. `prefix` leads from another model to `owner`."""
+    if not actor.can(Ability.CONTRIBUTE):
+        return Q(pk__in=[])
+    own = Q(**{f"{prefix}owner": actor.user})
+    return own | Q(**{f"{prefix}owner": None}) if actor.can(Ability.REVIEW) else own
+
+
+def is_open_to(actor: Actor, owner_id: int | None) -> bool:
+    return actor.can(Ability.REVIEW) if owner_id is None else actor.owner is not None and owner_id == actor.user.id
+
+
+def conversations_for(actor: Actor) -> QuerySet[Conversation]:
+    """For listing. An admin's list holds other people's, whose text needs `open_conversation`."""
+    actor.require(Ability.READ)
+    conversations = Conversation.objects.filter(project=actor.project)
+    return conversations if actor.can(Ability.ADMINISTER) else conversations.filter(open_to(actor))
+
+
+def open_conversation(actor: Actor, conversation_id: Any) -> Conversation:
+    conversation = get_or_refuse(conversations_for(actor), id=conversation_id)
+    if not is_open_to(actor, conversation.owner_id):
+        log_admin_reading(actor, [conversation.id])
+    return conversation
+
+
+def log_admin_reading(actor: Actor, conversation_ids: Iterable[Any]) -> None:
+    subjects = {str(conversation_id) for conversation_id in conversation_ids}
+    entry = {"project": actor.project, "user": actor.user, "action": READ_CONVERSATION}
+    recent = AuditEvent.objects.filter(**entry, subject__in=subjects, created_at__gt=timezone.now() - LOG_PRECISION)
+    unlogged = subjects - set(recent.values_list("subject", flat=True))
+    AuditEvent.objects.bulk_create(AuditEvent(**entry, subject=subject) for subject in unlogged)

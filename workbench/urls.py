@@ -1,0 +1,25 @@
+from django.urls import include, path
+
+from workbench.views import conversations, goals, items, overview, runs
+
+pages = [
+    path("overview", overview.overview, name="overview"),
+    path("overview/start", overview.start_extraction, name="start-extraction"),
+    path("knowledge", items.item_list, name="knowledge"),
+    path("knowledge/new", items.new_item, name="new-item"),
+    path("knowledge/<uuid:id>", items.item, name="item"),
+    path("knowledge/<uuid:id>/edit", items.edit_item, name="edit-item"),
+    path("conversations", conversations.conversation_list, name="conversations"),
+    path("conversations/<uuid:id>", conversations.conversation, name="conversation"),
+    path("goals", goals.goal_list, name="goals"),
+    path("goals/new", goals.edit_goal, name="new-goal"),
+    path("goals/<uuid:id>", goals.goal, name="goal"),
+    path("goals/<uuid:id>/edit", goals.edit_goal, name="edit-goal"),
+    path("goals/<uuid:id>/scan", goals.scan, name="scan"),
+    path("goals/<uuid:id>/try", runs.new_dry_run, name="new-dry-run"),
+    path("goals/backfills/<uuid:id>", goals.backfill, name="backfill"),
+    path("goals/dry-runs/<uuid:id>", runs.dry_run, name="dry-run"),
+    path("goals/runs/<uuid:id>", runs.run, name="run"),
+]
+
+urlpatterns = [path("p/<slug:slug>/", include(pages))]

@@ -1,0 +1,100 @@
+"""The knowledge pages."""
+
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from core.errors import Invalid
+from core.roles import Ability
+from core.views.base import ROWS_A_PAGE, Page, PageRequest, errors_on, go_to, page_of, project_page
+from knowledge.actions.items import add_item
+from knowledge.forms import WordingForm
+from knowledge.models import Item, Tier
+from knowledge.queries import claims_for, filter_items, get_item, grounds_of, items_for
+from knowledge.search import search_within
+from review.actions.editing import change_item, may_manage
+from review.actions.nominating import nominate
+from review.models import Promotion
+from review.queries import promotions_for
+
+VIEWS = {
+    "approved": {"review": Item.Review.APPROVED, "status": Item.Status.ACTIVE},
+    "unreviewed": {
+        "review__in": [Item.Review.UNNOMINATED, Item.Review.PENDING],
+        "status": Item.Status.ACTIVE,
+    },
+    "rejected": {"review": Item.Review.REJECTED, "status": Item.Status.ACTIVE},
+    "archived": {"status": Item.Status.ARCHIVED},
+}
+
+
+class FilterForm(forms.Form):
+    q = forms.CharField(required=False, max_length=1000)
+    show = forms.ChoiceField(required=False, choices=[(name, name) for name in VIEWS])
+    goal = forms.UUIDField(required=False)
+
+
+@project_page
+def item_list(request: PageRequest) -> HttpResponse:
+    form = FilterForm(request.GET)
+    if not form.is_valid():
+        raise Invalid("That filter is not valid.")
+    query, show = form.cleaned_data["q"], form.cleaned_data["show"] or "approved"
+    visible = items_for(request.actor, as_admin=False).filter(**VIEWS[show])
+    items = filter_items(visible, goal=form.cleaned_data["goal"])
+    if query:
+        page = Page(search_within(request.actor, query, items, ROWS_A_PAGE), None, None)
+    else:
+        page = page_of(request, items.order_by("-created_at", "-id"))
+    context = {"page": page, "query": query, "show": show, "views": VIEWS}
+    return render(
+        request, "workbench/items.html#results" if request.htmx else "workbench/items.html", context
+    )
+
+
+@project_page
+def item(request: PageRequest, id: UUID) -> HttpResponse:
+    actor = request.actor
+    if request.method == "POST":
+        if request.POST.get("status") in Item.Status.values:
+            change_item(actor, id, status=request.POST["status"])
+        else:
+            nominate(actor, id, request.POST.get("tier", ""))
+        return go_to(request, "item", id)
+    shown = get_item(actor, id)
+    promotions = promotions_for(actor) if actor.can(Ability.CONTRIBUTE) else Promotion.objects.none()
+    context = {
+        "item": shown,
+        "grounds": grounds_of(actor, shown),
+        "claims": claims_for(actor, shown),
+        "pending": promotions.filter(item=shown, status=Promotion.Status.PENDING).first(),
+        "may_manage": may_manage(actor, shown),
+    }
+    return render(request, "workbench/item.html", context)
+
+
+@project_page
+def new_item(request: PageRequest) -> HttpResponse:
+    request.actor.require(Ability.CONTRIBUTE)
+    form = WordingForm(request.POST or None)
+    if form.is_valid():
+        added, _ = add_item(request.actor, form.cleaned_data["wording"])
+        return go_to(request, "item", added.id)
+    return render(request, "workbench/item_form.html", {"form": form})
+
+
+@project_page
+def edit_item(request: PageRequest, id: UUID) -> HttpResponse:
+    request.actor.require(Ability.CONTRIBUTE)
+    shown = get_item(request.actor, id)
+    form = WordingForm.of(shown.claim, request.POST or None)
+    if form.is_valid():
+        with errors_on(form):
+            change_item(request.actor, id, **vars(form.cleaned_data["wording"]))
+            if form.has_changed():
+                messages.success(request, "Saved." if shown.tier == Tier.LOCAL else "Proposed for review.")
+            return go_to(request, "item", id)
+    return render(request, "workbench/item_form.html", {"form": form, "item": shown})
