@@ -28,6 +28,13 @@ def strings(value: object) -> Iterator[str]:
             yield from strings(child)
 
 
+def transcript_strings(folder: Path) -> Iterator[str]:
+    for path in sorted(folder.rglob("*.jsonl.gz")):
+        with gzip.open(path) as file:
+            for line in file:
+                yield from strings(json.loads(line))
+
+
 def without(text: str, secrets: list[str]) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, REDACTED)
@@ -67,10 +74,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--show", action="store_true", help="print each changed line, redacted")
     options = parser.parse_args()
-    texts: list[str] = []
-    for path in sorted(options.folder.rglob("*.jsonl.gz")):
-        with gzip.open(path) as file:
-            texts += [text for line in file for text in strings(json.loads(line))]
+    texts = list(transcript_strings(options.folder))
     print(f"{len(texts):,} strings, {sum(map(len, texts)) / 1e6:.1f} MB; timed on every tenth")
     for load in [gleanwell, *(peer for peer in (kingfisher_sdk, betterleaks) if find_spec(peer.__name__))]:
         started = time.process_time()

@@ -8,9 +8,10 @@ from core.redaction.values import QUOTE
 
 _SEPARATOR = "|".join(
     (
-        # A Kubernetes variable, or a header in a list.
-        rf"(?:{QUOTE})?,?(?:\s|\\+n){{1,40}}(?:{QUOTE})?value(?:{QUOTE})?: *",
-        rf"{QUOTE},(?:{QUOTE})value{QUOTE}:",
+        # The name and the value are fields of their own, as in Kubernetes variables and .NET settings.
+        rf"(?:{QUOTE})?,?(?:\s|\\+n){{0,40}}(?:{QUOTE})?value(?:{QUOTE})?: *"
+        rf"(?:\{{ ?{QUOTE}stringValue{QUOTE}: *)?",
+        rf"{QUOTE} value=",
         # password: str = "...", and Go's password string = "..."
         r"(?:: ?&?| )(?:str|[Ss]tring) = ",
         rf"(?:{QUOTE}\]?|\*\*)?[ \t]*(?::=|=>|\?=|[:=])(?:\*\* )?[ \t]*",
@@ -24,7 +25,7 @@ _STEMS = "pass|pwd|secret|token|key|credential|auth|cookie|sig|salt"
 TRIGGER = "|".join(
     (
         rf"(?i:(?:{_STEMS})[\w-]*(?:{QUOTE}\]?|\*\*)?[ \t]*(?:\?=|[:=]))",
-        rf"(?i:(?:pass(?:word|wd)?|secret|token|key)(?:>|{QUOTE},|(?:\r?\n|\\+n) +value:| string =))",
+        rf"(?i:(?:pass(?:word|wd)?|secret|token|key)(?:>|{QUOTE}[, ]|(?:\r?\n|\\+n) +value:| string =))",
         r"(?i:(?:password|passphrase|secret|token|key) (?:is|was)\b)",
         r"(?:--|_)(?i:[a-z-]*(?:password|passphrase|secret|token|key)) +[^\s=:]",
         r"(?i:password) +(?:\\*'|[^\s\d]*\d)",
@@ -33,7 +34,7 @@ TRIGGER = "|".join(
 
 _STEM = re.compile(_STEMS, re.IGNORECASE)
 _NAME_BEFORE = re.compile(r"[A-Za-z0-9_-]{0,80}")
-_NAME_AFTER = re.compile(rf"[A-Za-z0-9_-]{{0,80}}+({_SEPARATOR})({QUOTE})?", re.IGNORECASE)
+_NAME_AFTER = re.compile(rf"[A-Za-z0-9_-]{{0,80}}+({_SEPARATOR})(?:\"\"(?=\"))?({QUOTE})?", re.IGNORECASE)
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PASSWORD = re.compile(r"(?:password|passwd|passphrase|passcode|secret|\w (?:pass|pwd))$|^pwd$")
 _CREDENTIAL = re.compile(
@@ -48,6 +49,9 @@ _HARMLESS = re.compile(
 )
 _NAMES_A_SECRET = re.compile(r"(?i:pass|secret|token|key|cred|pwd)")
 _COMPOUND = re.compile(r"_|[a-z][A-Z]")
+# What follows "password: " in JavaScript and in type annotations.
+_CODE_IN_YAML = re.compile(r"^[a-z]+(?:Password|Secret|Hash)$|(?:Str|String|Type|Field)$")
+_LOOKUP = re.compile(r"(?i:env|config|settings|args|self)\W|[(\[]\)?$")
 _BLOCK = re.compile(
     r"[|>][+-]?(?:\r?\n( +)(\S[^\n]*+(?:\n\1[^\n]*+)*+)"
     r'|(\\{1,4}n +)([^\s\\"][^\n\\"]*+(?:\3[^\n\\"]*+)*+))'
@@ -81,6 +85,8 @@ def span(text: str, start: int, end: int, floor: int) -> tuple[int, int] | None:
         return block.span(block.lastindex or 0) if kind is not Kind.MAYBE else None
     separator, opening, at = field[1], field[2], field.end()
     reader = values.quoted(opening) if opening else values.BARE
+    if not opening and separator == "=" and name.isupper():
+        reader = values.VARIABLE
     found = reader.match(text, at, at + _WINDOW)
     if not found:
         return None
@@ -155,17 +161,21 @@ def _phrase(text: str, name: str, field: re.Match[str]) -> tuple[int, int] | Non
 
 
 def _is_secret_bare(kind: Kind, name: str, separator: str, value: str, text: str, end: int) -> bool:
+    """With no quotes, a value may as well be a variable, a type or the next word of a sentence."""
     is_variable = separator == "=" and (name.isupper() or name.startswith("--"))
+    is_argument = text.startswith((",", ")"), end)
     if values.is_expression(value):
-        # In an env file, dots and brackets are more likely a key's own than code.
-        return is_variable and not re.search(r"env|config|settings|args|[(\[]\)?$", value, re.IGNORECASE)
+        is_dotted = bool(re.fullmatch(r"\w+(?:\.\w+)+", value)) and not _NAMES_A_SECRET.search(value)
+        is_setting = separator == "=" or (separator == ": " and any(map(str.isdigit, value)))
+        return (is_variable or (is_dotted and is_setting and not is_argument)) and not _LOOKUP.search(value)
     if is_variable:
         return True
     if not values.is_word(value):
         return len(value) >= (4 if kind is Kind.PASSWORD else 6 + 4 * value.isdigit())
-    if values.is_prose(value) or value.lower() in name.lower() or text.startswith((",", ")", "."), end):
+    if is_argument or values.is_prose(value) or value.lower() in name.lower():
         return False
-    if _COMPOUND.search(value) and (_NAMES_A_SECRET.search(value) or ":" not in separator):
+    is_in_yaml = kind is Kind.PASSWORD and separator == ": "
+    if (_CODE_IN_YAML if is_in_yaml else _COMPOUND).search(value):
         return False
     if kind is not Kind.PASSWORD and (len(value) < 12 or " =" in separator):
         return False

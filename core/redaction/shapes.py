@@ -6,6 +6,9 @@ _TAIL = r"[\w-]"
 
 # Where an issuer fixes the length, less is asked for: a key that was cut off is still mostly there.
 _PREFIXED = (
+    # Gleanwell's own
+    r"gw_[a-f0-9]{32}",
+    rf"gwl_{_TAIL}{{40}}",
     # Model providers
     rf"sk-(?:ant|proj|svcacct|admin|or|lf|live|test)-{_TAIL}{{12}}",
     r"sk-[\w.]{20}",
@@ -19,9 +22,10 @@ _PREFIXED = (
     rf"(?:ya29\.|GOCSPX-|1//0){_TAIL}[\w.-]{{20}}",
     r"[\w~.]{3}\dQ~[\w~.-]{30,34}",
     r"do[opr]_v1_[a-f0-9]{32}",
-    r"(?:dapi|sbp_|shp(?:at|ca|pa|ss)_)[a-f0-9]{32}",
+    r"(?:dapi|sbp_|pul-|shp(?:at|ca|pa|ss)_)[a-f0-9]{32}",
     rf"(?:sb_secret_|pscale_(?:tkn|pw|oauth)_|tskey-|fo1_|nfp_|HRKU-){_TAIL}{{20}}",
     r"(?:hv[sbr]|dp\.(?:pt|st|sa|ct))\.[\w.-]{24}",
+    r"[A-Za-z0-9]{14}\.atlasv1\.",
     r"AGE-SECRET-KEY-1[A-Z0-9]{20}",
     # Code hosts and registries
     r"(?:gh[pousr]|github_pat)_\w{20}",
@@ -32,7 +36,8 @@ _PREFIXED = (
     r"(?:[sr]k_(?:live|test|prod)|whsec)_[A-Za-z0-9+/]{12}",
     r"(?:xox[abeoprs]|xapp)-\d[\w-]{10}",
     rf"SG\.{_TAIL}{{16,32}}\.{_TAIL}{{16}}",
-    r"SK[a-f0-9]{32}",
+    r"(?:SK|key-)[a-f0-9]{32}\b",
+    r"[a-f0-9]{32}-us\d",
     rf"\d{{8,10}}:AA{_TAIL}{{30}}",
     rf"(?:sq0(?:atp|csp)-|xkeysib-|PMAK-|NRAK-|figd_|sntry[su]_){_TAIL}{{20}}",
     r"(?:lin_api|ntn|glsa|glc|phx)_[A-Za-z0-9]{30}",

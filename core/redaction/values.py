@@ -9,12 +9,15 @@ QUOTE = r"""\\{0,7}["'`]"""
 BARE = re.compile(
     r"""(?:[^\s"'`\\;&,<]++|['<](?=\w)|\\(?![nrt"'\\]|u00)|[;&,](?![\w .-]{1,40}=|[\s"'\\&]|$))++"""
 )
+# In an env file the value runs to the next space, whatever symbols it holds.
+VARIABLE = re.compile(r"""(?:[^\s"'`\\;&]++|'(?=\w)|\\(?![nrt"'\\]|u00)|[;&](?![\s"'\\&]|$))++""")
 REST_OF_LINE = re.compile(r"""(?:[^\s"'`\\#]++|[ ]++(?=[^\s"'`\\#])|(?<! )\#)++""")
 
 _PLACEHOLDER = re.compile(
     r"""\[?REDACTED\]?|[*xX.•…_#-]+|<[^>]*>?|\$?\{\{.*|[$#]\{[^:]*(?::[?].*|:-\})?|\$\(.*|\{[\w.\[\]()]*\}
     |\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|\d|env:\w+)|%\w+%|%(?:\(\w+\))?[a-z]|[\w-]{0,16}(?:\.\.\.|…)
-    |(?i:your[-_ ][a-z_ -]+)|[A-Z_]+_(?:KEY|TOKEN|SECRET|PASSWORD)|(?:~|\.\.?|/[a-z]+)/[\w./-]*""",
+    |(?i:your[-_ ][a-z_ -]+)|[A-Z_]+_(?:KEY|TOKEN|SECRET|PASSWORD)
+    |(?:~|\.\.?|/[a-z]+)/(?![A-Za-z0-9/]{24})[\w./-]*""",
     re.VERBOSE,
 )
 _KEYWORDS = frozenset(

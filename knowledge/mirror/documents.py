@@ -1,6 +1,7 @@
 """The mirror's Markdown: one file for each item, and an index."""
 
 import hashlib
+import io
 import json
 import re
 import unicodedata
@@ -84,10 +85,10 @@ def index_file(project: str, items: list[Item]) -> bytes:
 
 def content_of(file: bytes) -> str:
     """What an item's file says, with any local edits."""
-    text = _FRAME.sub("", file.decode("utf-8-sig", "replace").replace("\r\n", "\n"))
+    text = _FRAME.sub("", io.TextIOWrapper(io.BytesIO(file), encoding="utf-8-sig", errors="replace").read())
     if footers := list(_FOOTER.finditer(text)):
         text = text[: footers[-1].start()] + text[footers[-1].end() :]
-    return text.strip("\n")
+    return text.lstrip("\n").rstrip()
 
 
 def digest(file: bytes) -> str:
