@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 EMBEDDED_CONTEXT_TOKENS = 4096
-EMBEDDED_WINDOW_CHARS = 3000
+EMBEDDED_WINDOW_CHARS = 700
 
 
 @dataclass
@@ -15,6 +15,8 @@ class ChatModel:
     # The most conversation text to put in one prompt. Small models read short passages best.
     window_chars: int = 24_000
     timeout_seconds: float = 120
+    # A small model is asked one simple question at a time, with worked examples.
+    is_small: bool = False
     # Request options that the endpoint has refused, learned from its errors.
     refuses: set[str] = field(default_factory=set)
 
@@ -27,4 +29,5 @@ def embedded_model(base_url: str, api_key: str, name: str) -> ChatModel:
         context_tokens=EMBEDDED_CONTEXT_TOKENS,
         window_chars=EMBEDDED_WINDOW_CHARS,
         timeout_seconds=900,
+        is_small=True,
     )

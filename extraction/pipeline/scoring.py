@@ -1,0 +1,70 @@
+"""Scores findings against labels: which lessons were found, and how many findings were worth a look."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from extraction.pipeline.shapes import Finding, Turn
+
+
+@dataclass(frozen=True)
+class Label:
+    conversation: str
+    # Words of the message that states the lesson.
+    quote: str
+    # Any sensible reviewer would keep it. The others are arguable, and count for precision only.
+    must: bool = True
+    # Shared by labels that say the same thing.
+    topic: str = ""
+
+
+@dataclass(frozen=True)
+class Scored:
+    conversation: str
+    finding: Finding
+    label: Label | None
+
+
+@dataclass(frozen=True)
+class Score:
+    conversations: int
+    # In the queue's order: the most confident first.
+    items: list[Scored]
+    found: list[Label]
+    missed: list[Label]
+
+    @property
+    def recall(self) -> float:
+        return len(self.found) / max(len(self.found) + len(self.missed), 1)
+
+    @property
+    def items_per_conversation(self) -> float:
+        return len(self.items) / max(self.conversations, 1)
+
+    def precision(self, first: int | None = None) -> float:
+        items = self.items[:first]
+        return sum(item.label is not None for item in items) / max(len(items), 1)
+
+
+def score(results: Mapping[str, tuple[Sequence[Turn], Sequence[Finding]]], labels: Sequence[Label]) -> Score:
+    """`results` has each conversation's turns and findings. Labels of other conversations are left out."""
+    items: list[Scored] = []
+    found: list[Label] = []
+    missed: list[Label] = []
+    for name, (turns, findings) in results.items():
+        texts = {turn.id: turn.text for turn in turns}
+        own = [label for label in labels if label.conversation == name]
+        unclaimed = list(own)
+        hit: list[Label] = []
+        for finding in sorted(findings, key=lambda finding: -finding.confidence):
+            matching = [label for label in own if label.quote in texts[finding.turn_id]]
+            hit += matching
+            # Each label counts for one item at most.
+            label = next((label for label in matching if label in unclaimed), None)
+            if label:
+                unclaimed.remove(label)
+            items.append(Scored(name, finding, label))
+        topics = {label.topic for label in hit if label.topic}
+        for label in own:
+            if label.must:
+                (found if label in hit or label.topic in topics else missed).append(label)
+    return Score(len(results), sorted(items, key=lambda item: -item.finding.confidence), found, missed)
