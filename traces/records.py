@@ -2,16 +2,21 @@
 
 import gzip
 import json
+import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
 from typing import IO, Any, BinaryIO, cast
 
 from core.errors import Invalid, TooLarge
-from traces.loose import Record
+from traces.loose import Record, as_records
 
 # For one line, or one document, after decompression. A JSON Lines file may be any size.
 MAX_RECORD_BYTES = 256 * 2**20
 LINES_NAMED = 5
+_DECODER = json.JSONDecoder()
+_NOT_SPACE = re.compile(r"\S")
 
 
 class Records:
@@ -46,33 +51,30 @@ class Records:
 
     def _values(self) -> Iterator[Any]:
         lines = self._lines()
-        opening = next(lines, None)
-        if opening is None:
+        opening = list(islice(lines, 2))
+        if not opening:
             raise Invalid("The file is empty.", code="not_a_transcript")
+        if len(opening) == 1:
+            yield from _documents(opening.pop()[1])
+        elif _is_json_lines(opening[0][1], opening[1][1]):
+            for number, line in chain(opening, lines):
+                yield from self._line(number, line)
+        else:
+            self._stream.seek(0)
+            yield from _documents(_within_limit(self._stream.read(MAX_RECORD_BYTES + 1)))
+
+    def _line(self, number: int, line: bytes) -> Iterator[Any]:
         try:
-            yield _load(opening[1])
-        except Invalid as problem:
-            # Either JSON Lines with a damaged first line, or one document over many lines.
-            following = next(lines, None)
-            if following and not opening[1].rstrip().endswith(b"[") and _is_whole_object(following[1]):
-                self._damaged_lines.append(opening[0])
-                yield from ({}, _load(following[1]))
-            elif following and problem.code == "broken_json":
-                self._stream.seek(0)
-                yield _load(_within_limit(self._stream.read(MAX_RECORD_BYTES + 1)))
-                return
-            else:
-                raise
-        del opening
-        for number, line in lines:
-            try:
-                yield _load(line)
-            except Invalid:
-                # With no line end, the agent is still writing it: the next import gets it whole.
-                if line.endswith(b"\n"):
-                    self._damaged_lines.append(number)
-                    # Holds the line's place, so that mending it later renumbers nothing.
-                    yield {}
+            for value in list(_documents(line)):
+                # A list of messages on one line of several is a conversation of its own.
+                is_chat = isinstance(value, list) and any("role" in item for item in as_records(value))
+                yield {"messages": value} if is_chat else value
+        except Invalid:
+            # With no line end, the agent is still writing it: the next import gets it whole.
+            if line.endswith(b"\n") or not line.startswith((b"{", b"[")):
+                self._damaged_lines.append(number)
+                # Holds the line's place, so that mending it later renumbers nothing.
+                yield {}
 
     def _lines(self) -> Iterator[tuple[int, bytes]]:
         for number, line in enumerate(iter(lambda: self._stream.readline(MAX_RECORD_BYTES + 1), b""), 1):
@@ -95,27 +97,43 @@ def _within_limit(data: bytes) -> bytes:
     return data
 
 
-def _is_whole_object(line: bytes) -> bool:
+def _is_json_lines(first: bytes, second: bytes) -> bool:
+    """As opposed to documents that run over many lines. Either line may be damaged."""
     try:
-        return line.startswith(b"{") and bool(_load(line))
-    except Invalid:
-        return False
+        return bool(list(_documents(first)))
+    except Invalid as problem:
+        with suppress(Invalid):
+            if second.startswith(b"{") and not first.rstrip().endswith((b"[", b",")):
+                return bool(list(_documents(second)))
+        if problem.code != "broken_json":
+            raise
+    return False
 
 
-def _load(data: bytes) -> Any:
+def _documents(data: bytes) -> Iterator[Any]:
+    """Usually one, but `jq` prints several in a row."""
     # Not orjson: agents write lone surrogates when they cut text, and Python programs write NaN.
     try:
-        return json.loads(data)
+        text = data.decode("utf-8-sig")
+        del data
+        position = _next_value(text, 0)
+        if not text.startswith(("{", "["), position):
+            raise Invalid("Not a transcript: the file is not JSON.", code="not_a_transcript")
+        while position < len(text):
+            value, end = _DECODER.raw_decode(text, position)
+            position = _next_value(text, end)
+            yield value
     except json.JSONDecodeError as error:
-        if error.doc.lstrip()[:1] not in ("{", "["):
-            raise Invalid("Not a transcript: the file is not JSON.", code="not_a_transcript") from None
-        where = f"line {error.lineno}, column {error.colno}"
-        raise Invalid(
-            f"Broken JSON at {where}: {error.msg.removesuffix(' at')}.", code="broken_json"
-        ) from None
+        cause = f"line {error.lineno}, column {error.colno}: {error.msg.removesuffix(' at')}"
+        raise Invalid(f"Broken JSON at {cause}.", code="broken_json") from None
     except UnicodeDecodeError:
         raise Invalid("Not a transcript: the file is not UTF-8 text.", code="not_a_transcript") from None
     except RecursionError:
         raise Invalid("The JSON is nested too deeply.", code="too_deep") from None
     except ValueError:
         raise Invalid("Broken JSON: a number has too many digits.", code="broken_json") from None
+
+
+def _next_value(text: str, position: int) -> int:
+    found = _NOT_SPACE.search(text, position)
+    return found.start() if found else len(text)

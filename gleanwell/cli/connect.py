@@ -103,9 +103,7 @@ def list_connections() -> None:
     found = connections.load_all()
     for connection in found:
         server = connection.url or "the server on this machine"
-        say(
-            f"{connection.agent} in {connection.root} sends to {connection.project or 'a project'} at {server}."
-        )
+        say(f"{connection.agent} in {connection.root}: {connection.project or 'a project'} at {server}")
         if waiting := connection.waiting():
             say(f"  Waiting to be sent: {count(len(waiting), 'event')}.")
         if connection.error_path.exists():

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from traces.assembly import Namer, stamped
 from traces.decoding import decode_message, is_message
-from traces.exchanges import message_list, prompt_in, reply_in
-from traces.loose import Record, as_id, as_text, first, unwrap
+from traces.exchanges import message_list, prompt_in, reply_in, time_in
+from traces.loose import Record, as_id, as_text, as_time, first, unwrap
 from traces.shapes import ParsedConversation, ParsedMessage
 
 GENERIC = True
@@ -28,8 +28,7 @@ def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
     for record in records:
         external_id = as_id(first(record, *IDS))
         if is_message(record) and not message_list(record):
-            time = first(record, "timestamp", "created_at", "createdAt")
-            listed[external_id] += stamped(decode_message(record), "", time)
+            listed[external_id] += stamped(decode_message(record), "", time_in(record))
             continue
         request = _request(record)
         response = first(record, "response", "response_body", "output", "completion")
@@ -40,6 +39,9 @@ def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
             external_id = external_id or namer.name(
                 messages, *filter(lambda label: label is not None, labels)
             )
+            time = as_time(time_in(record) or time_in(response))
+            for message in messages:
+                message.written_at = message.written_at or time
             yield ParsedConversation(external_id, SOURCE, messages, as_text(record.get("title")))
     for external_id, messages in listed.items():
         yield ParsedConversation(external_id or namer.name(messages), SOURCE, messages)

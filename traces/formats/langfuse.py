@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from traces import run_trees
+from traces.assembly import fingerprint
 from traces.loose import Record, as_id, as_record, as_records, as_text, as_time, first
 from traces.run_trees import Run, RunType
 from traces.shapes import ParsedConversation
@@ -39,7 +40,7 @@ def _run(row: Record, parent_id: str, trace_id: str, time: Any) -> Run:
     return Run(
         id=as_id(row.get("id")),
         parent_id=parent_id,
-        trace_id=trace_id or as_id(row.get("id")),
+        trace_id=trace_id or as_id(row.get("id")) or fingerprint(row),
         session_id=as_id(first(row, "sessionId", "session_id")),
         type=TYPES.get(as_text(row.get("type")).upper(), "other"),
         name=as_text(row.get("name")),

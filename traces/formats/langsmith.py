@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from traces import run_trees
+from traces.assembly import fingerprint
 from traces.loose import Record, as_id, as_records, as_text, as_time, dig, first
 from traces.run_trees import Run, RunType
 from traces.shapes import ParsedConversation
@@ -20,7 +21,7 @@ def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
     merged: dict[str, Record] = {}
     for record in records:
         for row in _rows(record):
-            known = merged.setdefault(as_id(first(row, "id", "run_id")) or str(len(merged)), {})
+            known = merged.setdefault(as_id(first(row, "id", "run_id")) or fingerprint(row), {})
             known |= {name: value for name, value in row.items() if value}
             if thread := as_id(first(dig(row, "extra", "metadata") or row.get("metadata"), *THREAD_IDS)):
                 known["thread"] = thread

@@ -9,7 +9,7 @@ from traces.decoding import decode_message, decode_messages, output_text, said, 
 from traces.loose import Record, as_records, as_text, dig
 from traces.shapes import ParsedConversation, ParsedMessage
 
-PROMPT = "You are a helpful assistant that can interact"
+PROMPT = re.compile(r"You are a helpful assistant that can interact (multiple times )?with a computer")
 # In interactive mode, the harness reports what the person typed.
 TYPED = re.compile(
     r"(The user added a new task|Interrupted by user"
@@ -20,10 +20,9 @@ FAILED = re.compile(r'(?:<returncode>|\{\s*"returncode": )-?[1-9]')
 
 
 def recognises(record: Record) -> bool:
+    opening = next(iter(as_records(record.get("messages"))), record)
     return as_text(record.get("trajectory_format")).startswith("mini-swe-agent") or (
-        record.get("role") == "system"
-        and output_text(record.get("content")).startswith(PROMPT)
-        and "computer" in output_text(record.get("content"))[:120]
+        opening.get("role") == "system" and bool(PROMPT.match(output_text(opening.get("content"))))
     )
 
 
