@@ -36,7 +36,7 @@ def align(known: Sequence[Hashable], sent: Sequence[Hashable], prompts: int = 0)
     make a repeat, as people do say "yes" twice: a neighbour must repeat as well. The first `prompts`
     messages are instructions, which come with every window and so say nothing about where it starts.
     """
-    shared = _run(known, 0, sent, 0, len(sent))
+    shared = shared_length(known, sent)
     found: list[int | None] = list(range(shared))
     if shared in (len(known), len(sent)):
         return found + [None] * (len(sent) - shared)
@@ -46,10 +46,14 @@ def align(known: Sequence[Hashable], sent: Sequence[Hashable], prompts: int = 0)
     found += [next(iter(places[prompt]), None) for prompt in sent[shared:prompts]]
     cursor = shared
     for at in range(len(found), len(sent)):
+        follows = at > prompts and found[-1] is not None
+        if follows and cursor < len(known) and known[cursor] == sent[at]:
+            found.append(cursor)
+            cursor += 1
+            continue
         ahead = places[sent[at]][bisect_left(places[sent[at]], cursor) :]
         candidates = ahead if len(ahead) <= 2 * _CANDIDATES else ahead[:_CANDIDATES] + ahead[-_CANDIDATES:]
         best = max(candidates, key=lambda place: _fit(known, place, sent, at, cursor), default=None)
-        follows = at > prompts and found[-1] is not None
         if best is not None and (follows or _is_supported(known, best, sent, at, cursor, prompts)):
             found.append(best)
             cursor = best + 1
@@ -73,17 +77,20 @@ def weave(known: Sequence[T], sent: Sequence[T], places: Sequence[int | None]) -
     return [one for place, message in enumerate(known) for one in (*before.get(place, ()), message)] + new
 
 
-def _run(known: Sequence[Hashable], place: int, sent: Sequence[Hashable], at: int, longest: int) -> int:
-    """How many messages agree from here on."""
-    ours, theirs = known[place : place + longest], sent[at : at + longest]
-    pairs = enumerate(zip(ours, theirs, strict=False))
-    return next((n for n, (a, b) in pairs if a != b), min(len(ours), len(theirs)))
+def shared_length(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> int:
+    """How many messages agree from the start."""
+    shortest = min(len(ours), len(theirs))
+    if ours[:shortest] == theirs[:shortest]:
+        return shortest
+    return next((at for at in range(shortest) if ours[at] != theirs[at]), shortest)
 
 
 def _fit(
     known: Sequence[Hashable], place: int, sent: Sequence[Hashable], at: int, cursor: int
-) -> tuple[int, bool, int]:
-    return _run(known, place, sent, at, _LOOK_AHEAD), place == cursor, place
+) -> tuple[bool, int, bool, int]:
+    """Best is where the rest of `known` repeats, and then where the most of it does."""
+    run = shared_length(known[place : place + _LOOK_AHEAD], sent[at : at + _LOOK_AHEAD])
+    return run > 1 and place + run == len(known), run, place == cursor, place
 
 
 def _is_supported(
