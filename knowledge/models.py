@@ -32,6 +32,8 @@ class Item(Record):
     owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     # The goal version that first extracted it. Empty for an item that someone wrote.
     goal_version = models.ForeignKey(GoalVersion, models.RESTRICT, null=True, related_name="items")
+    # Every goal that has found it.
+    goals = models.ManyToManyField(Goal, related_name="items")
     # The wording that is shown and served.
     claim = models.ForeignKey("Claim", models.RESTRICT, related_name="+")
     type = models.CharField(max_length=20, default="semantic")
@@ -97,7 +99,6 @@ class Evidence(models.Model):
         EVERYONE = "everyone"
 
     item = models.ForeignKey(Item, models.CASCADE, related_name="evidence", db_index=False)
-    goal = models.ForeignKey(Goal, models.RESTRICT, null=True, related_name="evidence")
     conversation = models.ForeignKey(Conversation, models.SET_NULL, null=True, related_name="evidence")
     message = models.ForeignKey(Message, models.SET_NULL, null=True, related_name="evidence")
     # The conversation's owner, who may not be the item's.

@@ -40,7 +40,7 @@ def get_item(actor: Actor, item_id: Any) -> Item:
 def filter_items(items: QuerySet[Item], *, goal: Any = None, **fields: str) -> QuerySet[Item]:
     items = items.filter(**{name: value for name, value in fields.items() if value})
     # A lesson that two goals found is one item, listed under both.
-    return items.filter(id__in=Evidence.objects.filter(goal=goal).values("item")) if goal else items
+    return items.filter(goals=goal) if goal else items
 
 
 def claims_for(actor: Actor, item: Item) -> QuerySet[Claim]:

@@ -3,7 +3,6 @@ from typing import Any, cast
 from django.db.models import QuerySet
 from rest_framework.generics import GenericAPIView
 from rest_framework.permissions import IsAuthenticated
-from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 
@@ -32,7 +31,7 @@ class ProjectView(GenericAPIView):
         """`rows` must be ordered."""
         return self.get_paginated_response(self.get_serializer(self.paginate_queryset(rows), many=True).data)
 
-    def options(self, request: Request, *arguments: Any, **options: Any) -> Response:
+    def options(self, request: Any, *arguments: Any, **options: Any) -> Response:
         return Response(status=204)
 
 

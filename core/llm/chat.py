@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -22,7 +23,9 @@ T = TypeVar("T")
 
 CHARS_PER_TOKEN = 4
 OVERFLOW = re.compile(r"context[ _](length|size|window)|too many tokens|(prompt|input) is too long", re.I)
-SPENT = re.compile(r"insufficient[ _](quota|credit|balance|funds)|billing|credit balance", re.I)
+SPENT = re.compile(
+    r"insufficient[ _](quota|credit|balance|funds)|exceeded your current quota|credit balance", re.I
+)
 UNKNOWN_MODEL = re.compile(r"model_not_found|(invalid|unknown) model|not a valid model", re.I)
 # In the order in which they are given up, with the words by which an error names each.
 OPTIONS = {
@@ -173,15 +176,10 @@ def frame(system: str, user: str, examples: Sequence[tuple[str, str]] = ()) -> l
 
 @lru_cache(maxsize=16)
 def _client(base_url: str, api_key: str, timeout: float) -> openai.OpenAI:
-    # Everything is given, so that the library takes nothing from a stray OPENAI_* variable.
-    return openai.OpenAI(
-        base_url=base_url,
-        api_key=api_key or "none",
-        organization="",
-        project="",
-        timeout=timeout,
-        max_retries=0,
-    )
+    # The library would send what it finds in these to whichever endpoint it is given.
+    for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS"):
+        os.environ.pop(name, None)
+    return openai.OpenAI(base_url=base_url, api_key=api_key or "none", timeout=timeout, max_retries=0)
 
 
 def _reply(completion: Any, messages: list[dict[str, str]]) -> Reply:

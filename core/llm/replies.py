@@ -10,7 +10,7 @@ import pydantic_core
 from core.llm.failures import BadOutput
 
 # Some servers put the opening tag in the prompt, so that only the closing one comes back.
-THINKING = re.compile(r"\A(?:\s*<think>.*?(?:</think>|\Z)|(?!\s*[{\[`]).*?</think>)", re.DOTALL)
+THINKING = re.compile(r"\A(?:\s*<think>.*?(?:</think>|\Z)|.*?^</think>)", re.DOTALL | re.MULTILINE)
 OPENING = re.compile(r'\{\s*["}]|\[\s*\{|^\s*\[\s*\]', re.MULTILINE)
 DECODER = json.JSONDecoder(strict=False)
 

@@ -1,7 +1,5 @@
 """Signing in, and choosing a project."""
 
-from typing import cast
-
 from django import forms
 from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
@@ -42,7 +40,7 @@ def sign_in_link(request: HttpRequest, secret: str) -> HttpResponse:
 @signed_in
 def password(request: PageRequest) -> HttpResponse:
     shape = SetPasswordForm if request.session.get(CAME_BY_LINK) else PasswordChangeForm
-    form = cast(SetPasswordForm, shape(request.user, request.POST or None))
+    form = shape(request.user, request.POST or None)
     form.fields["new_password1"].help_text = "At least 10 characters."
     form.fields["new_password2"].help_text = ""
     if form.is_valid():

@@ -66,7 +66,9 @@ def _known_item(run: Run, finding: Finding, wording: Wording) -> Item | None:
             return claim.item
     if run.version.number == 1:
         return None
-    quoted = Evidence.objects.filter(reachable, message=finding.turn_id, quote=finding.quote, goal=run.goal)
+    quoted = Evidence.objects.filter(
+        reachable, message=finding.turn_id, quote=finding.quote, item__goals=run.goal
+    )
     earlier = quoted.exclude(item__goal_version=run.version).select_related("item").first()
     return earlier.item if earlier else None
 
@@ -74,7 +76,7 @@ def _known_item(run: Run, finding: Finding, wording: Wording) -> Item | None:
 def _join(run: Run, finding: Finding, item: Item) -> Filed:
     if finding.speaker == Speaker.AGENT and item.tier != Tier.LOCAL:
         return Filed("echo", item.id)
-    add_evidence(item, _evidence(run, finding), finding.confidence)
+    _attach(run, finding, item)
     return Filed("joined", item.id)
 
 
@@ -83,7 +85,7 @@ def _add(
 ) -> Filed:
     item = add_extracted_item(run.goal.project, run.conversation.owner_id, run.version, wording)
     search.remember_vector(item.claim, vector)
-    add_evidence(item, _evidence(run, finding), finding.confidence)
+    _attach(run, finding, item)
     for other in opposed:
         link_contradiction(item, other)
     run.new_items += 1
@@ -91,11 +93,10 @@ def _add(
     return Filed("new", item.id)
 
 
-def _evidence(run: Run, finding: Finding) -> Evidence:
+def _attach(run: Run, finding: Finding, item: Item) -> None:
     message = Message.objects.defer("text").get(id=finding.turn_id)
     consented = nominates_automatically(run.goal.project, run.conversation.owner_id)
-    return Evidence(
-        goal=run.goal,
+    evidence = Evidence(
         conversation=run.conversation,
         message=message,
         owner_id=run.conversation.owner_id,
@@ -108,3 +109,5 @@ def _evidence(run: Run, finding: Finding) -> Evidence:
         trace_id=message.trace_id,
         span_id=message.span_id,
     )
+    add_evidence(item, evidence, finding.confidence)
+    item.goals.add(run.goal)

@@ -119,7 +119,7 @@ def _wait(run: Run, code: str, reason: str, seconds: float) -> None:
 def _note_obstacle(run: Run, code: str, reason: str) -> None:
     run.code, run.reason = code, reason
     run.save(update_fields=["code", "reason", "attempts"])
-    Backfill.objects.filter(id=run.backfill_id).update(waiting_code=code, waiting_reason=reason)
+    Backfill.objects.filter(runs=run).update(waiting_code=code, waiting_reason=reason)
 
 
 @transaction.atomic

@@ -80,7 +80,7 @@ def _retry(retryable: QuerySet[Run]) -> int:
     )
     runs = list(wanted.select_for_update(of=["self"]))
     for run in runs:
-        Backfill.objects.filter(id=run.backfill_id).update(
+        Backfill.objects.filter(runs=run).update(
             status=Backfill.Status.RUNNING,
             finished_at=None,
             processed=F("processed") - 1,

@@ -11,11 +11,11 @@ PER_PERSON = 0.1
 MOST_REPEATS = 3
 
 
-def add_evidence(item: Item, evidence: Evidence, confidence: float) -> bool:
-    """False if the item already has that quote. The caller holds the project's lock."""
+def add_evidence(item: Item, evidence: Evidence, confidence: float) -> None:
+    """Safe to repeat. The caller holds the project's lock."""
     # A resumed or forked transcript repeats its past under a new id, with the old times.
-    if item.evidence.filter(said_at=evidence.said_at, quote=evidence.quote, goal=evidence.goal_id).exists():
-        return False
+    if item.evidence.filter(said_at=evidence.said_at, quote=evidence.quote).exists():
+        return
     # An agent may only be repeating what it was told, so its words are no repetition.
     if evidence.speaker != Speaker.AGENT:
         here = item.evidence.filter(conversation=evidence.conversation_id).exclude(speaker=Speaker.AGENT)
@@ -35,7 +35,6 @@ def add_evidence(item: Item, evidence: Evidence, confidence: float) -> bool:
         item.nominate_at = timezone.now()
     counted = ["evidence_count", "conversation_count", "people_count"]
     item.save(update_fields=[*counted, "confidence", "rank", "nominate_at"])
-    return True
 
 
 def link_contradiction(item: Item, other: Item) -> None:

@@ -1,5 +1,6 @@
 """The knowledge pages."""
 
+from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -20,7 +21,7 @@ from review.actions.nominating import nominate
 from review.models import Promotion
 from review.queries import promotions_for
 
-VIEWS = {
+VIEWS: dict[str, dict[str, Any]] = {
     "approved": {"review": Item.Review.APPROVED, "status": Item.Status.ACTIVE},
     "unreviewed": {
         "review__in": [Item.Review.UNNOMINATED, Item.Review.PENDING],

@@ -46,8 +46,8 @@ class Command(BaseCommand):
         window = options["since"], options["until"]
         estimate = estimate_backfill(actor, goal.id, *window)
         self.stdout.write(
-            f"{estimate.conversations:,} conversations, {estimate.unread:,} of them unread:"
-            f" about {estimate.tokens:,} tokens on {'the embedded model' if estimate.embedded else goal.current.model}."
+            f"Conversations: {estimate.conversations:,} in the window, {estimate.unread:,} unread."
+            f" About {estimate.tokens:,} tokens on {'the embedded model' if estimate.embedded else goal.current.model}."
         )
         if estimate.days_at_cap > 1:
             self.stdout.write(f"At the daily token cap that takes {estimate.days_at_cap:,} days.")

@@ -1,0 +1,120 @@
+import json
+import threading
+
+import pytest
+
+from core.llm.chat import Chat
+from core.llm.failures import BadOutput, Busy, CutOff, NeedsSetup, Overflow, Refused
+from core.llm.model import ChatModel
+from tests.fake_model import Answer, FakeModel
+from tests.real_server import free_port
+
+FENCED = {"items": [{"content": 'Run:\n```json\n{"a": 1}\n```\nthen </think> stop'}]}
+
+
+@pytest.fixture
+def fake():
+    with FakeModel() as running:
+        yield running
+
+
+def ask(model):
+    return Chat(model).ask("Say.", "Now.", schema={"type": "object"}, max_tokens=50, parse=dict)
+
+
+def model_at(fake, **fields):
+    return ChatModel(fake.url, "the-own-key", "scripted", **fields)
+
+
+@pytest.mark.parametrize(
+    "wrapping",
+    [
+        "%s",
+        "```json\n%s\n```",
+        "Here it is:\n%s\nHope that helps {ok}",
+        '<think>Maybe {"items": []}?</think>\n%s',
+    ],
+)
+def test_json_is_read_whatever_surrounds_it(fake, wrapping):
+    fake.script = [wrapping % json.dumps(FENCED)]
+    assert ask(model_at(fake)) == FENCED
+
+
+def test_nonsense_is_asked_for_once_more_and_then_fails(fake):
+    fake.respond = "I cannot help with that."
+    with pytest.raises(BadOutput, match="not JSON"):
+        ask(model_at(fake))
+    assert len(fake.requests) == 2
+
+
+def test_a_cut_off_reply_gives_its_whole_values(fake):
+    fake.script = [Answer('{"items": [{"quote": "whole"}, {"quote": "ha', finish_reason="length")]
+    with pytest.raises(CutOff) as cut:
+        ask(model_at(fake))
+    assert cut.value.partial["items"] == [{"quote": "whole"}, {}]
+
+
+def test_refused_options_are_left_out_and_remembered(fake):
+    fake.script = [
+        Answer("Unsupported value: 'temperature' does not support 0", 400),
+        Answer("Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.", 400),
+        Answer("'response_format' of type 'json_schema' is not supported with this model", 400),
+    ]
+    model = model_at(fake)
+    ask(model)
+    ask(model)
+    assert len(fake.requests) == 5
+    last = fake.requests[-1]
+    assert {"temperature", "max_tokens"}.isdisjoint(last) and "max_completion_tokens" in last
+    assert last["response_format"] == {"type": "json_object"}
+    assert "json" in fake.prompts[-1]
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "failure"),
+    [
+        (401, "Incorrect API key provided: the-own-key", NeedsSetup),
+        (404, "The model `scripted` does not exist", NeedsSetup),
+        (429, "You exceeded your current quota, please check your plan and billing details.", NeedsSetup),
+        (429, "Rate limit reached", Busy),
+        (503, "Overloaded", Busy),
+        (400, "This model's maximum context length is 8192 tokens. Lower max_tokens.", Overflow),
+        (400, "The prompt was filtered", Refused),
+    ],
+)
+def test_each_error_is_typed_by_its_remedy(fake, status, message, failure):
+    fake.respond = Answer(message, status)
+    with pytest.raises(failure, match=str(status)) as raised:
+        ask(model_at(fake))
+    assert len(fake.requests) == 1
+    assert "the-own-key" not in str(raised.value)
+
+
+def test_a_rate_limit_that_mentions_billing_is_still_only_a_rate_limit(fake):
+    message = "Rate limit reached on tokens per minute. Need more? Upgrade under settings/billing"
+    fake.respond = Answer(message, 429, headers={"Retry-After": "7"})
+    with pytest.raises(Busy) as raised:
+        ask(model_at(fake))
+    assert raised.value.retry_after == 7
+
+
+def test_a_model_that_is_down_is_named():
+    port = free_port()
+    with pytest.raises(Busy, match=f"127.0.0.1:{port}"):
+        ask(ChatModel(f"http://127.0.0.1:{port}/v1", "", "scripted"))
+
+
+def test_a_hang_ends_at_the_timeout(fake):
+    released = threading.Event()
+    fake.respond = lambda request: released.wait(5) and {}
+    with pytest.raises(Busy, match="did not answer"):
+        ask(model_at(fake, timeout_seconds=0.1))
+    released.set()
+
+
+def test_stray_openai_variables_are_not_sent(fake, monkeypatch):
+    for name in ("API_KEY", "ORG_ID", "PROJECT_ID", "ADMIN_KEY"):
+        monkeypatch.setenv(f"OPENAI_{name}", "stray")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway-Key: stray")
+    ask(ChatModel(fake.url, "", "scripted"))
+    assert "stray" not in str(fake.requests)
