@@ -77,5 +77,6 @@ def page():
         page.on("console", lambda note: note.type == "error" and errors.append(note.text))
         yield page
         browser.close()
-    # Chromium logs every refused request, the expected ones too.
-    assert [error for error in errors if not error.startswith("Failed to load resource")] == []
+    # Chromium logs every failed request, the expected ones too, and so does htmx.
+    expected = ("Failed to load resource", "htmx:afterRequest", "htmx:sendError", "Response Status Error")
+    assert [error for error in errors if not error.startswith(expected)] == []

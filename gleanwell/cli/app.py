@@ -2,7 +2,7 @@
 
 import typer
 
-from gleanwell.cli import connect, knowledge, login, server, traces
+from gleanwell.cli import connect, goals, knowledge, login, server, traces
 
 app = typer.Typer(
     help="Turns the corrections people give their AI agents into reviewed, reusable knowledge.",
@@ -15,4 +15,5 @@ app.add_typer(server.app)
 app.add_typer(login.app)
 app.add_typer(traces.app, name="traces")
 app.add_typer(connect.app)
+app.add_typer(goals.app, name="goals")
 app.add_typer(knowledge.app, name="knowledge")

@@ -23,7 +23,7 @@ LONGEST_FOLDED = 20_000
 def conversation_list(request: PageRequest) -> HttpResponse:
     actor = request.actor
     actor.require(Ability.CONTRIBUTE)
-    page = page_of(request, conversations_for(actor).select_related("owner").order_by("-created_at", "-id"))
+    page = page_of(request, conversations_for(actor).order_by("-created_at", "-id"))
     rows = [(one, is_open_to(actor, one.owner_id)) for one in page.rows]
     return render(request, "workbench/conversations.html", {"page": page, "rows": rows})
 
