@@ -73,7 +73,7 @@ def sizes_of(name: str) -> ChatModel:
 
 def describe(name: str) -> str:
     if is_embedded(name):
-        return "the embedded model, on the server's machine"
+        return "the embedded model"
     try:
         model = _external(name)
     except Unavailable:
@@ -84,7 +84,9 @@ def describe(name: str) -> str:
 def status_of(name: str) -> Status:
     if is_embedded(name):
         now = embedded.status()
-        return Status(now.phase in ("ready", "idle"), now.detail, now.done, now.total)
+        return Status(
+            now.phase in ("ready", "idle"), "" if now.phase == "ready" else now.detail, now.done, now.total
+        )
     try:
         problem = _health(_external(name)).problem
     except Unavailable as error:

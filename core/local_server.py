@@ -5,6 +5,9 @@ Whoever can read the data folder can read the database, so a key kept there give
 
 import json
 import secrets
+import shlex
+import shutil
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +37,15 @@ def find() -> LocalServer | None:
         return LocalServer(**json.loads(_path().read_bytes()))
     except FileNotFoundError:
         return None
+
+
+def own_command() -> str:
+    """How to run `gleanwell` on this machine. After `make run` it is not on PATH."""
+    return (
+        "gleanwell"
+        if shutil.which("gleanwell")
+        else shlex.quote(str(Path(sys.executable).with_name("gleanwell")))
+    )
 
 
 def _path() -> Path:

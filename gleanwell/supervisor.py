@@ -10,7 +10,6 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from pathlib import Path
 
 from django.db import OperationalError, connection
 from filelock import FileLock, Timeout
@@ -106,7 +105,7 @@ def _prepare(url: str, demo: bool) -> str:
         lines.append(
             f"Sign in with this one-time link:\n\n    {accounts.create_sign_in_link(administrator)}\n"
         )
-    lines.append(f"For a new link, run: {Path(sys.argv[0])} link\n")
+    lines.append(f"For a new link, run: {local_server.own_command()} link\n")
     connection.close()
     return "\n".join(lines)
 

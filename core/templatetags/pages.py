@@ -7,6 +7,8 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.timesince import timesince
 
+from core.local_server import own_command
+
 register = template.Library()
 
 
@@ -36,4 +38,8 @@ def nav_link(context: template.Context, name: str, label: str, exact: bool = Fal
 @register.inclusion_tag("parts/command.html", takes_context=True)
 def command(context: template.Context, arguments: str) -> dict[str, str]:
     """A `gleanwell` command for the current project, ready to copy."""
-    return {"text": f"gleanwell {arguments} --project {context['request'].actor.project.slug}"}
+    request = context["request"]
+    is_here = request.get_host().rpartition(":")[0] in ("127.0.0.1", "localhost")
+    return {
+        "text": f"{own_command() if is_here else 'gleanwell'} {arguments} --project {request.actor.project.slug}"
+    }
