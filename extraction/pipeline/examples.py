@@ -13,16 +13,18 @@ def _item(quote: str, content: str, title: str) -> str:
 
 
 FOCUSING = [
-    (f"Goal: {json.dumps(goal)}", _reply(found_in=places))
-    for goal, places in [
-        ("Keep the team's habits and standards. Ignore one-off requests and questions.", ["statements"]),
-        ("Record the terms and conditions that apply to loans.", ["agent"]),
-        ("Collect the features that users ask for.", ["task", "question", "statements"]),
-        ("Note builds that broke and how they were repaired.", ["errors", "agent", "report"]),
-        ("Remember each guest's dietary needs and tastes.", ["statements"]),
-        ("Keep the prices and stock levels that were looked up.", ["tools", "agent"]),
-        ("Keep style rules, choices and traps to avoid. Skip progress reports.", ["statements", "errors"]),
-        ("What are patients unhappy or confused about?", ["report", "question"]),
+    (f"Goal: {json.dumps(goal)}", _reply(mostly_in=place))
+    for place, goal in [
+        ("statements", "Keep the team's habits and standards. Ignore one-off requests and questions."),
+        ("agent", "Record the terms and conditions that apply to loans."),
+        ("task", "Collect the features that users ask for."),
+        ("statements", "Remember each guest's dietary needs and tastes."),
+        ("errors", "Note builds that broke and how they were repaired."),
+        ("statements", "Keep style rules, choices and traps that the agent should know. Skip progress."),
+        ("tools", "Keep the prices and stock levels that were looked up."),
+        ("report", "What are patients unhappy about?"),
+        ("statements", "Learn how the user wants their letters written."),
+        ("question", "List what new hires ask about."),
     ]
 ]
 
@@ -55,7 +57,7 @@ SCREENING = [
         (
             "Person",
             "rule",
-            "go over the new pages and make sure they have no inline styles and don't hard-code colours, ok?",
+            "go over the pages and make sure they have no inline styles and don't hard-code colours, ok?",
         ),
         (
             "Person",
@@ -130,4 +132,50 @@ PROPOSING = [
             "Logger instead of print",
         ),
     ),
+]
+
+
+def pair(first: str, second: str) -> str:
+    return f"A: {first}\nB: {second}"
+
+
+_PAIRS = [
+    ("same", "Invoices go out on paper.", "Customers get their bills by post, printed."),
+    ("contradicts", "The kiosk restarts at 02:00.", "The kiosk restarts at 05:00."),
+    ("distinct", "Backups of the wiki are kept for 30 days.", "Backups of the ledger are kept for 7 years."),
+    (
+        "same",
+        "Do not call the vendor's API from a loop.",
+        "Batch requests to the supplier instead of sending one per row.",
+    ),
+    ("contradicts", "Sort the menu by name, not by price.", "Sort the menu by price, not by name."),
+    ("distinct", "Guests may edit their own comments.", "Guests may not edit other people's comments."),
+    (
+        "same",
+        "Only the librarian can order books.",
+        "Staff must not buy titles themselves; send the request to the library desk.",
+    ),
+    ("distinct", "Thumbnails are stored as WebP.", "Thumbnails are 200 pixels wide."),
+    ("contradicts", "Reports are written by the on-call engineer.", "Reports are written by the team lead."),
+    ("same", "Le riunioni durano al massimo mezz'ora.", "No meeting should run longer than 30 minutes."),
+    ("distinct", "Lock the screen when you leave.", "Take a row lock before updating stock."),
+    ("contradicts", "Die Belege liegen im Ordner Archiv.", "Die Belege liegen im Ordner Finanzen."),
+    ("same", "Passwords are never stored readable.", "Keep only a salted hash of each login secret."),
+    ("distinct", "Warm the search cache before a sale.", "Clear the price cache after a sale."),
+]
+_UNLIKE_PAIRS = [
+    *(row for row in _PAIRS if row[0] != "same"),
+    (
+        "distinct",
+        "Tickets from staff are answered within a day.",
+        "Tickets from suppliers are not answered at all.",
+    ),
+    ("contradicts", "Compress uploads before storing them.", "Store uploads uncompressed."),
+    ("distinct", "Print small labels before packing.", "Print large labels after packing."),
+]
+IN_CONFLICT, DIFFERENT_CASES = "the same case, in conflict", "different cases"
+SAMENESS = [(pair(a, b), _reply(same_rule=relation == "same")) for relation, a, b in _PAIRS]
+CONFLICT = [
+    (pair(a, b), _reply(they_cover=IN_CONFLICT if relation == "contradicts" else DIFFERENT_CASES))
+    for relation, a, b in _UNLIKE_PAIRS
 ]

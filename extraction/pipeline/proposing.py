@@ -7,6 +7,7 @@ from core.llm.failures import BadOutput
 from core.llm.model import ChatModel
 from extraction.pipeline.examples import PROPOSING
 from extraction.pipeline.markup import restore, shown, tagged
+from extraction.pipeline.schemas import object_of
 from extraction.pipeline.shapes import Aim, Proposal, Window
 
 MOST_REJECTIONS = 5
@@ -27,12 +28,7 @@ Write content and title in the language of the quote. Write each lesson once. Le
 <rejected> items."""
 
 _TEXT = {"type": "string"}
-_ITEM = {
-    "type": "object",
-    "properties": {"quote": _TEXT, "content": _TEXT, "title": _TEXT},
-    "required": ["quote", "content", "title"],
-    "additionalProperties": False,
-}
+_ITEM = object_of(quote=_TEXT, content=_TEXT, title=_TEXT)
 
 
 def propose(window: Window, aim: Aim, chat: Chat) -> list[Proposal]:
@@ -42,12 +38,7 @@ def propose(window: Window, aim: Aim, chat: Chat) -> list[Proposal]:
     return chat.ask(
         INSTRUCTIONS,
         _question(window, aim),
-        schema={
-            "type": "object",
-            "properties": {"items": items},
-            "required": ["items"],
-            "additionalProperties": False,
-        },
+        schema=object_of(items=items),
         max_tokens=SMALL_REPLY_TOKENS if small else min(REPLY_TOKENS, chat.model.context_tokens // 4),
         parse=_parse,
         examples=PROPOSING if small else (),

@@ -16,6 +16,7 @@ from extraction.pipeline import examples
 from extraction.pipeline.markup import defuse, tag_of
 from extraction.pipeline.quotes import is_trivial
 from extraction.pipeline.reading import FAILURE_PART, is_prose, pieces
+from extraction.pipeline.schemas import object_of
 from extraction.pipeline.shapes import Aim, Excerpt, Window
 from extraction.pipeline.windows import ending_of
 
@@ -33,12 +34,12 @@ People often put a rule or preference inside a question or a task. If any part o
 remembering, choose that kind."""
 
 FOCUSING = """\
-A goal says what to keep from conversations between a person and an AI agent. List where that would be found.
+A goal says what to keep from conversations with an AI agent. Say where most of that is.
 statements: the person's own rules, preferences, decisions and facts
 task: what the person asks to have done
 question: the person's questions
 report: the person's complaints and reports of problems
-agent: what the agent explains, promises or finds out
+agent: what the agent explains or promises to the person
 errors: commands and tools that failed
 tools: the data that tools returned"""
 
@@ -52,18 +53,17 @@ class Focus:
 
 
 def focus_of(aim: Aim, chat: Chat) -> Focus:
-    places = {"type": "array", "items": {"enum": ["statements", *PASSING, *SOURCES]}, "maxItems": 4}
-    named = chat.ask(
+    place = chat.ask(
         FOCUSING,
         f"Goal: {_quoted(aim.instruction)}",
-        schema=_reply_of("found_in", places),
+        schema=object_of(mostly_in={"enum": ["statements", *PASSING, *SOURCES]}),
         max_tokens=REPLY_TOKENS,
-        parse=lambda reply: str(reply.get("found_in")),
+        parse=lambda reply: str(reply.get("mostly_in")),
         examples=examples.FOCUSING,
     )
     return Focus(
-        kinds=frozenset([*LASTING, *(kind for kind in PASSING if kind in named)]),
-        sources=frozenset(source for source in SOURCES if aim.whole or source in named),
+        kinds=frozenset([*LASTING, place] if place in PASSING else LASTING),
+        sources=frozenset(SOURCES if aim.whole else [place]),
     )
 
 
@@ -91,7 +91,7 @@ def screen(window: Window, focus: Focus, chat: Chat) -> Window | None:
     kind = chat.ask(
         SCREENING,
         "\n".join(f"{tag_of(part.turn).title()}: {_quoted(part.text)}" for part in window.excerpts),
-        schema=_reply_of("kind", {"enum": [*LASTING, *PASSING]}),
+        schema=object_of(kind={"enum": [*LASTING, *PASSING]}),
         max_tokens=REPLY_TOKENS,
         parse=_kind,
         examples=examples.SCREENING,
@@ -118,15 +118,6 @@ def _failure(excerpts: Sequence[Excerpt], index: int) -> Window:
 
 def _quoted(text: str) -> str:
     return json.dumps(defuse(text.strip()), ensure_ascii=False)
-
-
-def _reply_of(field: str, schema: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": {field: schema},
-        "required": [field],
-        "additionalProperties": False,
-    }
 
 
 def _kind(reply: dict[str, Any]) -> str:

@@ -5,14 +5,16 @@ import re
 # Scripts written without spaces: Thai, kana, Han, and Hangul, whose words carry their particles.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 # Pairs of neighbouring characters stand in for the words of those scripts.
-_TERM = re.compile(rf"(?=([{UNSPACED}]{{2}}))|([^\W_{UNSPACED}]{{4,}})")
+_TERM = re.compile(rf"(?=([{UNSPACED}]{{2}}))|([^\W_{UNSPACED}]+)")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 STEM = 5
 
 
-def terms(text: str) -> set[str]:
+def terms(text: str, shortest: int = 4) -> set[str]:
     """The openings of the longer words. Cutting them short matches most inflections."""
-    return {pair or word[:STEM] for pair, word in _TERM.findall(text.lower())}
+    return {
+        pair or word[:STEM] for pair, word in _TERM.findall(text.lower()) if pair or len(word) >= shortest
+    }
 
 
 def share_in(text: str, source: str) -> float:
