@@ -7,7 +7,8 @@ from core.speakers import Speaker
 # What Claude Code, Codex, Cursor and OpenHands wrap around text of their own.
 HARNESS_TAGS = """
     system-reminder ide_opened_file ide_selection ide_diagnostics agent-notification task-notification
-    bash-notification teammate-message command-name command-message command-contents local-command-caveat
+    bash-notification teammate-message
+    cross-session-message command-name command-message command-contents local-command-caveat
     local-command-stdout local-command-stderr user-prompt-submit-hook session-start-hook post-tool-use-hook
     environment_context user_instructions subagent_notification turn_aborted user_shell_command user_action
     skill hook_prompt system_reminder attached_files user_info project_layout git_status additional_data

@@ -175,3 +175,19 @@ def test_a_title_is_short_and_holds_no_part_of_a_secret():
     )
     assert len(conversation.title) <= 81
     assert "Zq8" not in conversation.title
+
+
+def test_a_remark_on_approving_a_plan_is_the_persons():
+    plan = "Implement the following plan:\n\n# Plan\n\nUser feedback on this plan: Keep it small"
+    assert human(claude("user", plan, planContent="# Plan")) == ["human: Keep it small"]
+
+
+def test_a_message_queued_by_another_agent_is_not_the_persons():
+    attachment = {"type": "queued_command", "prompt": "Use npm", "origin": {"kind": "peer"}}
+    story = [queue("enqueue", "Use npm"), queue("remove"), {"type": "attachment", "attachment": attachment}]
+    assert told(*story) == ["system: Use npm"]
+
+
+def test_the_same_prompt_sent_again_after_an_interruption_is_no_correction():
+    story = [claude("user", text) for text in ("Fix it", "[Request interrupted by user]", "Fix it")]
+    assert human(*story) == ["human: Fix it"] * 2

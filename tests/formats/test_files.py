@@ -90,6 +90,7 @@ def test_the_sample_files_read_as_expected(shared_data):
         (b"\x89PNG\r\n\x1a\n\x00\x00", "not UTF-8"),
         (b'{"name": "package", "version": "1.0"}', "no format"),
         (b'[{"name": "a", "role": "admin"}]', "no format"),
+        (b'{"question": "Why?", "choices": ["a", "b"]}', "no format"),
         (b"[1, 2]", "no format"),
         (b'{\n "messages": [\n  {"role" "user"}]}', "Broken JSON at line 3, column 11"),
         (b'{"messages": [{"role": "us', "Broken JSON at line 1"),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from traces.assembly import Namer, stamped
 from traces.decoding import decode_message, is_message
 from traces.exchanges import message_list, prompt_in, reply_in, time_in
-from traces.loose import Record, as_id, as_text, as_time, first, unwrap
+from traces.loose import Record, as_id, as_records, as_text, as_time, first, unwrap
 from traces.shapes import ParsedConversation, ParsedMessage
 
 GENERIC = True
@@ -15,17 +15,23 @@ IDS = ("external_id", "conversation_id", "conversationId", "session_id", "sessio
 # These tell a data set's rows apart, but another data set may use the same values.
 LABELS = ("id", "task_id", "instance_id", "run_id", "trial")
 ENVELOPES = ("request", "request_body", "body", "params")
-BODIES = ("content", "parts", "kwargs", "data", "tool_calls", "value", "text")
+BODIES = ("content", "parts", "kwargs", "data", "tool_calls", "value", "text", "call_id")
 
 
 def recognises(record: Record) -> bool:
-    return bool(message_list(_request(record)) or record.get("choices")) or _is_one_message(record)
+    request = _request(record)
+    return (
+        bool(message_list(request))
+        or _is_one_message(record)
+        or any("message" in choice for choice in as_records(record.get("choices")))
+        or (isinstance(request.get("input"), str) and "model" in request)
+    )
 
 
 def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
     namer = Namer()
     listed: dict[str, list[ParsedMessage]] = defaultdict(list)
-    for record in records:
+    for record in filter(recognises, records):
         external_id = as_id(first(record, *IDS))
         if is_message(record) and not message_list(record):
             listed[external_id] += stamped(decode_message(record), "", time_in(record))
@@ -47,7 +53,7 @@ def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
         yield ParsedConversation(external_id or namer.name(messages), SOURCE, messages)
 
 
-def _request(record: Record) -> object:
+def _request(record: Record) -> Record:
     while not message_list(record) and isinstance(inner := unwrap(first(record, *ENVELOPES)), dict):
         record = inner
     return record

@@ -1,12 +1,11 @@
 """Claude Code's session files, its sub-agents' files, and its `stream-json` output."""
 
 import re
-from collections import deque
 from collections.abc import Iterator
 
 from core.speakers import Kind, Speaker
 from traces.assembly import fingerprint, in_pieces, reassigned, stamped
-from traces.decoding import decode_message, output_text
+from traces.decoding import decode_message, output_text, said
 from traces.injected import INTERRUPTED
 from traces.loose import Record, as_id, as_record, as_text, dig, first
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -19,7 +18,8 @@ CANNED_REASON = "The user wants to clarify these questions"
 CANNED_NOTE = "\n\nNote: The user's next message may contain"
 ANSWERED = ("User has answered your questions:", "Your questions have been answered:")
 ANSWER = re.compile(r'"="(.*?)"(?=, "|\. You can now| user notes:| selected |\.?$)', re.DOTALL)
-PLAN = "Implement the following plan:"
+PLAN = "Implement the following plan:\n"
+PLAN_FEEDBACK = "\nUser feedback on this plan: "
 
 
 def recognises(record: Record) -> bool:
@@ -42,9 +42,10 @@ class _Session:
         self.tools: dict[str, str] = {}
         self.seen: set[str] = set()
         self.interrupted = False
-        # Typed while the agent was busy: still waiting, and just handed over.
-        self.queued: deque[list[ParsedMessage]] = deque()
-        self.handed_over: list[str] = []
+        self.last_prompt = ""
+        # Typed while the agent was busy, and not yet given out. The agent has taken the first `taken`.
+        self.queued: list[list[ParsedMessage]] = []
+        self.taken = 0
 
     def read(self, records: Iterator[Record]) -> Iterator[tuple[str, ParsedMessage]]:
         for record in records:
@@ -53,8 +54,7 @@ class _Session:
                 # A resumed session opens with lines of the earlier one, which belong there.
                 self.id = as_id(first(record, "sessionId", "session_id")) or self.id or fingerprint(record)
             yield from self._unseen(messages)
-        while self.queued:
-            yield from self._unseen(self.queued.popleft())
+        yield from self._unseen(self._release(len(self.queued)))
 
     def _unseen(self, messages: list[ParsedMessage]) -> Iterator[tuple[str, ParsedMessage]]:
         for message in messages:
@@ -77,9 +77,12 @@ class _Session:
             case "system" if record.get("subtype") == "local_command":
                 return self._in_context(record, _typed(record, record.get("content")))
             case "queue-operation":
-                return self._queue(record)
+                self._queue(record)
             case "attachment" if dig(record, "attachment", "type") == "queued_command":
-                return self._in_context(record, _typed(record, dig(record, "attachment", "prompt")))
+                messages = _typed(record, dig(record, "attachment", "prompt"))
+                if _is_made_up(record["attachment"]) or record.get("isSidechain"):
+                    reassigned(messages, Speaker.SYSTEM)
+                return self._in_context(record, messages)
         return []
 
     def _turn(self, record: Record, delegated: bool) -> list[ParsedMessage]:
@@ -91,10 +94,13 @@ class _Session:
             if message.speaker is Speaker.TOOL:
                 messages += self._result(record, message)
                 continue
-            if body.get("model") == "<synthetic>" or (
-                message.speaker is Speaker.HUMAN and _is_made_up(record, message)
-            ):
+            if message.speaker is not Speaker.AGENT and message.text.startswith(PLAN):
+                messages += _plan(message.text)
+                continue
+            if body.get("model") == "<synthetic>":
                 message.speaker = Speaker.SYSTEM
+            elif _is_made_up(record):
+                reassigned([message], Speaker.SYSTEM)
             elif delegated:
                 reassigned([message], Speaker.AGENT, Kind.DELEGATION)
             messages.append(message)
@@ -117,55 +123,54 @@ class _Session:
             notes = [
                 dig(note, "notes") for note in as_record(dig(record, "toolUseResult", "annotations")).values()
             ]
-            said = filter(str.strip, map(output_text, answers + notes))
-            return [ParsedMessage(Speaker.HUMAN, words) for words in said] or [result]
+            typed = filter(str.strip, map(output_text, answers + notes))
+            return [ParsedMessage(Speaker.HUMAN, words) for words in typed] or [result]
         return [result]
 
     def _in_context(self, record: Record, messages: list[ParsedMessage]) -> list[ParsedMessage]:
-        """Drops the repeat of a queued message, and marks what follows an interruption as a correction."""
+        """Places queued messages, and marks what follows an interruption as a correction."""
         if record.get("type") == "assistant":
-            if any(message.speaker is Speaker.AGENT for message in messages):
-                self.interrupted = False
-                self.handed_over.clear()
-            return messages
+            if not any(message.speaker is Speaker.AGENT for message in messages):
+                return messages
+            self.interrupted = False
+            return self._release(self.taken) + messages
         kept = []
         for message in messages:
             if message.speaker is Speaker.SYSTEM and message.text.startswith((INTERRUPTED, *REFUSALS)):
                 self.interrupted = True
+            queued = self._queued_as(message.text.strip())
             if message.speaker is not Speaker.HUMAN:
                 kept.append(message)
                 continue
-            for waiting in self.queued:
-                if _words(waiting) == message.text.strip():
-                    self.queued.remove(waiting)
-                    kept += waiting
-                    break
-            else:
-                if not self._was_handed_over(message.text.strip()):
-                    if self.interrupted:
-                        message.kind = Kind.CORRECTION
-                    kept.append(message)
-            self.interrupted = False
+            # The same prompt sent again corrects nothing.
+            if self.interrupted and message.text != self.last_prompt:
+                message.kind = Kind.CORRECTION
+            self.interrupted, self.last_prompt = False, message.text
+            kept += queued or [message]
         return kept
 
-    def _was_handed_over(self, text: str) -> bool:
-        if text in self.handed_over:
-            self.handed_over.remove(text)
-            return True
-        return text == "\n".join(self.handed_over)
+    def _queued_as(self, text: str) -> list[ParsedMessage]:
+        """Takes out the queued messages that this text repeats. Their keys were possibly sent already."""
+        words = ["\n".join(message.text.strip() for message in entry) for entry in self.queued]
+        if text in words:
+            place = words.index(text)
+            self.taken -= place < self.taken
+            return self.queued.pop(place)
+        return self._release(self.taken) if text == "\n".join(filter(None, words[: self.taken])) else []
 
-    def _queue(self, record: Record) -> list[ParsedMessage]:
+    def _release(self, count: int) -> list[ParsedMessage]:
+        released, self.queued, self.taken = self.queued[:count], self.queued[count:], 0
+        return [message for entry in released for message in entry]
+
+    def _queue(self, record: Record) -> None:
         operation = record.get("operation")
         if operation == "enqueue":
             self.queued.append(_typed(record, record.get("content")))
         elif operation == "popAll":
             # Taken back for editing, so never sent.
-            self.queued.clear()
-        elif self.queued:
-            messages = self.queued.popleft()
-            self.handed_over.append(_words(messages))
-            return messages
-        return []
+            del self.queued[self.taken :]
+        else:
+            self.taken = min(self.taken + 1, len(self.queued))
 
 
 def _typed(record: Record, content: object) -> list[ParsedMessage]:
@@ -178,14 +183,16 @@ def _typed(record: Record, content: object) -> list[ParsedMessage]:
     return stamped(messages, _key(record), record.get("timestamp"))
 
 
-def _words(messages: list[ParsedMessage]) -> str:
-    return "\n".join(message.text.strip() for message in messages)
+def _plan(text: str) -> list[ParsedMessage]:
+    """The agent's own plan, which the person may have approved with a remark."""
+    plan, _, remark = text.partition(PLAN_FEEDBACK)
+    return [ParsedMessage(Speaker.SYSTEM, plan), *said(Speaker.HUMAN, remark)]
 
 
 def _key(record: Record) -> str:
     return as_id(record.get("uuid")) or fingerprint(record)
 
 
-def _is_made_up(record: Record, message: ParsedMessage) -> bool:
+def _is_made_up(record: Record) -> bool:
     flags = ("isMeta", "isCompactSummary", "isSynthetic", "planContent")
-    return any(map(record.get, flags)) or message.text.startswith(PLAN + "\n")
+    return any(map(record.get, flags)) or dig(record, "origin", "kind") not in (None, "human")
