@@ -17,6 +17,7 @@ from core.tasks import work
 from extraction.actions.backfills import feed_backfills
 from extraction.actions.scheduling import schedule_idle_conversations
 from review.actions.nominating import nominate_due_items
+from traces.actions.sources import forget_old_activity
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +45,7 @@ SWEEPS: dict[Callable[[], None], float] = {
     nominate_due_items: 0,
     announce_jobs: 0,
     trim_broker: 600,
+    forget_old_activity: 3600,
 }
 
 

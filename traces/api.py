@@ -1,3 +1,4 @@
+from typing import Any
 from uuid import UUID
 
 from django.urls import path
@@ -6,56 +7,133 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from core.access import get_or_refuse
 from core.api.base import ProjectView
-from core.roles import Ability
 from traces import echoes
-from traces.actions.store import store_conversations
+from traces.actions import webhooks
+from traces.actions.sources import note_messages, sending
+from traces.actions.store import Stored, store_conversations
 from traces.bodies import Chat, Import, checked
-from traces.models import Conversation, Message
-from traces.queries import conversations_for, open_conversation
+from traces.models import Channel, Conversation, Message, Refusal, Source, Webhook
+from traces.queries import conversations_for, open_conversation, refusals_for, sources_for
+from traces.views import door
+from traces.views.pages import webhook_url
 
 
 class ConversationSerializer(serializers.ModelSerializer):
+    owner = serializers.CharField(source="owner.username", allow_null=True)
+
     class Meta:
         model = Conversation
-        fields = [
-            "id",
-            "external_id",
-            "source",
-            "message_count",
-            "started_at",
-            "last_message_at",
-            "updated_at",
-        ]
+        # No title: it is conversation text, and an admin's list holds other people's.
+        exclude = ["project", "title", "settling"]
+
+
+class ConversationFilter(serializers.Serializer):
+    external_id = serializers.CharField(required=False, trim_whitespace=False)
 
 
 class MessageSerializer(serializers.ModelSerializer):
     id = serializers.CharField()
+    trace_id = serializers.SerializerMethodField()
+    span_id = serializers.SerializerMethodField()
 
     class Meta:
         model = Message
         fields = ["id", "speaker", "kind", "text", "written_at", "trace_id", "span_id"]
 
+    def get_trace_id(self, message: Message) -> str | None:
+        return message.trace_id or None
 
-class Conversations(ProjectView):
+    def get_span_id(self, message: Message) -> str | None:
+        return message.span_id or None
+
+
+class StoredSerializer(serializers.Serializer):
+    id = serializers.UUIDField(
+        allow_null=True, help_text="Null if it held no text, or was Gleanwell's own call."
+    )
+    added = serializers.IntegerField(help_text="How many of its messages were new.")
+
+
+class ImportedSerializer(serializers.Serializer):
+    conversations = StoredSerializer(many=True)
+
+
+class SourceSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Source
+        exclude = ["id", "project", "owner"]
+
+
+class RefusalSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Refusal
+        exclude = ["id", "project", "owner"]
+
+
+class WebhookSerializer(serializers.ModelSerializer):
+    url = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Webhook
+        fields = ["id", "name", "url", "created_at"]
+
+    def get_url(self, webhook: Webhook) -> str:
+        return webhook_url(self.context["request"], webhook)
+
+
+class SecretSerializer(serializers.Serializer):
+    secret = serializers.CharField(required=False, help_text="Made here unless given. It is shown only once.")
+
+
+class NewWebhookSerializer(SecretSerializer):
+    id = serializers.UUIDField(read_only=True)
+    name = serializers.CharField(max_length=100)
+    url = serializers.URLField(read_only=True)
+
+
+class Receiver(ProjectView):
+    def receive(self, shape: type[Chat] | type[Import], channel: Channel) -> list[Stored | None]:
+        """None for a conversation with nothing to keep."""
+        with (
+            sending(self.actor, channel) as sender,
+            door.admitted(),
+            door.unpacked(self.request, door.read_body(self.request)) as body,
+        ):
+            sent = checked(shape, door.as_json(body)).parsed()
+            for conversation in sent:
+                conversation.messages = echoes.screen(conversation.messages)
+            stored = store_conversations(sender.project, sender.owner, (one for one in sent if one.messages))
+            note_messages(sender, sum(one.added for one in stored))
+        in_order = iter(stored)
+        return [next(in_order) if one.messages else None for one in sent]
+
+
+def _shown(stored: Stored | None) -> dict[str, Any]:
+    return {"id": stored.id, "added": stored.added} if stored else {"id": None, "added": 0}
+
+
+class Conversations(Receiver):
     serializer_class = ConversationSerializer
 
+    @extend_schema(parameters=[ConversationFilter], responses=ConversationSerializer(many=True))
     def get(self, request: Request) -> Response:
-        return self.show_page(conversations_for(self.actor).order_by("created_at", "id"))
+        conversations = conversations_for(self.actor).filter(**self.read_query(ConversationFilter))
+        return self.show_page(conversations.order_by("created_at", "id"))
 
+    @extend_schema(request=Chat, responses={200: StoredSerializer, 201: StoredSerializer})
     def post(self, request: Request) -> Response:
-        self.actor.require(Ability.SEND)
-        conversation = checked(Chat, request.data).parsed()
-        conversation.messages = echoes.screen(conversation.messages)
-        [stored] = store_conversations(self.actor.project, self.actor.owner, [conversation])
-        return Response({"id": stored.id, "added": stored.added}, 201 if stored.created else 200)
+        """Send the conversation so far. What repeats the stored messages is skipped, and the rest is added."""
+        [stored] = self.receive(Chat, Channel.API)
+        return Response(_shown(stored), 201 if stored and stored.created else 200)
 
 
 class OneConversation(ProjectView):
     serializer_class = ConversationSerializer
 
     def get(self, request: Request, id: UUID) -> Response:
-        return self.show(open_conversation(self.actor, id))
+        return self.show(get_or_refuse(conversations_for(self.actor), id=id))
 
 
 class Messages(ProjectView):
@@ -66,13 +144,61 @@ class Messages(ProjectView):
         return self.show_page(open_conversation(self.actor, id).messages.order_by("position"))
 
 
-class Imports(ProjectView):
+class Imports(Receiver):
+    @extend_schema(request=Import, responses=ImportedSerializer)
     def post(self, request: Request) -> Response:
-        self.actor.require(Ability.SEND)
-        stored = store_conversations(
-            self.actor.project, self.actor.owner, checked(Import, request.data).parsed()
+        """Conversations whose speakers are known. A message whose key is already stored is skipped."""
+        return Response({"conversations": [_shown(one) for one in self.receive(Import, Channel.IMPORT)]})
+
+
+class Sources(ProjectView):
+    serializer_class = SourceSerializer
+
+    @extend_schema(responses=SourceSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """What each service, webhook and token has sent."""
+        return self.show_page(sources_for(self.actor).order_by("id"))
+
+
+class Refusals(ProjectView):
+    serializer_class = RefusalSerializer
+
+    @extend_schema(responses=RefusalSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """What was refused, by sender and reason."""
+        return self.show_page(refusals_for(self.actor).order_by("id"))
+
+
+class WebhookView(ProjectView):
+    serializer_class = WebhookSerializer
+
+    def show_secret(self, webhook: Webhook, secret: str, status: int = 200) -> Response:
+        return Response({**self.get_serializer(webhook).data, "secret": secret}, status)
+
+
+class Webhooks(WebhookView):
+    @extend_schema(responses=WebhookSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        return self.show_page(webhooks.webhooks_for(self.actor))
+
+    @extend_schema(request=NewWebhookSerializer, responses={201: NewWebhookSerializer})
+    def post(self, request: Request) -> Response:
+        return self.show_secret(
+            *webhooks.create_webhook(self.actor, **self.read_body(NewWebhookSerializer)), 201
         )
-        return Response({"conversations": [{"id": one.id, "added": one.added} for one in stored]})
+
+
+class OneWebhook(WebhookView):
+    def delete(self, request: Request, id: UUID) -> Response:
+        webhooks.delete_webhook(self.actor, id)
+        return Response(status=204)
+
+
+class WebhookSecret(WebhookView):
+    @extend_schema(request=SecretSerializer, responses=NewWebhookSerializer)
+    def post(self, request: Request, id: UUID) -> Response:
+        """Replaces the secret. The old one stops working at once."""
+        return self.show_secret(*webhooks.replace_secret(self.actor, id, **self.read_body(SecretSerializer)))
 
 
 urlpatterns = [
@@ -80,4 +206,9 @@ urlpatterns = [
     path("conversations/<uuid:id>", OneConversation.as_view()),
     path("conversations/<uuid:id>/messages", Messages.as_view()),
     path("imports", Imports.as_view()),
+    path("sources", Sources.as_view()),
+    path("refusals", Refusals.as_view()),
+    path("webhooks", Webhooks.as_view()),
+    path("webhooks/<uuid:id>", OneWebhook.as_view()),
+    path("webhooks/<uuid:id>/secret", WebhookSecret.as_view()),
 ]

@@ -1,9 +1,9 @@
-"""The bodies that bring conversations to the API. Pydantic checks a large one many times faster than DRF does."""
+"""The bodies that bring conversations to the API. Pydantic checks a large one faster than DRF does."""
 
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, Field, PlainValidator, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, PlainValidator, ValidationError
 
 from core.errors import Invalid, TooLarge
 from core.speakers import Kind, Speaker
@@ -23,6 +23,12 @@ def _text(value: Any) -> str:
     return value
 
 
+def _filled(text: str) -> str:
+    if not text:
+        raise ValueError("should not be empty")
+    return text
+
+
 def _time(value: Any) -> datetime | None:
     time = as_time(value)
     if value is not None and not time:
@@ -40,7 +46,8 @@ def _chat_message(value: Any) -> dict[str, Any]:
 
 # Pydantic's own strings refuse a lone surrogate, which agents write when they cut text.
 Text = Annotated[str, PlainValidator(_text, json_schema_input_type=str)]
-Time = Annotated[datetime | None, PlainValidator(_time, json_schema_input_type=datetime | None)]
+Name = Annotated[str, PlainValidator(lambda value: _text(value or ""), json_schema_input_type=str)]
+Time = Annotated[datetime | None, PlainValidator(_time, json_schema_input_type=datetime)]
 ChatMessage = Annotated[dict[str, Any], PlainValidator(_chat_message, json_schema_input_type=dict[str, Any])]
 ExternalId = Annotated[str, Field(min_length=1, max_length=limits.EXTERNAL_ID_CHARACTERS)]
 
@@ -51,34 +58,35 @@ class Chat(BaseModel):
     messages: list[ChatMessage] = Field(
         min_length=1,
         max_length=limits.MESSAGES_A_REQUEST,
+        fail_fast=True,
         description="OpenAI chat messages: `{role, content}`, and optionally an RFC 3339 `written_at`.",
     )
 
-    def parsed(self) -> ParsedConversation:
+    def parsed(self) -> list[ParsedConversation]:
         messages = []
         for sent in self.messages:
             for message in decode_message(sent):
                 message.written_at = as_time(first(sent, "written_at", "timestamp", "created_at"))
                 messages.append(message)
-        return ParsedConversation(self.external_id, "api", messages, self.title)
+        return [ParsedConversation(self.external_id, "api", messages, self.title)]
 
 
 class ImportedMessage(BaseModel):
-    key: Text | None = Field(None, description="The message's name in its conversation, the same each time.")
+    key: Name = Field("", description="The message's name in its conversation, the same each time.")
     speaker: Speaker
     kind: Kind = Kind.TEXT
     text: Text
-    written_at: Time = None
-    trace_id: Text | None = None
-    span_id: Text | None = None
+    written_at: Time = Field(default_factory=lambda: None)
+    trace_id: Name = ""
+    span_id: Name = ""
 
     def parsed(self) -> ParsedMessage:
-        ids = self.trace_id or "", self.span_id or ""
-        return ParsedMessage(self.speaker, self.text, self.kind, self.key or "", self.written_at, *ids)
+        ids = self.trace_id, self.span_id
+        return ParsedMessage(self.speaker, self.text, self.kind, self.key, self.written_at, *ids)
 
 
 class ImportedConversation(BaseModel):
-    external_id: Annotated[Text, Field(min_length=1)]
+    external_id: Annotated[Text, AfterValidator(_filled)]
     source: Text = "import"
     title: Text = ""
     messages: list[ImportedMessage] = Field(max_length=limits.MESSAGES_A_REQUEST, fail_fast=True)

@@ -59,6 +59,10 @@ def align(known: Sequence[Hashable], sent: Sequence[Hashable], prompts: int = 0)
             cursor = best + 1
         else:
             found.append(None)
+    # An edited history that was merged before lies in `known` with its old wording in between.
+    if None in found[prompts:] and (found[-1] is not None or known[-1] == sent[-1]):
+        again = _scattered(known, sent[prompts:])
+        return found[:prompts] + again if again else found
     return found
 
 
@@ -83,6 +87,15 @@ def shared_length(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> int:
     if ours[:shortest] == theirs[:shortest]:
         return shortest
     return next((at for at in range(shortest) if ours[at] != theirs[at]), shortest)
+
+
+def _scattered(known: Sequence[Hashable], sent: Sequence[Hashable]) -> list[int | None]:
+    """The latest places at which all of `sent` stands in order, or none."""
+    earlier = iter(range(len(known) - 1, -1, -1))
+    places = [
+        next((place for place in earlier if known[place] == message), None) for message in reversed(sent)
+    ]
+    return [] if None in places else places[::-1]
 
 
 def _fit(

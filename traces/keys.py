@@ -1,4 +1,4 @@
-"""Keys for messages whose source gives them none: a digest of the message, and which occurrence of it this is."""
+"""Keys for messages that come without: a digest of the message, and which occurrence of it this is."""
 
 from collections import Counter
 from collections.abc import Iterable

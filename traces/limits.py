@@ -22,7 +22,7 @@ _ROOM_FOR_MARK = 100
 
 
 def cut(text: str) -> str:
-    """Keeps both ends of an overlong text, and says what is missing. Redact first: half a secret is not found."""
+    """Keeps both ends of an overlong text, and marks the cut. Redact first: half a secret is not found."""
     if len(text) <= MESSAGE_CHARACTERS:
         return text
     half = (MESSAGE_CHARACTERS - _ROOM_FOR_MARK) // 2

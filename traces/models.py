@@ -27,7 +27,9 @@ class Conversation(Record):
         ]
         constraints = [
             models.UniqueConstraint(fields=["project", "external_id", "owner"], name="one_per_owner"),
-            models.UniqueConstraint(fields=["project", "external_id"], condition=Q(owner=None), name="one_unowned"),
+            models.UniqueConstraint(
+                fields=["project", "external_id"], condition=Q(owner=None), name="one_unowned"
+            ),
         ]
 
 
@@ -47,3 +49,92 @@ class Message(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["conversation", "position"])]
+
+
+class Journal(models.Model):
+    """The spans that a conversation was rebuilt from, as ids, times and digests. It holds no text."""
+
+    conversation = models.OneToOneField(
+        Conversation, models.CASCADE, primary_key=True, related_name="journal"
+    )
+    steps = models.BinaryField()
+    # Of the last rebuild. While the next one starts with the same messages, the rest are only appended.
+    length = models.PositiveIntegerField()
+    checksum = models.BigIntegerField()
+
+
+class Trace(models.Model):
+    """Where a trace's spans go when they name no conversation: a stored `traces.otlp.routing.Route`."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    owner = models.ForeignKey(User, models.CASCADE, null=True, related_name="+", db_index=False)
+    created_at = models.DateTimeField()
+    trace_id = models.CharField(max_length=32)
+    external_id = models.CharField(max_length=500)
+    named = models.BooleanField()
+    stated = models.BooleanField()
+    opens = models.BigIntegerField(null=True)
+    closes = models.BigIntegerField(null=True)
+    length = models.PositiveIntegerField()
+    follows = models.BooleanField()
+
+    class Meta:
+        indexes = [models.Index(fields=[name]) for name in ("trace_id", "opens", "closes")]
+
+
+class Channel(models.TextChoices):
+    OTLP = "otlp", "OpenTelemetry"
+    API = "api", "API"
+    IMPORT = "import", "Import"
+    UPLOAD = "upload", "Upload"
+    WEBHOOK = "webhook", "Webhook"
+
+
+class Activity(models.Model):
+    """A running count for one sender."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    owner = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    channel = models.CharField(max_length=10, choices=Channel)
+    # A service, a webhook or a token.
+    name = models.CharField(max_length=100)
+    last_at = models.DateTimeField()
+
+    class Meta:
+        abstract = True
+
+
+class Source(Activity):
+    requests = models.BigIntegerField(default=0)
+    messages = models.BigIntegerField(default=0)
+    spans = models.BigIntegerField(default=0)
+    spans_without_content = models.BigIntegerField(default=0)
+    # That of the latest span without content.
+    convention = models.CharField(max_length=20, blank=True)
+
+
+class Refusal(Activity):
+    code = models.CharField(max_length=40)
+    # The latest reason given with this code.
+    detail = models.CharField(max_length=500)
+    count = models.BigIntegerField(default=0)
+
+
+class Webhook(Record):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="webhooks", db_index=False)
+    name = models.CharField(max_length=100)
+    sealed_key = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_webhook_per_name")]
+
+
+class Delivery(models.Model):
+    """A webhook message that was stored, so that a replay is not."""
+
+    webhook = models.ForeignKey(Webhook, models.CASCADE, related_name="deliveries", db_index=False)
+    id_digest = models.CharField(max_length=64)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["webhook", "id_digest"], name="one_delivery")]

@@ -10,7 +10,7 @@ from django.utils import timezone
 from core.access import Actor, get_or_refuse
 from core.models import AuditEvent
 from core.roles import Ability
-from traces.models import Conversation
+from traces.models import Conversation, Refusal, Source
 
 READ_CONVERSATION = "read conversation"
 # One sitting with a conversation is one entry in the log.
@@ -26,13 +26,17 @@ def open_to(actor: Actor, prefix: str = "") -> Q:
 
 
 def is_open_to(actor: Actor, owner_id: int | None) -> bool:
-    return actor.can(Ability.REVIEW) if owner_id is None else actor.owner is not None and owner_id == actor.user.id
+    return (
+        actor.can(Ability.REVIEW)
+        if owner_id is None
+        else actor.owner is not None and owner_id == actor.user.id
+    )
 
 
 def conversations_for(actor: Actor) -> QuerySet[Conversation]:
     """For listing. An admin's list holds other people's, whose text needs `open_conversation`."""
     actor.require(Ability.READ)
-    conversations = Conversation.objects.filter(project=actor.project)
+    conversations = Conversation.objects.filter(project=actor.project).select_related("owner")
     return conversations if actor.can(Ability.ADMINISTER) else conversations.filter(open_to(actor))
 
 
@@ -46,6 +50,21 @@ def open_conversation(actor: Actor, conversation_id: Any) -> Conversation:
 def log_admin_reading(actor: Actor, conversation_ids: Iterable[Any]) -> None:
     subjects = {str(conversation_id) for conversation_id in conversation_ids}
     entry = {"project": actor.project, "user": actor.user, "action": READ_CONVERSATION}
-    recent = AuditEvent.objects.filter(**entry, subject__in=subjects, created_at__gt=timezone.now() - LOG_PRECISION)
+    recent = AuditEvent.objects.filter(
+        **entry, subject__in=subjects, created_at__gt=timezone.now() - LOG_PRECISION
+    )
     unlogged = subjects - set(recent.values_list("subject", flat=True))
     AuditEvent.objects.bulk_create(AuditEvent(**entry, subject=subject) for subject in unlogged)
+
+
+def sources_for(actor: Actor) -> QuerySet[Source]:
+    return Source.objects.filter(_senders_open_to(actor)).select_related("owner").order_by("-last_at", "id")
+
+
+def refusals_for(actor: Actor) -> QuerySet[Refusal]:
+    return Refusal.objects.filter(_senders_open_to(actor)).select_related("owner").order_by("-last_at", "id")
+
+
+def _senders_open_to(actor: Actor) -> Q:
+    actor.require(Ability.CONTRIBUTE)
+    return Q(project=actor.project) & (Q() if actor.can(Ability.ADMINISTER) else open_to(actor))

@@ -1,4 +1,4 @@
-"""Writes many rows with one prepared statement. The ORM's bulk methods spend most of ingestion's time on SQL text."""
+"""Many rows by one prepared statement. The ORM's bulk methods would spend most of their time on SQL text."""
 
 from collections.abc import Sequence
 from functools import cache, partial

@@ -70,7 +70,7 @@ def _add(draft: Draft, conversation: ParsedConversation) -> int:
 
 
 def _match_by_overlap(known_keys: list[str], sent: list[ParsedMessage]) -> list[int | None]:
-    """Also gives the new messages keys. Counting occurrences alone would lose a "yes" in a shortened history."""
+    """Also keys the new messages. Counting occurrences would lose a second "yes" in a shortened history."""
     known = [keys.digest_in(key) for key in known_keys]
     digests = [keys.digest(message.speaker, message.text) for message in sent]
     places = history.align(known, digests, history.count_prompts(sent))

@@ -19,17 +19,7 @@ from traces.actions import rows
 from traces.models import Conversation, Message
 from traces.shapes import ParsedMessage
 
-_NEW_MESSAGE = (
-    "conversation",
-    "position",
-    "key",
-    "speaker",
-    "kind",
-    "text",
-    "written_at",
-    "trace_id",
-    "span_id",
-)
+_PLACEMENT = ("conversation", "position", "key", "speaker", "kind", "written_at", "trace_id", "span_id")
 _SUMMARY = (
     "external_id",
     "title",
@@ -52,6 +42,14 @@ class Held(NamedTuple):
     position: int
 
 
+class Revised(NamedTuple):
+    """A stored message that later spans have told more about. Its text stays."""
+
+    id: int
+    key: str
+    message: ParsedMessage
+
+
 @dataclass(slots=True)
 class Draft:
     """A conversation being written: its stored messages and its new ones, in order."""
@@ -61,9 +59,12 @@ class Draft:
     title: str = ""
     started_at: datetime | None = None
     last_message_at: datetime | None = None
+    stored_count: int = 0
     source: str = ""
     is_new: bool = False
-    messages: Sequence[Held | ParsedMessage] = field(default_factory=list)
+    # How many stored messages come before `messages` and stay as they are.
+    skipped: int = 0
+    messages: Sequence[Held | Revised | ParsedMessage] = field(default_factory=list)
 
 
 class Writer:
@@ -79,39 +80,43 @@ class Writer:
         """A draft for each id, whether or not it is stored yet."""
         drafts = {name: Draft(uuid4(), name, is_new=True) for name in external_ids}
         found = self.conversations.filter(external_id__in=drafts)
-        for row in found.values_list("id", "external_id", "title", "started_at", "last_message_at"):
+        names = "id", "external_id", "title", "started_at", "last_message_at", "message_count"
+        for row in found.values_list(*names):
             drafts[row[1]] = Draft(*row)
         return drafts
 
     def save(self, drafts: Iterable[Draft]) -> None:
         """New messages must be redacted and have keys."""
-        created, changed, added, moved = [], [], [], []
+        created, changed, added, revised, moved = [], [], [], [], []
+        owner_id = self.owner.pk if self.owner else None
         for draft in drafts:
-            if len(draft.messages) > limits.MESSAGES_A_CONVERSATION:
+            count = draft.skipped + len(draft.messages)
+            if count > limits.MESSAGES_A_CONVERSATION:
                 raise TooLarge(f"A conversation may have {limits.MESSAGES_A_CONVERSATION:,} messages.")
             times = [time for time in (draft.started_at, draft.last_message_at) if time]
-            for position, one in enumerate(draft.messages):
-                if isinstance(one, ParsedMessage):
-                    times.append(time := self.time_of(one))
-                    said = (one.key, one.speaker.value, one.kind.value, one.text)
-                    added.append((draft.id, position, *said, time, one.trace_id, one.span_id))
-                elif one.position != position:
-                    moved.append((position, one.id))
+            for position, one in enumerate(draft.messages, draft.skipped):
+                if isinstance(one, Held):
+                    moved += [(position, one.id)] if one.position != position else []
+                    continue
+                message = one.message if isinstance(one, Revised) else one
+                times.append(time := min(message.written_at or self.now, self.now))
+                said = message.key, str(message.speaker), str(message.kind)
+                placement = draft.id, position, *said, time, message.trace_id, message.span_id
+                if isinstance(one, Revised):
+                    revised.append((*placement, one.id))
+                else:
+                    added.append((*placement, message.text))
             period = min(times, default=self.now), max(times, default=self.now)
-            summary = (draft.external_id, draft.title, len(draft.messages), *period, self.now, True, draft.id)
+            summary = draft.external_id, draft.title, count, *period, self.now, True, draft.id
             if draft.is_new:
-                created.append(
-                    (*summary, self.project.pk, self.owner and self.owner.pk, draft.source, self.now)
-                )
+                created.append((*summary, self.project.pk, owner_id, draft.source, self.now))
             else:
                 changed.append(summary)
-        rows.insert(Conversation, (*_SUMMARY, "id", "project", "owner", "source", "created_at"), created)
         rows.update(Conversation, _SUMMARY, changed)
-        rows.insert(Message, _NEW_MESSAGE, added)
+        rows.insert(Conversation, (*_SUMMARY, "id", "project", "owner", "source", "created_at"), created)
+        rows.insert(Message, (*_PLACEMENT, "text"), added)
+        rows.update(Message, _PLACEMENT, revised)
         rows.update(Message, ["position"], moved)
-
-    def time_of(self, message: ParsedMessage) -> datetime:
-        return min(message.written_at or self.now, self.now)
 
 
 @contextmanager

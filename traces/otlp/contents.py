@@ -8,7 +8,7 @@ from typing import Any
 from core.speakers import Kind, Speaker
 from traces.cleaning import clean_text
 from traces.decoding import decode_message, output_text
-from traces.loose import unwrap
+from traces.loose import dig, unwrap
 from traces.otlp.frameworks import by_writer
 from traces.shapes import ParsedMessage
 
@@ -55,5 +55,6 @@ def _digest(message: ParsedMessage) -> str:
     text = message.text
     if message.speaker is Speaker.TOOL:
         # A tool's span and the next call's history often write the same JSON differently.
-        text = output_text(unwrap(text))
+        data = unwrap(text)
+        text = output_text(data["content"] if isinstance(dig(data, "content"), list) else data)
     return blake2b(text.strip().encode(errors="surrogatepass"), digest_size=8).hexdigest()

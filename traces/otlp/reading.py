@@ -49,6 +49,7 @@ class Tally:
     """What one service sent."""
 
     spans: int = 0
+    messages: int = 0
     without_content: int = 0
     convention: str = ""
 
@@ -113,9 +114,8 @@ class Reading:
             start = span.start + (number % 10**6 if isinstance(number, int) and span.start else 0)
             ids, end = (span.trace_id, span.span_id, span.parent_id), max(start, group[-1].end)
             step = Step(content.role.value, *ids, start, end, refs[:given], refs[given:], errors)
-            self.sent.append(
-                Sent(step, session, content.convention if content.role == Role.EVENT else "otlp")
-            )
+            source = content.convention if content.role == Role.EVENT else "otlp"
+            self.sent.append(Sent(step, session, source, _service(span)))
 
     def _ref(self, message: ParsedMessage) -> str:
         letter = _LETTERS.get((message.speaker, message.kind))

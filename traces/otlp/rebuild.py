@@ -111,7 +111,8 @@ class _Builder:
             return Thread(), [None] * len(sent), 0
         for thread in reversed(self._threads):
             settled = len(thread.last_refs)
-            if prompts < settled and sent[:settled] == thread.last_refs:
+            is_whole = settled > max(answered, prompts) and thread.last_entries[-1].thread is thread
+            if is_whole and sent[:settled] == thread.last_refs:
                 return thread, [*thread.last_entries, *[None] * (len(sent) - settled)], settled
         holders = (self._equal[ref][-1].thread for ref in reversed(sent[prompts:]) if self._equal.get(ref))
         best: tuple[Thread, list[Entry | None]] = Thread(), [None] * len(sent)

@@ -19,7 +19,7 @@ from traces.otlp.steps import AGENT, CALL, HUMAN, Role, Sent, Step
 @dataclass(slots=True)
 class Route:
     trace_id: str
-    conversation: str
+    external_id: str
     # Whether the conversation goes by an id that was sent, and whether this very trace sent it.
     named: bool = False
     stated: bool = False
@@ -33,6 +33,7 @@ class Route:
 class Move(NamedTuple):
     source: str
     target: str
+    named: bool
     # Empty when the whole conversation moves.
     trace_id: str = ""
 
@@ -70,23 +71,23 @@ class Router:
                 # Each is continued once, so that two people who opened with the same words stay apart.
                 earlier.closes, later.opens, later.follows = None, None, True
                 source, target = (earlier, later) if later.named else (later, earlier)
-                self._move_all(source.conversation, target.conversation, target.named)
+                self._move_all(source.external_id, target.external_id, target.named)
 
     def by_conversation(self) -> dict[str, list[Sent]]:
         grouped = defaultdict(list)
         for sent in self._reading.sent:
             route = self.routes.get(sent.step.trace_id)
-            grouped[sent.session or (route.conversation if route else fingerprint(sent.step))].append(sent)
+            grouped[sent.session or (route.external_id if route else fingerprint(sent.step))].append(sent)
         return grouped
 
     def _learn(self, routes: Iterable[Route]) -> None:
         for route in routes:
             if route.trace_id not in self.routes:
                 for move in self.moves:
-                    if move.source == route.conversation and not move.trace_id:
-                        route.conversation, route.named = move.target, True
+                    if move.source == route.external_id and not move.trace_id:
+                        route.external_id, route.named = move.target, move.named
                 self.routes[route.trace_id] = route
-                self._members[route.conversation].append(route)
+                self._members[route.external_id].append(route)
 
     def _state(self, trace_id: str, session: str) -> None:
         route = self.routes.get(trace_id)
@@ -94,16 +95,16 @@ class Router:
             self._learn([Route(trace_id, session, named=True, stated=True)])
         elif not route.stated:
             if not route.named:
-                self._move_all(route.conversation, session, named=True)
-            elif route.conversation != session:
-                self.moves.append(Move(route.conversation, session, trace_id))
-            route.conversation, route.named, route.stated = session, True, True
+                self._move_all(route.external_id, session, named=True)
+            elif route.external_id != session:
+                self.moves.append(Move(route.external_id, session, True, trace_id))
+            route.external_id, route.named, route.stated = session, True, True
 
     def _move_all(self, source: str, target: str, named: bool) -> None:
         if source != target:
-            self.moves.append(Move(source, target))
+            self.moves.append(Move(source, target, named))
             for route in self._members.pop(source, []):
-                route.conversation, route.named = target, named
+                route.external_id, route.named = target, named
                 self._members[target].append(route)
 
 

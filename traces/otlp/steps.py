@@ -58,6 +58,7 @@ class Sent:
     step: Step
     session: str
     source: str
+    service: str
 
 
 def pack(steps: list[Step]) -> bytes:

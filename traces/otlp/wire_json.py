@@ -37,7 +37,7 @@ def read(record: Record) -> Export:
 def _resource_groups(record: Record, names: tuple[str, ...]) -> Iterator[tuple[Record, Record]]:
     # The newer APIs of Tempo and Jaeger put one more object around it.
     for group in as_records(first(record, *names) or first(first(record, "trace", "result"), *names)):
-        if any(name.startswith(("resource", "scope", "instrumentation")) for name in group):
+        if not group or any(name.startswith(("resource", "scope", "instrumentation")) for name in group):
             yield group, _attributes(dig(group, "resource", "attributes"))
 
 

@@ -1,0 +1,41 @@
+"""Stores a file of any known format, for uploads and webhooks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import BinaryIO
+from uuid import UUID
+
+from core.errors import Invalid, Problem, TooLarge
+from traces import formats
+from traces.actions.sources import Sender, note_messages
+from traces.actions.store import store_conversations
+from traces.shapes import ParsedConversation
+
+
+@dataclass
+class Imported:
+    # How many messages each conversation gained.
+    added: dict[UUID, int] = field(default_factory=dict)
+    # Why the file, or the rest of it, could not be read.
+    problem: Problem | None = None
+
+    @property
+    def messages(self) -> int:
+        return sum(self.added.values())
+
+
+def import_file(sender: Sender, stream: BinaryIO) -> Imported:
+    """What can be read of a damaged file is stored."""
+    imported = Imported()
+
+    def readable() -> Iterator[ParsedConversation]:
+        try:
+            yield from formats.read(stream)
+        except (Invalid, TooLarge) as problem:
+            imported.problem = problem
+
+    for stored in store_conversations(sender.project, sender.owner, readable()):
+        imported.added[stored.id] = imported.added.get(stored.id, 0) + stored.added
+    if imported.added or not imported.problem:
+        note_messages(sender, imported.messages)
+    return imported

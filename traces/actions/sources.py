@@ -1,0 +1,92 @@
+"""Counts what each sender sent and what was refused, and forgets what is no longer needed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import F
+from django.utils import timezone
+
+from core.access import Actor
+from core.errors import Problem, Unavailable
+from core.models import Project, User
+from core.roles import Ability
+from traces.actions.writer import writing
+from traces.cleaning import label
+from traces.models import Channel, Delivery, Refusal, Source, Trace
+from traces.otlp.reading import Tally
+
+KEPT_FOR = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class Sender:
+    project: Project
+    owner: User | None
+    channel: Channel
+    name: str
+
+    def called(self, service: str) -> "Sender":
+        """A webhook keeps the name that its admin gave it."""
+        return replace(self, name=service) if service and self.channel != Channel.WEBHOOK else self
+
+
+@contextmanager
+def sending(actor: Actor, channel: Channel) -> Iterator[Sender]:
+    """Checks that the actor may send, and notes any refusal."""
+    name = actor.token.name if actor.token and actor.token.name else actor.user.username
+    sender = Sender(actor.project, actor.owner, channel, name)
+    with noting_refusals(sender):
+        actor.require(Ability.SEND)
+        yield sender
+
+
+@contextmanager
+def noting_refusals(sender: Sender) -> Iterator[None]:
+    try:
+        yield
+    except Problem as problem:
+        # The sender will try again, and a busy database is better left alone.
+        if not isinstance(problem, Unavailable):
+            note_refusal(sender, problem.code, problem.detail)
+        raise
+
+
+def note_sent(sender: Sender, tally: Tally, requests: int = 1) -> None:
+    """Call it inside `writing`."""
+    counts = {"requests": requests, "messages": tally.messages, "spans": tally.spans}
+    counts["spans_without_content"] = tally.without_content
+    _add(Source, _which(sender), counts, {"convention": tally.convention} if tally.convention else {})
+
+
+def note_messages(sender: Sender, added: int) -> None:
+    with writing(sender.project, sender.owner):
+        note_sent(sender, Tally(messages=added))
+
+
+def note_refusal(sender: Sender, code: str, detail: str, count: int = 1) -> None:
+    with writing(sender.project, sender.owner):
+        _add(Refusal, {**_which(sender), "code": code}, {"count": count}, {"detail": label(detail, 500)})
+
+
+def forget_old_activity() -> None:
+    before = timezone.now() - KEPT_FOR
+    for model in (Trace, Delivery):
+        model.objects.filter(created_at__lt=before).delete()
+    for counter in (Source, Refusal):
+        counter.objects.filter(last_at__lt=before).delete()
+
+
+def _which(sender: Sender) -> dict[str, Any]:
+    return {**vars(sender), "name": label(sender.name, 100)}
+
+
+def _add(
+    model: type[Source | Refusal], which: dict[str, Any], counts: dict[str, int], latest: dict[str, Any]
+) -> None:
+    latest = {**latest, "last_at": timezone.now()}
+    sums = {name: F(name) + count for name, count in counts.items() if count}
+    if not model.objects.filter(**which).update(**sums, **latest):
+        model.objects.create(**which, **counts, **latest)

@@ -1,0 +1,99 @@
+"""Takes in OpenTelemetry spans and logs. Their messages can be read as soon as this returns."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import fields
+from operator import attrgetter
+
+from django.db.models import Q, QuerySet
+
+from core.errors import TooLarge
+from traces import limits
+from traces.actions import rows
+from traces.actions.journals import Books
+from traces.actions.sources import Sender, note_refusal, note_sent
+from traces.actions.writer import Writer, writing
+from traces.models import Trace
+from traces.otlp.reading import Reading
+from traces.otlp.routing import Route, Router
+from traces.otlp.spans import Export
+
+SPANS_A_TRANSACTION = 4_000
+# Of the stored traces that a request's histories may continue, the latest so many are considered.
+PARTNERS = 5_000
+
+_ROUTE = [field.name for field in fields(Route)]
+_values_of = attrgetter(*_ROUTE)
+
+
+def receive_spans(sender: Sender, export: Export) -> Counter[tuple[str, str]]:
+    """How many spans were refused, by code and reason."""
+    if len(export.spans) + len(export.logs) > limits.SPANS_A_REQUEST:
+        raise TooLarge(f"One request may hold {limits.SPANS_A_REQUEST:,} spans or log records.")
+    rejected: Counter[tuple[str, str]] = Counter()
+    counted: set[str] = set()
+    for part in _parts(export):
+        reading = Reading()
+        reading.add(part)
+        with writing(sender.project, sender.owner) as writer:
+            _store(writer, reading)
+            for service, tally in reading.tallies.items():
+                note_sent(sender.called(service), tally, requests=int(service not in counted))
+                counted.add(service)
+        rejected.update(reading.rejected)
+    for (code, detail), count in rejected.items():
+        note_refusal(sender.called(min(counted)), code, detail, count)
+    return rejected
+
+
+def _parts(export: Export) -> Iterator[Export]:
+    spans = sorted(export.spans, key=lambda span: span.start)
+    for at in range(0, max(len(spans), len(export.logs)), SPANS_A_TRANSACTION):
+        yield Export(spans[at : at + SPANS_A_TRANSACTION], export.logs[at : at + SPANS_A_TRANSACTION])
+
+
+def _store(writer: Writer, reading: Reading) -> None:
+    traces = Trace.objects.filter(project=writer.project, owner=writer.owner)
+    stored: dict[str, tuple] = {}
+    trace_ids = {sent.step.trace_id for sent in reading.sent} | reading.sessions.keys()
+    router = Router(reading, _load(traces.filter(trace_id__in=trace_ids), stored))
+    router.chain(_load(_partners(traces, router), stored)[::-1])
+
+    arrived = router.by_conversation()
+    books = Books(writer, {*arrived, *(name for move in router.moves for name in move[:2])}, reading.texts)
+    for move in router.moves:
+        if moved := books.move(move):
+            traces.filter(trace_id__in=moved).update(external_id=move.target, named=move.named)
+    for name, sent in arrived.items():
+        book = books.named[name]
+        book.draft.source = sent[0].source
+        book.add(one.step for one in sent)
+    for name, added in books.save().items():
+        if name in arrived:
+            reading.tallies[arrived[name][0].service].messages += added
+    _save_routes(writer, router, stored)
+
+
+def _load(traces: QuerySet[Trace], stored: dict[str, tuple]) -> list[Route]:
+    found = list(traces.values_list(*_ROUTE, "id"))
+    stored.update((row[0], row) for row in found)
+    return [Route(*row[:-1]) for row in found]
+
+
+def _partners(traces: QuerySet[Trace], router: Router) -> QuerySet[Trace]:
+    """Traces that those in the request may continue, or be continued by."""
+    routes = router.routes.values()
+    opens, closes = {route.opens for route in routes}, {route.closes for route in routes}
+    partners = traces.filter(Q(closes__in=opens) | Q(opens__in=closes))
+    if all(route.named for route in routes):
+        partners = partners.filter(named=False)
+    return partners.order_by("-created_at")[:PARTNERS]
+
+
+def _save_routes(writer: Writer, router: Router, stored: dict[str, tuple]) -> None:
+    origin = writer.project.pk, writer.owner.pk if writer.owner else None, writer.now
+    routes = [_values_of(route) for route in router.routes.values()]
+    new = [(*route, *origin) for route in routes if route[0] not in stored]
+    rows.insert(Trace, [*_ROUTE, "project", "owner", "created_at"], new)
+    known = ((*route, stored[route[0]][-1]) for route in routes if route[0] in stored)
+    rows.update(Trace, _ROUTE, [row for row in known if row != stored[row[0]]])

@@ -1,0 +1,125 @@
+"""The pages for sending traces: sources, upload and webhooks."""
+
+from dataclasses import dataclass
+from typing import Any, BinaryIO, cast
+from uuid import UUID
+
+from django import forms
+from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from core.errors import TooLarge
+from core.roles import Ability
+from core.views.base import PageRequest, errors_on, go_to, page_of, project_page
+from traces import limits
+from traces.actions import webhooks
+from traces.actions.files import Imported, import_file
+from traces.actions.sources import KEPT_FOR, Sender, note_refusal, sending
+from traces.models import Channel, Webhook
+from traces.otlp.reading import CAPTURE_SETTINGS
+from traces.queries import refusals_for, sources_for
+from traces.views import door
+
+REFUSALS_SHOWN = 50
+
+
+class WebhookForm(forms.Form):
+    name = forms.CharField(max_length=100)
+    secret = forms.CharField(
+        label="Secret, if the source sets its own",
+        required=False,
+        widget=forms.PasswordInput({"autocomplete": "off"}),
+    )
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    imported: Imported
+
+
+def site_url(request: HttpRequest) -> str:
+    return settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
+
+
+def webhook_url(request: HttpRequest, webhook: Webhook) -> str:
+    return site_url(request) + reverse("receive-webhook", args=[webhook.id])
+
+
+@project_page
+def sources(request: PageRequest) -> HttpResponse:
+    page = page_of(request, sources_for(request.actor))
+    context = {
+        "page": page,
+        "silent": [(one, CAPTURE_SETTINGS[one.convention]) for one in page.rows if one.spans_without_content],
+        "refusals": refusals_for(request.actor)[:REFUSALS_SHOWN],
+        "days": KEPT_FOR.days,
+        "site": site_url(request),
+    }
+    return render(request, "traces/sources.html", context)
+
+
+@project_page
+def upload(request: PageRequest) -> HttpResponse:
+    request.actor.require(Ability.SEND)
+    outcomes = []
+    if request.method == "POST":
+        with sending(request.actor, Channel.UPLOAD) as sender, door.admitted():
+            outcomes = [_take(sender, file) for file in request.FILES.getlist("files")]
+    context = {
+        "outcomes": outcomes,
+        "added": any(outcome.imported.messages for outcome in outcomes),
+        "most_files": settings.DATA_UPLOAD_MAX_NUMBER_FILES,
+        "most_bytes": limits.UPLOAD_BYTES,
+    }
+    return render(request, "traces/upload.html", context)
+
+
+def _take(sender: Sender, file: UploadedFile) -> Outcome:
+    if (file.size or 0) > limits.UPLOAD_BYTES:
+        imported = Imported(problem=TooLarge("The file is too large to upload. Use gleanwell traces import."))
+    else:
+        imported = import_file(sender, cast(BinaryIO, file.file))
+    if imported.problem:
+        note_refusal(sender, imported.problem.code, f"{file.name}: {imported.problem.detail}")
+    return Outcome(file.name or "", imported)
+
+
+@project_page
+def webhook_list(request: PageRequest) -> HttpResponse:
+    form = WebhookForm(request.POST or None)
+    if form.is_valid():
+        with errors_on(form):
+            return _webhooks_page(
+                request, WebhookForm(), webhooks.create_webhook(request.actor, **form.cleaned_data)
+            )
+    return _webhooks_page(request, form)
+
+
+@require_POST
+@project_page
+def replace_secret(request: PageRequest, id: UUID) -> HttpResponse:
+    return _webhooks_page(request, WebhookForm(), webhooks.replace_secret(request.actor, id))
+
+
+@require_POST
+@project_page
+def delete_webhook(request: PageRequest, id: UUID) -> HttpResponse:
+    webhooks.delete_webhook(request.actor, id)
+    return go_to(request, "webhooks")
+
+
+@never_cache
+def _webhooks_page(
+    request: PageRequest, form: WebhookForm, fresh: tuple[Webhook, str] | None = None
+) -> HttpResponse:
+    listed = [(webhook, webhook_url(request, webhook)) for webhook in webhooks.webhooks_for(request.actor)]
+    context: dict[str, Any] = {"form": form, "webhooks": listed}
+    if fresh:
+        context |= {"fresh": fresh[0], "fresh_url": webhook_url(request, fresh[0]), "secret": fresh[1]}
+    return render(request, "traces/webhooks.html", context)

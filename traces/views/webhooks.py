@@ -1,0 +1,37 @@
+"""Where sources deliver their webhooks."""
+
+from uuid import UUID
+
+from django.db import OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_POST
+
+from core import vault
+from core.access import get_or_refuse
+from core.api.problems import handle_exception
+from core.errors import Problem
+from traces import signatures
+from traces.actions.sources import noting_refusals
+from traces.actions.webhooks import deliver, sender_of
+from traces.models import Webhook
+from traces.views import door
+
+
+@csrf_exempt
+@require_POST
+def receive(request: HttpRequest, id: UUID) -> HttpResponse:
+    try:
+        webhook = get_or_refuse(Webhook.objects.select_related("project"), id=id)
+        with noting_refusals(sender_of(webhook)), door.admitted():
+            signed = door.read_body(request)
+            message_id = signatures.verify(vault.unseal(webhook.sealed_key), request.headers, signed)
+            with door.unpacked(request, signed) as body:
+                imported = deliver(webhook, message_id, body)
+    except (Problem, OperationalError) as error:
+        refusal = handle_exception(error, None)
+        assert refusal
+        return refusal
+    added = imported.added if imported else {}
+    conversations = [{"id": key, "added": count} for key, count in added.items()]
+    return JsonResponse({"conversations": conversations, "replayed": not imported})
