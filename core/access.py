@@ -26,6 +26,8 @@ class Actor:
     user: User
     abilities: Ability
     token: Token | None = None
+    # The name of the agent that is acting for the user, if one is.
+    agent: str = ""
 
     def can(self, ability: Ability) -> bool:
         return ability in self.abilities

@@ -3,7 +3,15 @@ from drf_spectacular.views import SpectacularJSONAPIView
 
 from core.views import status
 
-API = ["core.api.routes", "traces.api", "goals.api", "knowledge.api", "extraction.api", "review.api"]
+API = [
+    "core.api.routes",
+    "traces.api",
+    "goals.api",
+    "knowledge.api",
+    "extraction.api",
+    "review.api",
+    "knowledge.trust_api",
+]
 PAGES = ["core.urls", "traces.urls", "review.urls", "workbench.urls"]
 
 urlpatterns = [

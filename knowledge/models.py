@@ -1,9 +1,14 @@
+import uuid
+from typing import Any, Self
+
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
-from core.models import Project, Record, User
+from core.models import Key, Project, Record, User
 from goals.models import Goal, GoalVersion
-from knowledge.wording import Wording
+from knowledge.statements import quote_digest, refs_in
+from knowledge.wording import LONGEST_REF, Wording
 from traces.models import Conversation, Message
 
 
@@ -42,8 +47,14 @@ class Item(Record):
     review = models.CharField(max_length=20, choices=Review, default=Review.UNNOMINATED)
     review_reason = models.TextField(blank=True)
     reviewed_at = models.DateTimeField(null=True)
-    # When to consider it for automatic nomination.
+    # When to consider it for automatic nomination to the next tier.
     nominate_at = models.DateTimeField(null=True)
+    # When something that it refers to was last reported changed.
+    refs_changed_at = models.DateTimeField(null=True)
+    # Its id on the machine that its owner pushed it from.
+    pushed_as = models.UUIDField(null=True, db_index=True)
+    # A purged item stays as a tombstone: archived, with no words, and shown nowhere.
+    purged_at = models.DateTimeField(null=True)
 
     # Kept up as evidence arrives, so that the queue sorts without counting.
     confidence = models.FloatField(default=1)
@@ -73,21 +84,76 @@ class Item(Record):
         return self.tier != Tier.LOCAL and self.status == self.Status.ACTIVE
 
 
-class Claim(Record):
+class SignedRecord(models.Model):
+    key = models.ForeignKey(Key, models.RESTRICT, related_name="+", db_index=False)
+    # Empty once purged.
+    body = models.JSONField()
+    signature = models.CharField(max_length=88)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def envelope(self) -> dict[str, Any]:
+        return {"body": self.body, "signature": self.signature}
+
+    @property
+    def basis(self) -> str:
+        return str(self.body.get("basis", ""))
+
+
+class Claim(SignedRecord):
     """One wording of an item. Never changed: an edit makes another."""
 
+    # The content address: the SHA-256 of what was signed.
+    id = models.CharField(primary_key=True, max_length=64)
+    created_at = models.DateTimeField(default=timezone.now)
     item = models.ForeignKey(Item, models.CASCADE, related_name="claims")
     title = models.CharField(max_length=200)
     content = models.TextField()
     tags = models.JSONField(default=list)
-    # Empty when the extractor wrote it.
+    # The person who answers for it, also when their agent wrote it. Empty when no person does.
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     # Equal for contents that differ only in case and spacing.
     fingerprint = models.CharField(max_length=64, db_index=True)
 
     @property
     def wording(self) -> Wording:
-        return Wording(self.title, self.content, tuple(self.tags))
+        return Wording(self.title, self.content, tuple(self.tags), refs_in(self.body))
+
+    @property
+    def claim_id(self) -> str:
+        return self.id
+
+    @property
+    def envelope(self) -> dict[str, Any]:
+        return {**super().envelope, "claim_id": self.id}
+
+
+class Reference(models.Model):
+    """One of the refs of an item's current claim, for finding the items that a change touches."""
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="references")
+    uri = models.CharField(max_length=LONGEST_REF, db_index=True)
+
+
+class Retirement(SignedRecord):
+    """Why a claim stopped being served."""
+
+    claim = models.ForeignKey(Claim, models.CASCADE, related_name="retirements")
+    created_at = models.DateTimeField(default=timezone.now)
+    # When the item was restored.
+    lifted_at = models.DateTimeField(null=True)
+
+
+class Publication(Record):
+    """An item's generalised version in the commons. Its id and claim are all that other projects see."""
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="publications")
+    claim = models.OneToOneField(Claim, models.CASCADE, related_name="publication")
+    retirement = models.OneToOneField(Retirement, models.CASCADE, null=True, related_name="+")
+    # The commons' counter when it was published, withdrawn or purged.
+    change = models.PositiveBigIntegerField(unique=True)
 
 
 class Evidence(models.Model):
@@ -105,6 +171,7 @@ class Evidence(models.Model):
     owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     audience = models.CharField(max_length=10, choices=Audience)
     quote = models.TextField()
+    salt = models.UUIDField(default=uuid.uuid4)
     start = models.PositiveIntegerField()
     speaker = models.CharField(max_length=10)
     correction = models.BooleanField(default=False)
@@ -119,15 +186,77 @@ class Evidence(models.Model):
             models.Index(fields=["item", "owner", "speaker"]),
         ]
 
+    @property
+    def digest(self) -> str:
+        return quote_digest(self.salt.hex, self.quote)
+
+
+class PurgedQuote(models.Model):
+    """The tombstone of a quote that a claim may name."""
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="purged_quotes")
+    digest = models.CharField(max_length=64)
+
+
+class Endorsements(models.QuerySet["Endorsement"]):
+    def open_flags(self) -> Self:
+        return self.filter(verdict=Endorsement.Verdict.CONTRADICT, counts=True, resolved_at=None)
+
+
+class Endorsement(SignedRecord):
+    """A corroboration, or a contradiction. A contradiction is a flag until a reviewer has dealt with it."""
+
+    class Verdict(models.TextChoices):
+        CORROBORATE = "corroborate"
+        CONTRADICT = "contradict"
+
+    class Reason(models.TextChoices):
+        STALE = "stale"
+        INCORRECT = "incorrect"
+        DUPLICATE = "duplicate"
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="endorsements", db_index=False)
+    claim = models.ForeignKey(Claim, models.CASCADE, related_name="+")
+    # Set when it is of the item's commons version, and may come from another project.
+    publication = models.ForeignKey(Publication, models.CASCADE, null=True, related_name="endorsements")
+    # Whose word it is, whichever of their keys, agents or conversations gave it.
+    person = models.ForeignKey(User, models.PROTECT, related_name="+")
+    # Set when it arose from their words in a conversation.
+    evidence = models.ForeignKey(Evidence, models.CASCADE, null=True, related_name="+")
+    verdict = models.CharField(max_length=12, choices=Verdict)
+    reason = models.CharField(max_length=10, choices=Reason, blank=True)
+    duplicate_of = models.ForeignKey(Item, models.SET_NULL, null=True, related_name="+")
+    issued_at = models.DateTimeField()
+    # Only a person's latest does, and none from before an approved revision.
+    counts = models.BooleanField(default=True)
+    resolved_at = models.DateTimeField(null=True)
+    resolved_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+
+    objects = Endorsements.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["item", "person"]),
+            models.Index(
+                fields=["item"],
+                condition=Q(verdict="contradict", counts=True, resolved_at=None),
+                name="open_flags",
+            ),
+        ]
+
 
 class Relation(models.Model):
     class Kind(models.TextChoices):
         CONTRADICTS = "contradicts"
+        SUPERSEDES = "supersedes"
 
     source = models.ForeignKey(Item, models.CASCADE, related_name="relations_out")
     target = models.ForeignKey(Item, models.CASCADE, related_name="relations_in")
     kind = models.CharField(max_length=20, choices=Kind)
     created_at = models.DateTimeField(auto_now_add=True)
+    # When a reviewer settled a contradiction, or restored a superseded item.
+    resolved_at = models.DateTimeField(null=True)
+    resolved_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["source", "target", "kind"], name="one_relation")]

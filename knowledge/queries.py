@@ -11,7 +11,7 @@ from django.db.models.functions import RowNumber
 from core.access import Actor, get_or_refuse
 from core.models import Project
 from core.roles import Ability
-from knowledge.models import Claim, Evidence, Item, Relation, Tier
+from knowledge.models import Claim, Endorsement, Evidence, Item, Relation, Tier
 from traces.models import Message
 from traces.queries import is_open_to, log_admin_reading, open_to
 
@@ -26,7 +26,7 @@ def served_items(project: Project) -> QuerySet[Item]:
 def items_for(actor: Actor, *, as_admin: bool = True) -> QuerySet[Item]:
     """An admin may also see other people's unnominated items, but only where `as_admin` asks for them."""
     actor.require(Ability.READ)
-    items = actor.project.items.select_related("claim", "owner", "goal_version__goal")
+    items = actor.project.items.filter(purged_at=None).select_related("claim", "owner", "goal_version__goal")
     if as_admin and actor.can(Ability.ADMINISTER):
         return items
     shown = ~Q(review=Item.Review.UNNOMINATED) if actor.can(Ability.REVIEW) else ~Q(tier=Tier.LOCAL)
@@ -45,10 +45,18 @@ def filter_items(items: QuerySet[Item], *, goal: Any = None, **fields: str) -> Q
 
 def claims_for(actor: Actor, item: Item) -> QuerySet[Claim]:
     """An earlier wording may hold what was edited out before approval, so readers get only the served one."""
-    claims = item.claims.select_related("author").order_by("-created_at")
+    claims = item.claims.select_related("author", "key__user").order_by("-created_at")
     if actor.can(Ability.REVIEW) or item.owner_id == actor.user.id:
         return claims
     return claims.filter(Q(id=item.claim_id) | Q(author=actor.user))
+
+
+def endorsements_for(actor: Actor, item: Item) -> QuerySet[Endorsement]:
+    """Those of its commons version show only as counts. What was said before approval is not for readers."""
+    endorsements = Endorsement.objects.filter(item=item, publication=None).select_related("key__user")
+    if actor.can(Ability.REVIEW) or item.owner_id == actor.user.id:
+        return endorsements
+    return endorsements.filter(Q(claim=item.claim_id) | Q(person=actor.user) | Q(evidence__isnull=False))
 
 
 def evidence_for(actor: Actor, items: Sequence[Item], *, as_admin: bool = True) -> dict[Any, list[Evidence]]:
@@ -96,8 +104,8 @@ def setting_of(actor: Actor, evidence: Evidence) -> Setting | None:
 
 
 def conflicts_of(actor: Actor, item: Item) -> QuerySet[Item]:
-    """The items still standing that contradict this one."""
-    links = Relation.objects.filter(kind=Relation.Kind.CONTRADICTS)
+    """The items still standing that contradict this one, until a reviewer settles it."""
+    links = Relation.objects.filter(kind=Relation.Kind.CONTRADICTS, resolved_at=None)
     linked = Q(id__in=links.filter(source=item).values("target")) | Q(
         id__in=links.filter(target=item).values("source")
     )

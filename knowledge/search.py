@@ -43,7 +43,7 @@ class ProjectIndex:
                 self.seen, self.first_without_vector = self.first_without_vector - 1, None
             changed = self.items.filter(change__gt=self.seen).order_by("change")
             rows = changed.values(
-                *("id", "change", "tier", "status", "review", "owner", "claim"),
+                *("id", "change", "tier", "status", "review", "owner", "claim", "purged_at"),
                 *("claim__title", "claim__content", "claim__tags"),
                 *("claim__embedding__model", "claim__embedding__vector"),
             ).iterator()
@@ -54,6 +54,11 @@ class ProjectIndex:
         return self.index
 
     def _put(self, rows: list[Any]) -> list[Embedding]:
+        last = rows[-1]["change"]
+        for row in rows:
+            if row["purged_at"]:
+                self.index.remove(str(row["id"]))
+        rows = [row for row in rows if not row["purged_at"]]
         texts = {
             row["id"]: Wording(row["claim__title"], row["claim__content"], row["claim__tags"]).text
             for row in rows
@@ -67,7 +72,7 @@ class ProjectIndex:
             if vector is None:
                 self.first_without_vector = self.first_without_vector or row["change"]
             self.index.put(str(row["id"]), texts[row["id"]], vector, _group(row))
-            self.seen = row["change"]
+        self.seen = last
         return [_pack(row["claim"], vector) for row in missing if (vector := fresh[row["id"]]) is not None]
 
 

@@ -3,9 +3,10 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from knowledge.models import Claim, Evidence, Item
+from knowledge.models import Evidence, Item
 from knowledge.queries import MOST_QUOTES, evidence_for
-from knowledge.wording import LONGEST_CONTENT, LONGEST_TAG, LONGEST_TITLE, MOST_TAGS
+from knowledge.trust import trust_of
+from knowledge.wording import LONGEST_CONTENT, LONGEST_REF, LONGEST_TAG, LONGEST_TITLE, MOST_REFS, MOST_TAGS
 
 
 class WordingSerializer(serializers.Serializer):
@@ -16,14 +17,31 @@ class WordingSerializer(serializers.Serializer):
         max_length=MOST_TAGS,
         required=False,
     )
+    refs = serializers.ListField(
+        child=serializers.CharField(max_length=LONGEST_REF),
+        max_length=MOST_REFS,
+        required=False,
+        help_text="The paths and URIs of what it is about.",
+    )
 
 
-class ClaimSerializer(serializers.ModelSerializer):
-    claim_id = serializers.CharField(source="id")
+class SignedSerializer(serializers.Serializer):
+    """A record in the fg-agent-knowledge/v1 format. The body is empty once purged."""
 
-    class Meta:
-        model = Claim
-        fields = ["claim_id"]
+    body = serializers.JSONField()
+    signature = serializers.CharField()
+
+
+class ClaimSerializer(SignedSerializer):
+    claim_id = serializers.CharField()
+
+
+class TrustSerializer(serializers.Serializer):
+    confidence = serializers.FloatField()
+    corroborations = serializers.IntegerField()
+    contradictions = serializers.IntegerField()
+    staleness_seconds = serializers.IntegerField()
+    suspect = serializers.BooleanField()
 
 
 class EvidenceSerializer(serializers.ModelSerializer):
@@ -34,7 +52,16 @@ class EvidenceSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Evidence
-        fields = ["conversation_id", "message_id", "trace_id", "span_id", "speaker", "correction", "quote"]
+        fields = [
+            "conversation_id",
+            "message_id",
+            "trace_id",
+            "span_id",
+            "speaker",
+            "correction",
+            "quote",
+            "said_at",
+        ]
 
     def get_trace_id(self, evidence: Evidence) -> str | None:
         return evidence.trace_id or None
@@ -52,20 +79,31 @@ class ItemSerializer(serializers.ModelSerializer):
     evidence_refs = serializers.SerializerMethodField(
         help_text=f"The first {MOST_QUOTES} that the caller may read."
     )
+    refs = serializers.ListField(source="claim.wording.refs", child=serializers.CharField())
     claim = ClaimSerializer()
+    trust = serializers.SerializerMethodField()
 
     class Meta:
         model = Item
         fields = [
             *("id", "title", "content", "tags", "type", "tier", "status", "review", "goal_id", "owner"),
             *("confidence", "evidence_refs", "evidence_count", "conversation_count", "people_count"),
-            *("claim", "created_at", "updated_at"),
+            *("refs", "trust", "claim", "created_at", "updated_at"),
         ]
 
     @extend_schema_field(EvidenceSerializer(many=True))
     def get_evidence_refs(self, item: Item) -> Any:
         if not hasattr(self, "evidence"):
-            # One query for the whole page.
-            page: Any = self.parent.instance if self.parent else [item]
-            self.evidence = evidence_for(self.context["request"].auth, page)
+            self.evidence = evidence_for(self.context["request"].auth, self._page(item))
         return EvidenceSerializer(self.evidence[item.id], many=True).data
+
+    @extend_schema_field(TrustSerializer)
+    def get_trust(self, item: Item) -> Any:
+        if not hasattr(self, "trusts"):
+            self.trusts = trust_of(self._page(item))
+            self.show_trust = TrustSerializer().to_representation
+        return self.show_trust(self.trusts[item.id])
+
+    def _page(self, item: Item) -> Any:
+        """So that one query serves every item in a list."""
+        return self.parent.instance if self.parent else [item]

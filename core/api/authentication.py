@@ -1,3 +1,6 @@
+import re
+from dataclasses import replace
+
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
@@ -5,7 +8,10 @@ from rest_framework.request import Request
 from core import local_server
 from core.access import Actor, actor_for_token, is_local_key
 from core.actions.projects import operator
+from core.errors import Invalid
 from core.models import User
+
+AGENT_HEADER = "Gleanwell-Agent"
 
 
 class BearerToken(BaseAuthentication):
@@ -20,6 +26,10 @@ class BearerToken(BaseAuthentication):
             actor = actor_for_token(secret)
         if not actor:
             raise AuthenticationFailed("The token is unknown or was revoked.")
+        if agent := request.headers.get(AGENT_HEADER, ""):
+            if not re.fullmatch(r"[\w.-]{1,60}", agent, re.ASCII):
+                raise Invalid(f"{AGENT_HEADER} takes up to 60 letters, digits, dots and hyphens.")
+            actor = replace(actor, agent=agent)
         return actor.user, actor
 
     def authenticate_header(self, request: Request) -> str:

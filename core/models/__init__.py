@@ -1,6 +1,7 @@
 from core.models.base import Record
 from core.models.endpoints import Endpoint, EndpointHealth, Spending
 from core.models.jobs import Job
+from core.models.keys import Key
 from core.models.projects import AuditEvent, Member, Project, SignInLink, Token, User
 
 __all__ = [
@@ -8,6 +9,7 @@ __all__ = [
     "Endpoint",
     "EndpointHealth",
     "Job",
+    "Key",
     "Member",
     "Project",
     "Record",

@@ -76,16 +76,17 @@ def _known_item(run: Run, finding: Finding, wording: Wording) -> Item | None:
 def _join(run: Run, finding: Finding, item: Item) -> Filed:
     if finding.speaker == Speaker.AGENT and item.tier != Tier.LOCAL:
         return Filed("echo", item.id)
-    _attach(run, finding, item)
+    _attach(run, finding, item, _evidence(run, finding))
     return Filed("joined", item.id)
 
 
 def _add(
     run: Run, finding: Finding, wording: Wording, vector: np.ndarray | None, opposed: list[Item]
 ) -> Filed:
-    item = add_extracted_item(run.goal.project, run.conversation.owner_id, run.version, wording)
+    evidence = _evidence(run, finding)
+    item = add_extracted_item(run.goal.project, run.conversation.owner_id, run.version, wording, evidence)
     search.remember_vector(item.claim, vector)
-    _attach(run, finding, item)
+    _attach(run, finding, item, evidence)
     for other in opposed:
         link_contradiction(item, other)
     run.new_items += 1
@@ -93,10 +94,15 @@ def _add(
     return Filed("new", item.id)
 
 
-def _attach(run: Run, finding: Finding, item: Item) -> None:
+def _attach(run: Run, finding: Finding, item: Item, evidence: Evidence) -> None:
+    add_evidence(item, evidence, finding.confidence)
+    item.goals.add(run.goal)
+
+
+def _evidence(run: Run, finding: Finding) -> Evidence:
     message = Message.objects.defer("text").get(id=finding.turn_id)
     consented = nominates_automatically(run.goal.project, run.conversation.owner_id)
-    evidence = Evidence(
+    return Evidence(
         conversation=run.conversation,
         message=message,
         owner_id=run.conversation.owner_id,
@@ -109,5 +115,3 @@ def _attach(run: Run, finding: Finding, item: Item) -> None:
         trace_id=message.trace_id,
         span_id=message.span_id,
     )
-    add_evidence(item, evidence, finding.confidence)
-    item.goals.add(run.goal)

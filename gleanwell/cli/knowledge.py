@@ -135,7 +135,7 @@ def _snapshot(client: Client, etag: str) -> "Snapshot | None":
     try:
         body = response.json()
         items = [Item.from_snapshot(item) for item in body["items"]]
-        return Snapshot(body["project"], items, response.headers.get("ETag", ""))
+        return Snapshot(body["project"], items, response.headers.get("ETag", ""), body.get("keys"))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise Invalid(
             f"This version cannot read the snapshot from {client.target.url} ({error!r}). Nothing changed."

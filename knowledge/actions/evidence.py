@@ -3,6 +3,7 @@
 from django.utils import timezone
 
 from core.speakers import Speaker
+from knowledge.actions.endorsing import corroborate_by
 from knowledge.models import Evidence, Item, Relation
 
 # What repetition adds to extraction confidence in the queue's order, and how many repeats count.
@@ -35,6 +36,9 @@ def add_evidence(item: Item, evidence: Evidence, confidence: float) -> None:
         item.nominate_at = timezone.now()
     counted = ["evidence_count", "conversation_count", "people_count"]
     item.save(update_fields=[*counted, "confidence", "rank", "nominate_at"])
+    # Words from a trace with no owner may be the same person's again.
+    if evidence.speaker == Speaker.HUMAN and evidence.owner_id not in (None, item.owner_id):
+        corroborate_by(item, evidence)
 
 
 def link_contradiction(item: Item, other: Item) -> None:

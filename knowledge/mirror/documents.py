@@ -6,7 +6,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
@@ -32,13 +32,16 @@ class Item:
     tier: str
     url: str
     claim_id: str
+    # The signed claim and the project's seal.
+    proof: dict[str, Any] = field(default_factory=dict, compare=False)
 
     @classmethod
     def from_snapshot(cls, item: Mapping[str, Any]) -> "Item":
         return cls(
-            **{field: storable(item[field]) for field in ("id", "title", "content", "type", "tier", "url")},
+            **{name: storable(item[name]) for name in ("id", "title", "content", "type", "tier", "url")},
             tags=[storable(tag) for tag in item["tags"]],
             claim_id=item["claim"]["claim_id"],
+            proof={name: value for name, value in item.items() if name not in ("title", "content", "tags")},
         )
 
     @property

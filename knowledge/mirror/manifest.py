@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from core.errors import Invalid
 from core.marks import DELIVERED
@@ -21,6 +22,7 @@ class Entry:
     title: str = ""
     tags: list[str] = field(default_factory=list)
     url: str = ""
+    proof: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not all(isinstance(text, str) for text in (self.id, self.title, self.url, *self.tags)):
@@ -31,11 +33,18 @@ class Entry:
 class Manifest:
     project: str
     files: dict[str, Entry]
+    # The project's chain of keys, the last of which sealed every item.
+    keys: Any = None
 
     def encode(self) -> bytes:
         """A line for each file, so that git shows and merges changes item by item."""
-        head = json.dumps({"source": DELIVERED, "format": _FORMAT, "project": self.project})
-        rows = (f"{json.dumps(name)}: {json.dumps(vars(self.files[name]))}" for name in sorted(self.files))
+        head = json.dumps(
+            {"source": DELIVERED, "format": _FORMAT, "project": self.project, "keys": self.keys}
+        )
+        rows = (
+            f"{json.dumps(name)}: {json.dumps(vars(self.files[name]), sort_keys=True)}"
+            for name in sorted(self.files)
+        )
         return (head[:-1] + ', "files": {\n' + ",\n".join(rows) + "\n}}\n").encode()
 
 
@@ -48,7 +57,7 @@ def load(folder: Path) -> Manifest | None:
         files = {name: Entry(**entry) for name, entry in stored["files"].items()}
         if not all(map(MANAGED_NAME.fullmatch, files)):
             raise ValueError("it names a file that no pull writes")
-        return Manifest(stored["project"], files)
+        return Manifest(stored["project"], files, stored.get("keys"))
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:

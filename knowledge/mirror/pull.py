@@ -4,12 +4,13 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
-from core.errors import Conflict
+from core.errors import Conflict, Invalid
 from core.files import data_folder, write_atomically
-from knowledge.mirror import documents, manifest, staging
+from knowledge.mirror import documents, manifest, pins, staging
 from knowledge.mirror.documents import INDEX, Item
 from knowledge.mirror.manifest import MANIFEST, Entry, Manifest
 
@@ -19,6 +20,7 @@ class Snapshot:
     project: str
     items: list[Item]
     etag: str
+    keys: Any = None
 
 
 # Takes the last ETag, if any. Gives None when the server has nothing newer.
@@ -32,6 +34,8 @@ class Plan:
     changes: dict[str, bytes | None] = field(default_factory=dict)
     # By file name, why a file is left alone although it differs from the snapshot.
     kept: dict[str, str] = field(default_factory=dict)
+    # The key that sealed the snapshot.
+    key: str = ""
 
 
 def pull(folder: Path, fetch: Fetch, *, source: str) -> Plan:
@@ -47,6 +51,8 @@ def pull(folder: Path, fetch: Fetch, *, source: str) -> Plan:
         plan = _plan(folder, old, snapshot)
         if plan.changes or plan.manifest != old:
             staging.commit(folder, plan.changes, plan.manifest.encode())
+        if plan.key:
+            pins.pin(str(folder.resolve()), plan.key)
         etag = "" if plan.kept else snapshot.etag
         write_atomically(state, f"{_stamp(folder, source)} {etag}".encode())
         return plan
@@ -73,7 +79,7 @@ def _plan(folder: Path, old: Manifest | None, snapshot: Snapshot) -> Plan:
             code="other_project",
         )
     known = old.files if old else {}
-    plan = Plan(Manifest(snapshot.project, {}))
+    plan = Plan(Manifest(snapshot.project, {}, snapshot.keys), key=_checked_key(folder, old, snapshot))
     wanted = _files(snapshot)
     for name, (data, entry) in wanted.items():
         present = staging.digest_of(folder / name)
@@ -100,11 +106,40 @@ def _plan(folder: Path, old: Manifest | None, snapshot: Snapshot) -> Plan:
     return plan
 
 
+def _checked_key(folder: Path, old: Manifest | None, snapshot: Snapshot) -> str:
+    """The first pull pins the project's key. Later ones take only what that key, or its successor, sealed."""
+    if not (snapshot.keys or (old and old.keys)):
+        return ""
+    # Slow to import, and a pull that finds nothing new has no use for them.
+    from core.signing import keys_in
+    from knowledge.seals import proven_item
+
+    try:
+        pinned = old and (pins.pinned(str(folder.resolve())) or (old.keys and keys_in(old.keys)[-1]))
+        key = keys_in(snapshot.keys, pinned or "")[-1]
+        held = {entry.id: entry for entry in old.files.values()} if old and old.keys == snapshot.keys else {}
+        for item in snapshot.items:
+            entry = held.get(item.id)
+            if entry and entry.sha256 == documents.digest(documents.item_file(item)):
+                continue
+            if Item.from_snapshot(proven_item(item.proof, key)) != item:
+                raise Invalid(f"The words of item {item.id} are not those that were signed.")
+    except Invalid as problem:
+        raise Invalid(
+            f"The server's snapshot was refused, and nothing changed. {problem.detail} "
+            f"If the server was set up anew, delete {folder} and pull again.",
+            code=problem.code,
+        ) from None
+    return key
+
+
 def _files(snapshot: Snapshot) -> dict[str, tuple[bytes, Entry]]:
     files = {}
     for item in snapshot.items:
         data = documents.item_file(item)
-        entry = Entry(documents.digest(data), item.id, item.claim_id, item.title, item.tags, item.url)
+        entry = Entry(
+            documents.digest(data), item.id, item.claim_id, item.title, item.tags, item.url, item.proof
+        )
         files[item.file_name] = data, entry
     index = documents.index_file(snapshot.project, snapshot.items)
     return files | {INDEX: (index, Entry(documents.digest(index)))}

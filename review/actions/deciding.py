@@ -8,9 +8,11 @@ from django.utils import timezone
 from core.access import Actor
 from core.actions.projects import lock_project
 from core.errors import Conflict, Forbidden
+from core.identities import identity_of
 from core.redaction import redact
 from core.roles import Ability
-from knowledge.actions.items import add_claim, save_item
+from knowledge.actions.claims import add_claim
+from knowledge.actions.items import save_item
 from knowledge.models import Evidence, Item
 from knowledge.wording import Wording
 from review.models import Promotion, Verdict
@@ -43,7 +45,7 @@ def decide(
     own_claim = promotion.claim.author_id == actor.user.id
     approved = verdict == Verdict.Choice.APPROVE
     if approved and edit and edit != promotion.claim.wording:
-        promotion.claim = add_claim(promotion.item, edit, actor.user)
+        promotion.claim = add_claim(promotion.item, edit, identity_of(actor))
     recorded = promotion.verdicts.create(
         reviewer=actor.user, claim=promotion.claim, verdict=verdict, basis=redact(basis), own_claim=own_claim
     )

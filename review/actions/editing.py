@@ -8,8 +8,10 @@ from django.utils import timezone
 from core.access import Actor
 from core.actions.projects import lock_project
 from core.errors import Conflict, Forbidden
+from core.identities import identity_of
 from core.roles import Ability
-from knowledge.actions.items import add_claim, save_item
+from knowledge.actions.claims import add_claim
+from knowledge.actions.items import save_item
 from knowledge.models import Item, Tier
 from knowledge.queries import get_item
 from knowledge.wording import Wording, clean_wording
@@ -45,7 +47,7 @@ def _reword(actor: Actor, item: Item, wording: Wording) -> None:
     if item.tier == Tier.LOCAL:
         if not may_manage(actor, item):
             raise Forbidden("Only its owner can edit an unnominated item.")
-        item.claim = add_claim(item, wording, actor.user)
+        item.claim = add_claim(item, wording, identity_of(actor))
         pending.update(claim=item.claim)
         save_item(item)
         return
@@ -57,7 +59,7 @@ def _reword(actor: Actor, item: Item, wording: Wording) -> None:
     revision = revision or Promotion(
         project=actor.project, item=item, tier=item.tier, is_revision=True, proposer=actor.user
     )
-    revision.claim = add_claim(item, wording, actor.user)
+    revision.claim = add_claim(item, wording, identity_of(actor))
     revision.save()
 
 
