@@ -1,6 +1,6 @@
 from uuid import UUID
 
-from django.urls import path
+from django.urls import path, reverse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -8,6 +8,7 @@ from rest_framework.response import Response
 
 from core.api.base import ProjectView
 from core.endpoints import Obstacle, status_of
+from core.views.base import site_url
 from goals import actions
 from goals.models import Goal
 from goals.queries import get_goal, goals_for
@@ -36,10 +37,14 @@ class GoalSerializer(serializers.ModelSerializer):
     read_whole = serializers.BooleanField(source="current.read_whole")
     extractor_status = serializers.SerializerMethodField(help_text="`ready` or `extractor_unavailable`")
     extractor_detail = serializers.SerializerMethodField()
+    url = serializers.SerializerMethodField(help_text="The goal's page.")
 
     class Meta:
         model = Goal
         exclude = ["project", "current"]
+
+    def get_url(self, goal: Goal) -> str:
+        return site_url(self.context["request"]) + reverse("goal", args=[goal.project.slug, goal.id])
 
     def get_extractor_status(self, goal: Goal) -> str:
         return "ready" if status_of(goal.current.model).ready else Obstacle.code

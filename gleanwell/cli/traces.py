@@ -93,15 +93,15 @@ def _offer_backfills(client: Client) -> None:
             if goal["status"] != "active":
                 continue
             estimate = client.post(f"goals/{goal['id']}/estimates", {})
-            if not estimate["conversations"]:
+            if not estimate["unread"]:
                 continue
-            work, cost = count(estimate["conversations"], "conversation"), count(estimate["tokens"], "token")
+            work, cost = count(estimate["unread"], "conversation"), count(estimate["tokens"], "token")
             say(f'A backfill for the goal "{goal["name"]}" would read {work}, about {cost}.')
             if at_terminal() and typer.confirm("Start it now?"):
                 client.post(f"goals/{goal['id']}/backfills", {})
-                say(f"Started. Follow it at {client.target.url}/goals/{goal['id']}")
+                say(f"Started. Follow it at {goal['url']}")
             else:
-                say(f"To start it, open {client.target.url}/goals/{goal['id']}")
+                say(f"To start it, open {goal['url']}/scan")
     except Problem as problem:
         # Most roles may send traces without managing goals.
         if problem.status != 403:
