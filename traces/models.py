@@ -58,9 +58,6 @@ class Journal(models.Model):
         Conversation, models.CASCADE, primary_key=True, related_name="journal"
     )
     steps = models.BinaryField()
-    # Of the last rebuild. While the next one starts with the same messages, the rest are only appended.
-    length = models.PositiveIntegerField()
-    checksum = models.BigIntegerField()
 
 
 class Trace(models.Model):

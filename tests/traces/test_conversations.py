@@ -188,4 +188,4 @@ def test_senders_at_once_store_each_message_once(transactional_db):
     senders = [Person("acme", "owner", "admin") for _ in range(4)]
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(sends, range(24)))
-    assert stored(senders[0], "text") == dict.fromkeys("cs", [(text,) for text in CHAT])
+    assert stored(senders[0], "text") == {name: [(text,) for text in CHAT] for name in "cs"}

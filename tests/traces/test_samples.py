@@ -13,11 +13,7 @@ SPEAKERS = {"user": "human", "assistant": "agent", "tool": "tool"}
 @pytest.fixture
 def samples(shared_data):
     listed = json.loads((shared_data / "traces" / "expected.json").read_text())
-    entries = [
-        entry
-        for entry in (listed["files"] if "files" in listed else listed)
-        if entry["format"].startswith(("otlp", "jaeger"))
-    ]
+    entries = [entry for entry in listed if entry["format"].startswith(("otlp", "jaeger"))]
     assert entries
     return [(entry, (shared_data / "traces" / entry["path"]).read_bytes()) for entry in entries]
 

@@ -10,13 +10,15 @@ from django.db.models import Q, QuerySet
 from core.errors import TooLarge
 from traces import limits
 from traces.actions import rows
-from traces.actions.journals import Books
+from traces.actions.books import open_books
+from traces.actions.journals import move_steps, save_books
 from traces.actions.sources import Sender, note_refusal, note_sent
 from traces.actions.writer import Writer, writing
 from traces.models import Trace
 from traces.otlp.reading import Reading
 from traces.otlp.routing import Route, Router
 from traces.otlp.spans import Export
+from traces.shapes import ParsedMessage
 
 SPANS_A_TRANSACTION = 4_000
 # Of the stored traces that a request's histories may continue, the latest so many are considered.
@@ -60,17 +62,19 @@ def _store(writer: Writer, reading: Reading) -> None:
     router.chain(_load(_partners(traces, router), stored)[::-1])
 
     arrived = router.by_conversation()
-    books = Books(writer, {*arrived, *(name for move in router.moves for name in move[:2])}, reading.texts)
+    books = open_books(
+        writer, {*arrived, *(name for move in router.moves for name in move[:2])}, reading.texts
+    )
     for move in router.moves:
-        if moved := books.move(move):
+        if moved := move_steps(books, move):
             traces.filter(trace_id__in=moved).update(external_id=move.target, named=move.named)
     for name, sent in arrived.items():
-        book = books.named[name]
-        book.draft.source = sent[0].source
-        book.add(one.step for one in sent)
-    for name, added in books.save().items():
-        if name in arrived:
-            reading.tallies[arrived[name][0].service].messages += added
+        books[name].draft.source = sent[0].source
+        books[name].arriving += (one.step for one in sent)
+    save_books(writer, books.values())
+    for name, sent in arrived.items():
+        added = sum(isinstance(one, ParsedMessage) for one in books[name].draft.messages)
+        reading.tallies[sent[0].service].messages += added
     _save_routes(writer, router, stored)
 
 

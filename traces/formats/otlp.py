@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from traces.loose import Record
 from traces.otlp import wire_json
 from traces.otlp.reading import Reading
-from traces.otlp.rebuild import rebuild
+from traces.otlp.rebuild import Rebuild
 from traces.otlp.routing import Router
 from traces.shapes import ParsedConversation
 
@@ -21,6 +21,6 @@ def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
     router = Router(reading, [])
     router.chain([])
     for name, arrived in router.by_conversation().items():
-        steps = list({sent.step.identity: sent.step for sent in arrived}.values())
-        messages = [one.with_text(reading.texts[one.ref]) for one in rebuild(steps, reading.texts.get)]
+        placed = Rebuild().start((sent.step for sent in arrived), reading.texts.get)
+        messages = [one.with_text(reading.texts[one.ref]) for one in placed]
         yield ParsedConversation(name, arrived[0].source, messages)

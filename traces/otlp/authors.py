@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from traces.otlp.entries import Entry
 from traces.otlp.steps import CALL, DELEGATION, HUMAN, SYSTEM, Role, Step
 
+TextOf = Callable[[str], str | None]
+
 # A shorter request may be inside another text by chance.
 SHORTEST_QUOTED = 16
 
@@ -23,8 +25,9 @@ class _Trace:
 class Authors:
     """Is shown every step, in order of time."""
 
-    def __init__(self, text_of: Callable[[str], str | None]) -> None:
-        self._text_of = text_of
+    def __init__(self) -> None:
+        # Taken for a person's request, until a later step showed the request inside them.
+        self.demoted: list[Entry] = []
         self._traces: dict[str, _Trace] = defaultdict(_Trace)
 
     def note_tool(self, step: Step) -> None:
@@ -46,7 +49,7 @@ class Authors:
             for tool in self._traces[step.trace_id].tools
         )
 
-    def judge(self, entry: Entry, prompts: list[str], *, continues: bool) -> None:
+    def judge(self, entry: Entry, prompts: list[str], text_of: TextOf, *, continues: bool) -> None:
         """Sets the voice of the `user` turn that ends a call. `continues`: its history was seen before."""
         trace = self._traces[entry.step.trace_id]
         request = trace.request
@@ -56,13 +59,14 @@ class Authors:
             and (request.step.role == Role.WRAPPER or not continues)
         ):
             is_other_agent = self.has_other_prompts(entry.step, prompts)
-            asked, sent = ((self._text_of(one.ref) or "").strip() for one in (request, entry))
+            asked, sent = ((text_of(one.ref) or "").strip() for one in (request, entry))
             shorter = min(len(asked), len(sent))
             is_telling = shorter >= SHORTEST_QUOTED or is_other_agent or request.step.role == Role.WRAPPER
             if shorter and asked != sent and is_telling and asked in sent:
                 entry.voice = SYSTEM
             elif shorter and asked != sent and is_telling and sent in asked and not trace.awaits_tool:
                 request.voice = SYSTEM
+                self.demoted.append(request)
             elif not continues and (is_other_agent or trace.awaits_tool):
                 entry.voice = DELEGATION
         if entry.voice == HUMAN:

@@ -1,6 +1,5 @@
 """The messages of a conversation while it is being rebuilt, and the form they end in."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -62,20 +61,7 @@ class Placed(NamedTuple):
         return ParsedMessage(speaker, text, kind, self.key, written_at, self.trace_id, self.span_id)
 
 
-def placed(entries: list[Entry], errors: set[str]) -> list[Placed]:
-    seen: Counter[str] = Counter()
-    result = []
-    for entry in _in_order(entries):
-        ref, step = entry.ref, entry.step
-        count = seen.get(ref, 0)
-        seen[ref] = count + 1
-        result.append(
-            Placed(f"{ref}:{count}", entry.voice, ref in errors, entry.time, step.trace_id, step.span_id)
-        )
-    return result
-
-
-def _in_order(entries: list[Entry]) -> Iterator[Entry]:
+def in_order(entries: list[Entry]) -> Iterator[Entry]:
     waiting = entries[::-1]
     while waiting:
         entry = waiting.pop()

@@ -1,5 +1,6 @@
 """Turns an export into steps, and counts what was sent."""
 
+import sys
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -119,7 +120,7 @@ class Reading:
 
     def _ref(self, message: ParsedMessage) -> str:
         letter = _LETTERS.get((message.speaker, message.kind))
-        ref = (letter or (RESULT if message.speaker is Speaker.TOOL else SYSTEM)) + message.key
+        ref = sys.intern((letter or (RESULT if message.speaker is Speaker.TOOL else SYSTEM)) + message.key)
         self.texts.setdefault(ref, message.text)
         return ref
 

@@ -1,5 +1,6 @@
 """A step is what one span adds to a conversation. It names its messages and holds none of their text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -61,21 +62,23 @@ class Sent:
     service: str
 
 
-def pack(steps: list[Step]) -> bytes:
-    """A history is written as how much of the one before it repeats, and then the rest."""
-    rows, before = [], list[str]()
+def pack(steps: list[Step], earlier: Sequence[Step] = ()) -> bytes:
+    """A line to append to those of the `earlier` steps. Of each history it holds what the last one lacked."""
+    last = next((step for step in reversed(earlier) if step.role == Role.MODEL), None)
+    rows, before = [], last.inputs + last.outputs if last else []
     for step in steps:
         shared = shared_length(before, step.inputs)
         rows.append((step[:6], shared, step.inputs[shared:], step.outputs, step.errors))
         if step.role == Role.MODEL:
             before = step.inputs + step.outputs
-    return orjson.dumps(rows)
+    return orjson.dumps(rows) + b"\n"
 
 
-def unpack(packed: bytes | memoryview) -> list[Step]:
+def unpack(packed: bytes) -> list[Step]:
     steps, before = [], list[str]()
-    for head, shared, rest, outputs, errors in orjson.loads(packed):
-        steps.append(step := Step._make((*head, before[:shared] + rest, outputs, errors)))
-        if step.role == Role.MODEL:
-            before = step.inputs + outputs
+    for line in packed.splitlines():
+        for head, shared, rest, outputs, errors in orjson.loads(line):
+            steps.append(step := Step._make((*head, before[:shared] + rest, outputs, errors)))
+            if step.role == Role.MODEL:
+                before = step.inputs + outputs
     return steps
