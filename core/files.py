@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import stat
 from pathlib import Path
 
 import platformdirs
@@ -33,3 +34,14 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: boo
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def replace_content(path: Path, content: bytes) -> None:
+    """For a file of the user's: through a symbolic link, and keeping the file's permissions."""
+    target = path.resolve()
+    if not target.exists():
+        write_atomically(target, content)
+        return
+    mode = stat.S_IMODE(target.stat().st_mode)
+    write_atomically(target, content, mode=mode)
+    target.chmod(mode)

@@ -1,5 +1,6 @@
-"""Text that both databases, and UTF-8, can hold."""
+"""Text that both databases, and UTF-8, can hold, and what it costs a model to read."""
 
+import math
 import re
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -10,3 +11,9 @@ def storable(text: str) -> str:
     if text.isascii() and "\x00" not in text:
         return text
     return _UNSTORABLE.sub("\ufffd", text)
+
+
+def tokens_in(text: str) -> int:
+    """An estimate for any model: by words or by characters, whichever is more, with one for each non-ASCII."""
+    ascii_length = len(text.encode("ascii", "ignore"))
+    return math.ceil(max(len(text.split()) / 0.75, ascii_length / 4 + len(text) - ascii_length))

@@ -11,6 +11,11 @@ from collections.abc import Callable
 def web(host: str = "127.0.0.1", port: str = "8750") -> None:
     import uvicorn
 
+    import gleanwell.asgi  # noqa: F401
+    from knowledge.indexing import keep_warm
+
+    threading.Thread(target=keep_warm, name="search index", daemon=True).start()
+    _fetch_embedding_models()
     uvicorn.run(
         "gleanwell.asgi:application",
         host=host,
@@ -27,6 +32,7 @@ def worker() -> None:
 
     from gleanwell.celery import app
 
+    _fetch_embedding_models()
     # Threads, as jobs mostly wait for a model and share one search index.
     app.loader.import_default_modules()
     app.WorkController(pool="threads", concurrency=settings.WORKER_THREADS).start()
@@ -41,6 +47,13 @@ def scheduler() -> None:
 
 def model() -> None:
     runpy.run_module("core.embedded", run_name="__main__")
+
+
+def _fetch_embedding_models() -> None:
+    """In each process that embeds, as they may be on different machines."""
+    from core.embeddings.fetching import fetch_in_background
+
+    fetch_in_background()
 
 
 def follow_supervisor() -> None:

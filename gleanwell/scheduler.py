@@ -16,6 +16,7 @@ from core import jobs
 from core.tasks import work
 from extraction.actions.backfills import feed_backfills
 from extraction.actions.scheduling import schedule_idle_conversations
+from knowledge.vectors import schedule_embedding
 from review.actions.nominating import nominate_due_items
 from traces.actions.sources import forget_old_activity
 
@@ -43,6 +44,7 @@ SWEEPS: dict[Callable[[], None], float] = {
     schedule_idle_conversations: 0,
     feed_backfills: 0,
     nominate_due_items: 0,
+    schedule_embedding: 1,
     announce_jobs: 0,
     trim_broker: 600,
     forget_old_activity: 3600,

@@ -15,6 +15,7 @@ from django.db import OperationalError, connection
 from filelock import FileLock, Timeout
 
 from core import local_server
+from core.embeddings import local as local_embeddings
 from core.errors import Conflict, Invalid, Unavailable
 from core.files import data_folder
 from gleanwell.management import migrate, start_django
@@ -53,6 +54,7 @@ def serve(host: str, port: int, *, demo: bool) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stopping.set())
     _check_port(host, port)
+    local_embeddings.wanted()
     try:
         with FileLock(data_folder() / "serve.lock", timeout=STOP_SECONDS):
             _supervise(host, port, demo, stopping)

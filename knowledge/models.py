@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from core.models import Key, Project, Record, User
 from goals.models import Goal, GoalVersion
+from knowledge.layout import Statement
 from knowledge.statements import quote_digest, refs_in
 from knowledge.wording import LONGEST_REF, Wording
 from traces.models import Conversation, Message
@@ -82,6 +83,10 @@ class Item(Record):
     @property
     def is_served(self) -> bool:
         return self.tier != Tier.LOCAL and self.status == self.Status.ACTIVE
+
+    @property
+    def statement(self) -> Statement:
+        return Statement(str(self.id), self.claim_id, self.claim.title, self.claim.content)
 
 
 class SignedRecord(models.Model):
@@ -266,5 +271,46 @@ class Embedding(models.Model):
     """Kept so that a restart need not compute every vector again."""
 
     claim = models.OneToOneField(Claim, models.CASCADE, primary_key=True, related_name="embedding")
-    model = models.CharField(max_length=200)
+    model = models.CharField(max_length=800)
     vector = models.BinaryField()
+
+
+class Delivery(Record):
+    """One occasion on which approved items were handed to a person's agent. It holds no text."""
+
+    class Channel(models.TextChoices):
+        SEARCH = "search"
+        PULL = "pull"
+        FIND = "find"
+        HOOK = "hook"
+        INSTRUCTIONS = "instructions"
+        PACK = "pack"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="deliveries", db_index=False)
+    user = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+    channel = models.CharField(max_length=20, choices=Channel)
+    # The conversation's `external_id`, where known. The conversation itself usually arrives later.
+    conversation_key = models.CharField(max_length=500, blank=True)
+    rendering_cid = models.CharField(max_length=64, blank=True)
+    item_count = models.PositiveIntegerField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["project", "created_at"]),
+            models.Index(fields=["user", "project", "created_at"]),
+            models.Index(fields=["project", "conversation_key", "created_at"]),
+        ]
+
+
+class Serving(models.Model):
+    """One wording in a delivery. There will be millions, so it is narrow and has two indexes."""
+
+    delivery = models.ForeignKey(Delivery, models.CASCADE, related_name="servings", db_index=False)
+    position = models.PositiveIntegerField()
+    item = models.ForeignKey(Item, models.CASCADE, related_name="servings", db_index=False)
+    claim = models.ForeignKey(Claim, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
+    # The delivery's time, copied so that an item's history needs no join.
+    served_at = models.DateTimeField()
+
+    class Meta:
+        indexes = [models.Index(fields=["delivery", "position"]), models.Index(fields=["item", "served_at"])]

@@ -1,162 +1,139 @@
-"""Each project's search index, kept in this process and caught up from the change counter.
+"""Finding items. The index only suggests ids: what may be shown is always checked against the database."""
 
-The index only suggests ids. What may be shown is always checked against the database.
-"""
-
-import threading
-from collections.abc import Collection, Sequence
-from itertools import islice
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 from django.db.models import QuerySet
 
-from core import embeddings
 from core.access import Actor
-from core.errors import Unavailable
 from core.models import Project
 from core.roles import Ability
-from knowledge.index import Index
-from knowledge.models import Claim, Embedding, Item, Tier
-from knowledge.queries import items_for, served_items
-from knowledge.wording import Wording
+from knowledge import vectors
+from knowledge.index import Hits, Scope, labels, ranking
+from knowledge.indexing import SERVED, Meaning, ProjectIndex, groups_of, index_of
+from knowledge.models import Claim, Item
+from knowledge.queries import filter_items, served_items
+from knowledge.trust import Trust, trust_of
 
-# An item is in one group: served, else known to reviewers, else its owner's alone.
-SERVED = "served"
-REVIEWED = "reviewed"
-ROWS_AT_ONCE = 256
-
-
-class ProjectIndex:
-    def __init__(self, project_id: Any) -> None:
-        self.items = Item.objects.filter(project=project_id)
-        self.index = Index()
-        self.lock = threading.Lock()
-        self.seen = 0
-        # The first change that was indexed without a vector, because the embedding model could not be had.
-        self.first_without_vector: int | None = None
-
-    def catch_up(self) -> Index:
-        computed: list[Embedding] = []
-        with self.lock:
-            if self.first_without_vector and embeddings.is_downloaded():
-                self.seen, self.first_without_vector = self.first_without_vector - 1, None
-            changed = self.items.filter(change__gt=self.seen).order_by("change")
-            rows = changed.values(
-                *("id", "change", "tier", "status", "review", "owner", "claim", "purged_at"),
-                *("claim__title", "claim__content", "claim__tags"),
-                *("claim__embedding__model", "claim__embedding__vector"),
-            ).iterator()
-            while batch := list(islice(rows, ROWS_AT_ONCE)):
-                computed += self._put(batch)
-        # After the lock is released: a thread that waits for it may hold the database's.
-        _store(computed)
-        return self.index
-
-    def _put(self, rows: list[Any]) -> list[Embedding]:
-        last = rows[-1]["change"]
-        for row in rows:
-            if row["purged_at"]:
-                self.index.remove(str(row["id"]))
-        rows = [row for row in rows if not row["purged_at"]]
-        texts = {
-            row["id"]: Wording(row["claim__title"], row["claim__content"], row["claim__tags"]).text
-            for row in rows
-        }
-        missing = [row for row in rows if row["claim__embedding__model"] != embeddings.MODEL]
-        fresh = dict(
-            zip((row["id"] for row in missing), _embed([texts[row["id"]] for row in missing]), strict=True)
-        )
-        for row in rows:
-            vector = fresh[row["id"]] if row["id"] in fresh else _unpack(row["claim__embedding__vector"])
-            if vector is None:
-                self.first_without_vector = self.first_without_vector or row["change"]
-            self.index.put(str(row["id"]), texts[row["id"]], vector, _group(row))
-        self.seen = last
-        return [_pack(row["claim"], vector) for row in missing if (vector := fresh[row["id"]]) is not None]
+# Fetched beyond the limit, so that trust can lift an item into it.
+SPARE_HITS = 5
+_DAY = 86_400
+_IDS_AT_ONCE = 10_000
 
 
-_indexes: dict[Any, ProjectIndex] = {}
+@dataclass(frozen=True)
+class Filters:
+    tier: str = ""
+    type: str = ""
+    goal: Any = None
+    # All of them. `testing` also matches `testing:unit`.
+    tags: Sequence[str] = ()
 
 
-def search(actor: Actor, query: str, limit: int) -> list[Item]:
-    """Approved, active items, best first."""
+@dataclass(frozen=True)
+class Match:
+    item: Item
+    score: float
+    trust: Trust
+
+
+NO_FILTERS = Filters()
+
+
+def search(
+    actor: Actor, query: str, limit: int, filters: Filters = NO_FILTERS, files: Sequence[str] = ()
+) -> list[Match]:
+    """Approved, active items, best first. Those about the `files` rank higher."""
     actor.require(Ability.READ)
-    return _search(actor.project, query, [SERVED], items_for(actor) & served_items(actor.project), limit)
+    items = served_items(actor.project).select_related("owner", "goal_version")
+    return _search(actor.project, [SERVED], items, query, limit, filters, files)
 
 
-def search_within(actor: Actor, query: str, items: QuerySet[Item], limit: int) -> list[Item]:
-    """Among `items`, which may include unapproved ones."""
-    # Some hits will be outside `items`.
-    return _search(actor.project, query, _groups_of(actor.user.id), items, limit * 4)[:limit]
-
-
-def neighbours(
-    project: Project, owner_id: int | None, text: str, vector: np.ndarray | None, limit: int
+def search_within(
+    actor: Actor, query: str, items: QuerySet[Item], limit: int, filters: Filters = NO_FILTERS
 ) -> list[Item]:
+    """Among `items`, which may include unapproved ones. With no query, those that rank highest in review."""
+    groups = groups_of(actor.user.id)
+    if query:
+        return [match.item for match in _search(actor.project, groups, items, query, limit, filters, ())]
+    items = filter_items(items, goal=filters.goal, tier=filters.tier, type=filters.type)
+    if filters.tags:
+        # Only the index can look up a tag on both databases.
+        keys = catch_up(actor.project).index.keys(Scope(groups, labels.asked_for(tags=filters.tags)))
+        parts = (keys[start : start + _IDS_AT_ONCE] for start in range(0, len(keys), _IDS_AT_ONCE))
+        found = [item for part in parts for item in _leading(items.filter(id__in=part), limit)]
+        items = items.filter(id__in=[item.id for item in found])
+    return _leading(items, limit)
+
+
+def tag_inventory(actor: Actor) -> list[tuple[str, int]]:
+    """The tags of approved, active items and how many have each, most used first."""
+    actor.require(Ability.READ)
+    counts = catch_up(actor.project).index.count_labels(labels.TAG, Scope([SERVED]))
+    return sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+
+
+def meaning_of(project: Project, text: str) -> Meaning:
+    """May call a model, so hold no transaction."""
+    index = index_of(project.id)
+    index.catch_up()
+    return index.embed(text)
+
+
+def neighbours(project: Project, owner_id: int | None, text: str, meaning: Meaning, limit: int) -> list[Item]:
     """The nearest items that this owner's lesson may be merged with: never another person's unnominated one."""
-    hits = catch_up(project).neighbours(text, vector, groups=_groups_of(owner_id), limit=limit)
-    return _in_order(Item.objects.select_related("claim"), hits)
+    index = catch_up(project)
+    with index.comparing(meaning) as vector:
+        hits = index.index.neighbours(text, vector, Scope(groups_of(owner_id)), limit=limit)
+    return [item for item, _ in _in_order(Item.objects.select_related("claim"), hits)]
 
 
-def catch_up(project: Project) -> Index:
-    if project.id not in _indexes:
-        _indexes.setdefault(project.id, ProjectIndex(project.id))
-    return _indexes[project.id].catch_up()
-
-
-def vector_of(text: str) -> np.ndarray | None:
-    """None while the embedding model cannot be had. The index then goes by keywords."""
-    return _embed([text])[0]
-
-
-def remember_vector(claim: Claim, vector: np.ndarray | None) -> None:
+def remember_meaning(claim: Claim, meaning: Meaning) -> None:
+    model, vector = meaning
     if vector is not None:
-        _store([_pack(claim.id, vector)])
+        vectors.store(model, {claim.id: vector})
+
+
+def catch_up(project: Project) -> ProjectIndex:
+    index = index_of(project.id)
+    index.catch_up(may_embed=False)
+    return index
 
 
 def _search(
-    project: Project, query: str, groups: Collection[str], items: QuerySet[Item], limit: int
-) -> list[Item]:
-    vector = vector_of(query)
-    return _in_order(items, catch_up(project).search(query, vector, groups=groups, limit=limit))
+    project: Project,
+    groups: list[str],
+    items: QuerySet[Item],
+    query: str,
+    limit: int,
+    filters: Filters,
+    files: Sequence[str],
+) -> list[Match]:
+    index, meaning = index_of(project.id), meaning_of(project, query)
+    items = filter_items(items, goal=filters.goal)
+    scope = Scope(groups, labels.asked_for(filters.tier, filters.type, filters.tags))
+    while True:
+        with index.comparing(meaning) as vector:
+            hits = index.index.search(query, vector, scope, limit=limit + SPARE_HITS, files=files)
+        found = _in_order(items, hits)
+        if len(found) >= limit or len(hits) < limit + SPARE_HITS or scope.keys is not None:
+            break
+        # Hits outside `items` have crowded out the rest, so tell the index which ones count.
+        scope = replace(scope, keys=[item_id.hex for item_id in items.values_list("id", flat=True)])
+    trust = trust_of(item for item, _ in found)
+    matches = [Match(item, score * _standing(trust[item.id]), trust[item.id]) for item, score in found]
+    return sorted(matches, key=lambda match: -match.score)[:limit]
 
 
-def _in_order(items: QuerySet[Item], hits: Sequence[tuple[str, float]]) -> list[Item]:
-    found = {str(item.id): item for item in items.filter(id__in=[key for key, _ in hits])}
-    return [found[key] for key, _ in hits if key in found]
+def _standing(trust: Trust) -> float:
+    return ranking.standing(trust.confidence, trust.staleness_seconds // _DAY, suspect=trust.suspect)
 
 
-def _group(row: dict[str, Any]) -> str:
-    if row["tier"] != Tier.LOCAL and row["status"] == Item.Status.ACTIVE:
-        return SERVED
-    return (
-        REVIEWED
-        if row["review"] != Item.Review.UNNOMINATED or row["owner"] is None
-        else f"owner {row['owner']}"
-    )
+def _leading(items: QuerySet[Item], limit: int) -> list[Item]:
+    return list(items.order_by("-rank", "created_at", "id")[:limit])
 
 
-def _groups_of(owner_id: int | None) -> list[str]:
-    return [SERVED, REVIEWED, f"owner {owner_id}"]
-
-
-def _embed(texts: list[str]) -> Sequence[np.ndarray | None]:
-    try:
-        return list(embeddings.embed(texts)) if texts else []
-    except Unavailable:
-        return [None] * len(texts)
-
-
-def _pack(claim_id: Any, vector: np.ndarray) -> Embedding:
-    return Embedding(claim_id=claim_id, model=embeddings.MODEL, vector=vector.astype("<f2").tobytes())
-
-
-def _unpack(packed: bytes) -> np.ndarray:
-    return np.frombuffer(packed, "<f2").astype(np.float32)
-
-
-def _store(vectors: list[Embedding]) -> None:
-    Embedding.objects.bulk_create(
-        vectors, update_conflicts=True, unique_fields=["claim"], update_fields=["model", "vector"]
-    )
+def _in_order(items: QuerySet[Item], hits: Hits) -> list[tuple[Item, float]]:
+    found = {item.id.hex: item for item in items.filter(id__in=[key for key, _ in hits])}
+    return [(found[key], score) for key, score in hits if key in found]

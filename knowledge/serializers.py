@@ -100,7 +100,7 @@ class ItemSerializer(serializers.ModelSerializer):
     @extend_schema_field(TrustSerializer)
     def get_trust(self, item: Item) -> Any:
         if not hasattr(self, "trusts"):
-            self.trusts = trust_of(self._page(item))
+            self.trusts = self.context.get("trusts") or trust_of(self._page(item))
             self.show_trust = TrustSerializer().to_representation
         return self.show_trust(self.trusts[item.id])
 

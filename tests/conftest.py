@@ -1,14 +1,25 @@
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
 
+from core.embeddings.fetching import fetch
+from core.embeddings.local import SMALL
+from core.errors import Unavailable
 from tests.fake_model import FakeModel
 from tests.people import Person
 from tests.real_server import Server
 from tests.scripted import Extractor
+
+
+@pytest.fixture(scope="session", autouse=True)
+def embedding_model():
+    """As `serve` does. Without it, search and merging go by keywords."""
+    with suppress(Unavailable):
+        fetch(SMALL)
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,14 @@
 import pytest
 
-from core import embeddings
+from core.embeddings.fetching import fetch
+from core.embeddings.local import SMALL
 from core.errors import Unavailable
 
 
 def real_embed():
-    """The real model's function, or a skip."""
+    """The real small model's function, or a skip."""
     try:
-        embeddings.embed(["ready"])
+        fetch(SMALL)
     except Unavailable as error:
         pytest.skip(error.detail)
-    return embeddings.embed
+    return SMALL.embed

@@ -10,6 +10,8 @@ atexit.register(shutil.rmtree, os.environ["GLEANWELL_HOME"], ignore_errors=True)
 for name in ("URL", "TOKEN", "PUBLIC_URL", "LLM_BASE_URL", "LLM_API_KEY", "LLM_MODEL", "IDLE_SECONDS"):
     os.environ.pop(f"GLEANWELL_{name}", None)
 
+os.environ["GLEANWELL_EMBEDDING_MODEL"] = "small"
+
 from gleanwell.settings import *  # noqa: E402, F403
 from gleanwell.settings import DATABASES, HOME  # noqa: E402
 

@@ -1,12 +1,17 @@
+import logging
+from collections.abc import Callable
 from typing import Any, cast
 
+from django.db import DatabaseError
 from django.db.models import QuerySet
 from rest_framework.generics import GenericAPIView
 from rest_framework.permissions import IsAuthenticated
 from rest_framework.response import Response
-from rest_framework.serializers import Serializer
+from rest_framework.serializers import ListField, Serializer
 
 from core.access import Actor
+
+logger = logging.getLogger(__name__)
 
 
 class ProjectView(GenericAPIView):
@@ -22,7 +27,9 @@ class ProjectView(GenericAPIView):
         return _validated(shape(data=self.request.data, partial=partial))
 
     def read_query(self, shape: type[Serializer]) -> dict[str, Any]:
-        return _validated(shape(data=self.request.query_params.dict()))
+        given, fields = self.request.query_params, shape._declared_fields
+        lists = {name: given.getlist(name) for name in given if isinstance(fields.get(name), ListField)}
+        return _validated(shape(data=given.dict() | lists))
 
     def show(self, row: Any, status: int = 200) -> Response:
         return Response(self.get_serializer(row).data, status=status)
@@ -33,6 +40,22 @@ class ProjectView(GenericAPIView):
 
     def options(self, request: Any, *arguments: Any, **options: Any) -> Response:
         return Response(status=204)
+
+
+class RecordedResponse(Response):
+    """Writes its record once it has been sent, so that a busy or full database neither slows nor fails a read."""
+
+    def __init__(self, data: Any, record: Callable[[], None], **options: Any) -> None:
+        super().__init__(data, **options)
+        self.record = record
+
+    def close(self) -> None:
+        try:
+            self.record()
+        except DatabaseError as error:
+            logger.error("Could not record what was served: %s", error)
+        finally:
+            super().close()
 
 
 def _validated(serializer: Serializer) -> dict[str, Any]:

@@ -14,6 +14,15 @@ class Endpoint(Record):
     context_tokens = models.PositiveIntegerField(null=True, blank=True)
 
 
+class EmbeddingEndpoint(models.Model):
+    """At most one. Without it, embeddings are made on the server's machine."""
+
+    base_url = models.CharField(max_length=500)
+    model = models.CharField(max_length=200)
+    sealed_api_key = models.BinaryField()
+    centre = models.BinaryField()
+
+
 class EndpointHealth(models.Model):
     """What calls have shown about one address, model and key. Changing any of them starts afresh."""
 

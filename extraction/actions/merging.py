@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
 from django.db import transaction
 from django.db.models import Q
 
@@ -17,6 +16,7 @@ from extraction.pipeline.shapes import Finding
 from knowledge import search
 from knowledge.actions.evidence import add_evidence, link_contradiction
 from knowledge.actions.items import add_extracted_item
+from knowledge.indexing import Meaning
 from knowledge.models import Claim, Evidence, Item, Tier
 from knowledge.wording import LONGEST_CONTENT, LONGEST_TITLE, Wording, clean_wording
 from traces.models import Message
@@ -32,21 +32,20 @@ def file_finding(run: Run, finding: Finding, chat: Chat) -> Filed:
     """The model judges outside the lock. Whatever another worker adds meanwhile is judged in another round."""
     project, owner_id = run.goal.project, run.conversation.owner_id
     wording = clean_wording(finding.title[:LONGEST_TITLE], finding.content[:LONGEST_CONTENT])
-    vector = search.vector_of(wording.text)
-    search.catch_up(project)
+    meaning = search.meaning_of(project, wording.text)
     verdicts: dict[Any, str] = {}
     while True:
         with transaction.atomic():
             lock_project(project)
             if known := _known_item(run, finding, wording):
                 return _join(run, finding, known)
-            nearest = search.neighbours(project, owner_id, wording.text, vector, SHORTLIST)
+            nearest = search.neighbours(project, owner_id, wording.text, meaning, SHORTLIST)
             if same := next((item for item in nearest if verdicts.get(item.claim_id) == "same"), None):
                 return _join(run, finding, same)
             unjudged = [item.claim for item in nearest if item.claim_id not in verdicts]
             if not unjudged:
                 opposed = [item for item in nearest if verdicts[item.claim_id] == "contradicts"]
-                return _add(run, finding, wording, vector, opposed)
+                return _add(run, finding, wording, meaning, opposed)
         judged = compare(wording.content, [claim.content for claim in unjudged], chat)
         verdicts.update(zip((claim.id for claim in unjudged), judged, strict=True))
 
@@ -81,11 +80,11 @@ def _join(run: Run, finding: Finding, item: Item) -> Filed:
 
 
 def _add(
-    run: Run, finding: Finding, wording: Wording, vector: np.ndarray | None, opposed: list[Item]
+    run: Run, finding: Finding, wording: Wording, meaning: Meaning, opposed: list[Item]
 ) -> Filed:
     evidence = _evidence(run, finding)
     item = add_extracted_item(run.goal.project, run.conversation.owner_id, run.version, wording, evidence)
-    search.remember_vector(item.claim, vector)
+    search.remember_meaning(item.claim, meaning)
     _attach(run, finding, item, evidence)
     for other in opposed:
         link_contradiction(item, other)

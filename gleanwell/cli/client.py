@@ -25,14 +25,14 @@ class Refusal(Problem):
 
 
 class Client:
-    def __init__(self, target: Target, *, timeout: float = 120) -> None:
+    def __init__(self, target: Target, *, timeout: float = 120, attempts: int = ATTEMPTS) -> None:
         import httpx2
 
         if not target.url.startswith(("http://", "https://")):
             raise Invalid(f"The server's address must start with http:// or https://, unlike {target.url}.")
         if not (target.token + target.project).isascii():
             raise Invalid("The token or the project's name has characters that do not belong in one.")
-        self.target = target
+        self.target, self.attempts = target, attempts
         secure = target.url.startswith("https:")
         self.http = httpx2.Client(
             base_url=f"{target.url}/api/v1/",
@@ -47,7 +47,7 @@ class Client:
         """The httpx response to a request that succeeded or was not modified. Waits while the server is busy."""
         import httpx2
 
-        for attempt in range(1, ATTEMPTS + 1):
+        for attempt in range(1, self.attempts + 1):
             try:
                 response = self.http.request(method, path, **options)
             except httpx2.HTTPError as error:
@@ -55,7 +55,7 @@ class Client:
                     f"Could not reach {self.target.url} ({error or type(error).__name__}). Is the server running?",
                     code="unreachable",
                 ) from None
-            if response.status_code not in (429, 503) or attempt == ATTEMPTS:
+            if response.status_code not in (429, 503) or attempt == self.attempts:
                 break
             wait = response.headers.get("Retry-After", "")
             time.sleep(min(int(wait) if wait.isdecimal() else attempt, LONGEST_WAIT_SECONDS))

@@ -7,6 +7,7 @@ import typer
 
 from core.errors import Invalid, Unavailable
 from core.local_server import KEY_PREFIX
+from core.marks import KNOWLEDGE_FOLDER
 from gleanwell.cli import client as clients
 from gleanwell.cli.checkout import checkout_root, git
 from gleanwell.cli.client import ProjectOption
@@ -29,6 +30,13 @@ def connect(
     import_past: Annotated[
         bool | None, typer.Option(help="Import this repository's earlier transcripts. Default: ask.")
     ] = None,
+    deliver: Annotated[
+        bool,
+        typer.Option(
+            "--deliver",
+            help="Also pull as each conversation starts, and offer items that fit its first prompt.",
+        ),
+    ] = False,
 ) -> None:
     """Upload an agent's conversations in this checkout from now on, through a hook."""
     from gleanwell.hooks import connections
@@ -43,7 +51,7 @@ def connect(
         )
     client = clients.connect(project)
     target = client.target
-    connection = connections.Connection(agent, str(root), project=_checked_project(client))
+    connection = connections.Connection(agent, str(root), project=_checked_project(client), delivers=deliver)
     if not target.token.startswith(KEY_PREFIX):
         connection.url = target.url
         connection.token = os.environ.get("GLEANWELL_TOKEN", "").strip()
@@ -53,6 +61,12 @@ def connect(
         raise Invalid(f"Cannot change {connection.settings_path}: {error.strerror}.") from None
     say(f"Connected. {details.title}'s conversations in {root} will go, redacted, to {target.url}.")
     say(f"The hook is in {details.settings}. {details.advice}")
+    if deliver:
+        say(
+            f"Each conversation will refresh {KNOWLEDGE_FOLDER}, and be offered items that fit its first prompt."
+        )
+    else:
+        say("To have the hook offer approved knowledge too, run this again with --deliver.")
     if connections.is_tracked(connection):
         warn(f"Git tracks {details.settings}. The hook names paths on this machine: leave it out of commits.")
 

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,11 +12,11 @@ import typer
 from core.errors import Invalid
 from core.marks import DELIVERED, KNOWLEDGE_FOLDER
 from gleanwell.cli.checkout import checkout_root
-from gleanwell.cli.client import Client, ProjectOption, connect
+from gleanwell.cli.client import ProjectOption, connect
 from gleanwell.cli.output import count, say, say_json, warn
 
 if TYPE_CHECKING:
-    from knowledge.mirror.pull import Snapshot
+    from knowledge.mirror.pull import Plan
 
 app = typer.Typer(help="Keep approved knowledge in a folder, and search it.", no_args_is_help=True)
 
@@ -37,29 +36,82 @@ class Format(StrEnum):
 def pull(
     directory: FolderOption = None,
     check: Annotated[
-        bool, typer.Option("--check", help="Write nothing. Exit 1 if the folder differs.")
+        bool,
+        typer.Option("--check", help="Write nothing. Exit 1 if a file or an installed skill is out of date."),
     ] = False,
+    include_local: Annotated[
+        bool,
+        typer.Option("--include-local", help="Also your own unreviewed items, in a git-ignored subfolder."),
+    ] = False,
+    into: Annotated[
+        list[Path] | None,
+        typer.Option(dir_okay=False, help="Also keep one marked block in this file, such as AGENTS.md."),
+    ] = None,
+    budget: Annotated[int, typer.Option(min=150, max=100_000, help="The most tokens in that block.")] = 800,
+    tag: Annotated[list[str] | None, typer.Option(help="Put only items with this tag in that block.")] = None,
     project: ProjectOption = None,
 ) -> None:
     """Write one Markdown file for each approved item, and an index."""
-    from knowledge.mirror import pull as mirror
+    from gleanwell.cli.pulling import Puller
+    from knowledge.mirror import unreviewed
+    from knowledge.mirror.documents import LOCAL
 
-    client = connect(project)
-    source = " ".join((client.target.url, client.target.project, client.target.token))
+    if tag and not into:
+        raise Invalid(
+            "--tag narrows the block that --into writes. The folder always holds every approved item."
+        )
+    puller = Puller(connect(project), only_check=check)
     with _folder(directory) as folder:
-        plan = (mirror.check if check else mirror.pull)(folder, partial(_snapshot, client), source=source)
-    for name, reason in plan.kept.items():
-        warn(f"Left alone: {_shown(folder / name)} {reason}.")
-    if check and (plan.changes or plan.kept):
+        plan = puller.approved(folder)
+        differs = _report(folder, plan, check)
+        if include_local:
+            differs |= _report(folder / LOCAL, puller.unreviewed(folder), check)
+        elif not check and (emptied := unreviewed.remove_local(folder)):
+            _warn_of_kept(folder / LOCAL, emptied)
+            say(f"Your unreviewed items left {_shown(folder / LOCAL)}. Pass --include-local to have them.")
+        for path in into or ():
+            if puller.into(path.expanduser(), budget, tag or []):
+                differs = True
+                say(f"Out of date: {path}" if check else f"Wrote the marked block in {path}.")
+        has_stale_skills = _report_skills(plan)
+    if check and differs:
+        warn("These differ from the approved knowledge. Run the same command without --check.")
+    if check and (differs or has_stale_skills):
+        raise typer.Exit(1)
+
+
+def _report(folder: Path, plan: "Plan", check: bool) -> bool:
+    """Whether the folder differed."""
+    _warn_of_kept(folder, plan)
+    differs = bool(plan.changes or plan.kept)
+    if check and differs:
         for name, data in plan.changes.items():
             say(f"{'Withdrawn' if data is None else 'Out of date'}: {_shown(folder / name)}")
-        warn(f"{_shown(folder)} differs from the approved knowledge. Run `gleanwell knowledge pull`.")
-        raise typer.Exit(1)
-    removed = sum(data is None for data in plan.changes.values())
-    done = f"{count(len(plan.changes) - removed, 'file')} written, {removed:,} removed"
-    items = count(sum(bool(entry.id) for entry in plan.manifest.files.values()), "item")
-    outcome = done if plan.changes else "no changes"
-    say(f"{_shown(folder)} holds {items} of {plan.manifest.project}: {outcome}.")
+    else:
+        removed = sum(data is None for data in plan.changes.values())
+        done = f"{count(len(plan.changes) - removed, 'file')} written, {removed:,} removed"
+        items, outcome = count(len(plan.manifest.items), "item"), done if plan.changes else "no changes"
+        say(f"{_shown(folder)} holds {items} of {plan.manifest.project}: {outcome}.")
+    return differs
+
+
+def _warn_of_kept(folder: Path, plan: "Plan") -> None:
+    for name, reason in plan.kept.items():
+        warn(f"Left alone: {_shown(folder / name)} {reason}.")
+
+
+def _report_skills(plan: "Plan") -> bool:
+    from knowledge.mirror import skills
+
+    found = False
+    for skill in skills.installed(checkout_root(Path.cwd())):
+        if skill.project == plan.manifest.project and (gone := skill.count_withdrawn(plan.claim_ids)):
+            found = True
+            say(
+                f"Outdated skill: {_shown(skill.path)} holds {count(gone, 'item')} since withdrawn or reworded. "
+                f"Run `gleanwell packs refresh {skill.pack_id}` and install the result, or delete the skill."
+            )
+    return found
 
 
 # So that a query may be a flag, such as --no-verify.
@@ -69,12 +121,20 @@ def find(
     directory: FolderOption = None,
     output: Annotated[Format, typer.Option("--format")] = Format.TEXT,
     limit: Annotated[int, typer.Option(min=1, help="The most items to show.")] = 5,
+    tag: Annotated[list[str] | None, typer.Option(help="Only items with this tag. Can be repeated.")] = None,
+    type: Annotated[str, typer.Option(help="Only items of this type.")] = "",
+    tier: Annotated[str, typer.Option(help="Only items of this tier.")] = "",
+    file: Annotated[list[str] | None, typer.Option(help="Rank items about this path higher.")] = None,
 ) -> None:
     """Search what was pulled. Needs no server."""
+    from gleanwell.hooks.delivering import note_found
+    from knowledge.index.labels import asked_for
     from knowledge.mirror import find as mirror
 
     with _folder(directory) as folder:
-        hits = mirror.find(folder, " ".join(query), limit=limit, notify=warn)
+        labels = asked_for(tier, type, tag or ())
+        hits = mirror.find(folder, " ".join(query), limit=limit, notify=warn, labels=labels, files=file or ())
+    note_found(checkout_root(Path.cwd()), [hit.entry.claim_id for hit in hits if hit.is_approved])
     if output is Format.JSON:
         say_json(
             [
@@ -84,6 +144,7 @@ def find(
                     "title": hit.entry.title,
                     "content": hit.content,
                     "tags": hit.entry.tags,
+                    "approved": hit.is_approved,
                     "path": _shown(hit.path),
                     "url": hit.entry.url,
                     "score": round(hit.score, 3),
@@ -97,7 +158,8 @@ def find(
     else:
         say(f"[{DELIVERED}] {count(len(hits), 'item') if hits else 'Nothing'} found.")
         for hit in hits:
-            say(f"\n## {' '.join(hit.entry.title.split())}\n{_shown(hit.path)}\n\n{hit.content}")
+            title = " ".join(hit.entry.title.split()) + ("" if hit.is_approved else " (unreviewed)")
+            say(f"\n## {title}\n{_shown(hit.path)}\n\n{hit.content}")
 
 
 @contextmanager
@@ -123,20 +185,3 @@ def _shown(path: Path) -> str:
     """A path that opens from the working directory."""
     path = Path(os.path.realpath(path.parent), path.name)
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-
-
-def _snapshot(client: Client, etag: str) -> "Snapshot | None":
-    from knowledge.mirror.documents import Item
-    from knowledge.mirror.pull import Snapshot
-
-    response = client.request("GET", "snapshot", headers={"If-None-Match": etag} if etag else {})
-    if response.status_code == 304:
-        return None
-    try:
-        body = response.json()
-        items = [Item.from_snapshot(item) for item in body["items"]]
-        return Snapshot(body["project"], items, response.headers.get("ETag", ""), body.get("keys"))
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise Invalid(
-            f"This version cannot read the snapshot from {client.target.url} ({error!r}). Nothing changed."
-        ) from None

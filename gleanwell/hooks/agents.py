@@ -20,6 +20,7 @@ class Agent:
     title: str
     settings: str
     events: tuple[str, ...]
+    prompt_event: str
     # In the agent's own unit.
     timeout: int
     past_transcripts: Callable[[Path], Iterator[Path]]
@@ -90,6 +91,7 @@ AGENTS = {
         "Claude Code",
         ".claude/settings.local.json",
         ("SessionStart", "Stop", "SubagentStop", "SessionEnd"),
+        "UserPromptSubmit",
         10,
         _claude_code,
         "It takes effect in the next session.",
@@ -98,6 +100,7 @@ AGENTS = {
         "Codex",
         ".codex/hooks.json",
         ("SessionStart", "Stop"),
+        "UserPromptSubmit",
         10,
         _codex,
         "Trust it with /hooks in Codex. Older versions need `features.codex_hooks = true` in config.toml.",
@@ -106,6 +109,7 @@ AGENTS = {
         "Gemini CLI",
         ".gemini/settings.json",
         ("SessionStart", "AfterAgent", "SessionEnd"),
+        "BeforeAgent",
         10_000,
         _gemini,
         "It takes effect in the next session, if Gemini CLI trusts this folder.",

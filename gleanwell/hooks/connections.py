@@ -5,14 +5,16 @@ import json
 import os
 import shlex
 import shutil
-import stat
 import sys
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from core.files import data_folder, write_atomically
+from core import local_server
+from core.errors import Unavailable
+from core.files import data_folder, replace_content, write_atomically
 from gleanwell.cli.checkout import git
+from gleanwell.cli.credentials import Target, find_target, load_logins
 from gleanwell.hooks import settings
 from gleanwell.hooks.agents import AGENTS
 
@@ -26,6 +28,8 @@ class Connection:
     project: str = ""
     # Only a token that came from the environment, which the agent may not have. Others stay with the login.
     token: str = field(default="", repr=False)
+    # Whether it also refreshes the pulled folder, and offers items at a first prompt.
+    delivers: bool = False
     # What connecting changed, to undo it. The settings are bytes, kept as Latin-1; None if there was no file.
     original_settings: str | None = None
     made_folder: bool = False
@@ -50,6 +54,21 @@ class Connection:
     def waiting(self) -> list[Path]:
         return sorted(self.folder.glob("queue/*.json"))
 
+    def target(self) -> Target:
+        """The environment comes first, as for any command. A later login to another server changes nothing."""
+        if os.environ.get("GLEANWELL_URL", "").strip() and os.environ.get("GLEANWELL_TOKEN", "").strip():
+            return find_target()
+        if self.url and self.token:
+            return Target(self.url, self.token, self.project)
+        if self.url:
+            for login in load_logins():
+                if (login.url, login.project) == (self.url, self.project):
+                    return Target(login.url, login.token, login.project)
+            raise Unavailable(f"You are logged out. Run `gleanwell login {self.url}`.")
+        if local := local_server.find():
+            return Target(local.url, local.key, self.project)
+        raise Unavailable("The server on this machine is not running.")
+
 
 def load(folder: Path) -> Connection | None:
     try:
@@ -65,11 +84,7 @@ def load_all() -> list[Connection]:
 def install(connection: Connection) -> None:
     path = connection.settings_path
     content = _read(path)
-    # Whatever goes wrong, even Gleanwell being uninstalled, the agent sees success and an empty answer.
-    notify = shlex.join([sys.executable, "-P", "-m", settings.NOTIFY, str(connection.folder)])
-    changed = settings.with_hook(
-        path, content or b"", AGENTS[connection.agent], f"{notify} 2>/dev/null; echo '{{}}'"
-    )
+    changed = settings.with_hook(path, content or b"", AGENTS[connection.agent], _commands(connection))
     if earlier := load(connection.folder):
         connection.original_settings = earlier.original_settings
         connection.made_folder, connection.exclusion = earlier.made_folder, earlier.exclusion
@@ -80,7 +95,7 @@ def install(connection: Connection) -> None:
             original = settings.without_hook(path, content, b"") or None
         connection.original_settings = None if original is None else original.decode("latin-1")
         connection.made_folder = not path.parent.exists()
-    _write(path, changed)
+    replace_content(path, changed)
     connection.exclusion = _exclude(connection) or connection.exclusion
     (connection.folder / "queue").mkdir(parents=True, exist_ok=True)
     write_atomically(
@@ -97,7 +112,7 @@ def uninstall(connection: Connection) -> bool:
             path, content, (connection.original_settings or "").encode("latin-1")
         )
         if restored or connection.original_settings is not None:
-            _write(path, restored)
+            replace_content(path, restored)
         else:
             path.resolve().unlink()
     if connection.made_folder:
@@ -105,13 +120,24 @@ def uninstall(connection: Connection) -> bool:
         with suppress(OSError):
             path.parent.rmdir()
     if connection.exclusion and (exclusions := _exclusions(connection)) and (listed := _read(exclusions)):
-        _write(exclusions, listed.replace(connection.exclusion.encode(), b"", 1))
+        replace_content(exclusions, listed.replace(connection.exclusion.encode(), b"", 1))
     shutil.rmtree(connection.folder, ignore_errors=True)
     return hooked or known
 
 
 def is_tracked(connection: Connection) -> bool:
     return bool(git(Path(connection.root), "ls-files", "--", AGENTS[connection.agent].settings))
+
+
+def _commands(connection: Connection) -> dict[str, str]:
+    """By event. Whatever goes wrong, even Gleanwell being uninstalled, the agent sees success and an empty answer."""
+    notify, offer = (
+        shlex.join([sys.executable, "-P", "-m", module, str(connection.folder)]) + " 2>/dev/null"
+        for module in (settings.NOTIFY, settings.OFFER)
+    )
+    agent = AGENTS[connection.agent]
+    commands = dict.fromkeys(agent.events, f"{notify}; echo '{{}}'")
+    return commands | ({agent.prompt_event: f"{offer} || echo '{{}}'"} if connection.delivers else {})
 
 
 def _exclude(connection: Connection) -> str:
@@ -125,7 +151,7 @@ def _exclude(connection: Connection) -> str:
         return ""
     # Worktrees share this file, so each connection adds and removes a line of its own.
     line = ("" if listed.endswith(b"\n") or not listed else "\n") + f"/{name}\n"
-    _write(exclusions, listed + line.encode())
+    replace_content(exclusions, listed + line.encode())
     return line
 
 
@@ -139,14 +165,3 @@ def _read(path: Path) -> bytes | None:
         return path.read_bytes()
     except FileNotFoundError:
         return None
-
-
-def _write(path: Path, content: bytes) -> None:
-    """Through a symbolic link, and keeping the file's permissions."""
-    target = path.resolve()
-    if not target.exists():
-        write_atomically(target, content)
-        return
-    mode = stat.S_IMODE(target.stat().st_mode)
-    write_atomically(target, content, mode=mode)
-    target.chmod(mode)

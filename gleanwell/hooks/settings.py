@@ -11,12 +11,13 @@ from gleanwell.hooks.agents import Agent
 from traces.loose import as_records, as_text, dig
 
 NOTIFY = "gleanwell.hooks.notify"
+OFFER = "gleanwell.hooks.offer"
 
 
-def with_hook(path: Path, content: bytes, agent: Agent, command: str) -> bytes:
+def with_hook(path: Path, content: bytes, agent: Agent, commands: dict[str, str]) -> bytes:
     settings = _stripped(_parse(path, content), {})
     hooks = settings.setdefault("hooks", {})
-    for event in agent.events:
+    for event, command in commands.items():
         if not isinstance(hooks, dict) or not isinstance(hooks.setdefault(event, []), list):
             raise Invalid(
                 f"The `hooks` in {path} are not as {agent.title} expects them. Nothing was changed."
@@ -59,7 +60,7 @@ def _rest_of(group: Any) -> list[Any]:
 
 
 def _is_ours(hook: Any) -> bool:
-    return NOTIFY in as_text(dig(hook, "command"))
+    return any(module in as_text(dig(hook, "command")) for module in (NOTIFY, OFFER))
 
 
 def _parse(path: Path, content: bytes) -> dict[str, Any]:

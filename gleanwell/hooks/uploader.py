@@ -13,16 +13,15 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from core import local_server
-from core.errors import Problem, Unavailable
+from core.errors import Problem
 from core.files import write_atomically
 from gleanwell.cli import uploads
 from gleanwell.cli.client import Client
-from gleanwell.cli.credentials import Target, find_target, load_logins
-from gleanwell.hooks import connections
+from gleanwell.hooks import connections, delivering
 from gleanwell.hooks.agents import transcripts_in
 from gleanwell.hooks.connections import Connection
 from traces import keys
-from traces.loose import as_record
+from traces.loose import Record, as_record
 from traces.shapes import ParsedConversation
 
 # An agent may write its last lines just after it calls the hook.
@@ -64,9 +63,12 @@ def _drain_patiently(connection: Connection) -> bool:
 
 def _drain(connection: Connection, events: list[Path]) -> None:
     paths = list(dict.fromkeys(path for event in events for path in _transcripts(event)))
-    client = Client(_target(connection))
+    client = Client(connection.target())
     sizes = list(map(_size, paths))
     complaints = [_upload(connection, client, path) for path in paths]
+    delivering.send_reports(connection, client)
+    if connection.delivers and any(_read(event).get("hook_event_name") == "SessionStart" for event in events):
+        complaints.append(delivering.refresh(connection, client))
     time.sleep(SETTLING_SECONDS)
     complaints += [
         _upload(connection, client, path)
@@ -120,26 +122,16 @@ def _size(path: Path) -> int:
     return 0
 
 
+def _read(event: Path) -> Record:
+    with suppress(ValueError, OSError, RuntimeError):
+        return as_record(json.loads(event.read_bytes()))
+    return {}
+
+
 def _transcripts(event: Path) -> list[Path]:
     with suppress(ValueError, OSError, RuntimeError):
-        return transcripts_in(as_record(json.loads(event.read_bytes())))
+        return transcripts_in(_read(event))
     return []
-
-
-def _target(connection: Connection) -> Target:
-    """The environment comes first, as for any command. A later login to another server changes nothing."""
-    if os.environ.get("GLEANWELL_URL", "").strip() and os.environ.get("GLEANWELL_TOKEN", "").strip():
-        return find_target()
-    if connection.url and connection.token:
-        return Target(connection.url, connection.token, connection.project)
-    if connection.url:
-        for login in load_logins():
-            if (login.url, login.project) == (connection.url, connection.project):
-                return Target(login.url, login.token, login.project)
-        raise Unavailable(f"You are logged out. Run `gleanwell login {connection.url}`.")
-    if local := local_server.find():
-        return Target(local.url, local.key, connection.project)
-    raise Unavailable("The server on this machine is not running.")
 
 
 def _record(connection: Connection, error: str) -> None:

@@ -3,7 +3,7 @@
 import math
 from array import array
 from bisect import bisect_left, insort
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -14,6 +14,9 @@ _MAX_POSTINGS = 50_000
 class Keywords:
     def __init__(self) -> None:
         self._postings: dict[str, array[int]] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._postings)
 
     def add(self, slot: int, terms: Collection[str]) -> None:
         for term in terms:

@@ -12,6 +12,9 @@ _NEIGHBOUR_FLOOR = 0.2
 # Shares of the query's terms that let an entry in: against the verdict of its vector, and without one.
 _MOST_TERMS = 0.6
 _SOME_TERMS = 0.15
+_FILE_BOOST = 0.3
+# Age alone takes at most this share of a score, and half of that after this many days.
+_MOST_FOR_AGE, _OLD_DAYS = 0.06, 90
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Candidates:
     has_cosine: np.ndarray
     coverage: np.ndarray
     exact: np.ndarray
+    about: np.ndarray
     term_count: np.ndarray
 
 
@@ -30,7 +34,16 @@ def for_search(found: Candidates, entries: int) -> np.ndarray:
     """Scores, zero for candidates to leave out."""
     best = found.cosine.max()
     close = (found.cosine >= max(_NOISE, best / 3)) & (best >= _best_by_chance(entries))
-    return np.where(close | _shares_terms(found) | (found.exact > 0), _score(found) + found.exact, 0)
+    # An entry about the files at hand needs less, but still something, in common with the query.
+    at_hand = (found.about > 0) & ((found.cosine >= _NOISE) | (found.coverage > 0))
+    fits = close | at_hand | _shares_terms(found) | (found.exact > 0)
+    return np.where(fits, _score(found) + found.exact + _FILE_BOOST * found.about, 0)
+
+
+def standing(confidence: float, staleness_days: int, *, suspect: bool) -> float:
+    """What a score is multiplied by. It orders close matches, and buries no rule merely for being old."""
+    age = _MOST_FOR_AGE * staleness_days / (staleness_days + _OLD_DAYS)
+    return (0.75 + confidence / 2) * (1 - age) * (0.9 if suspect else 1)
 
 
 def for_merging(found: Candidates) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import json
 import re
 import unicodedata
 from collections.abc import Mapping
@@ -12,8 +11,11 @@ from urllib.parse import quote
 
 from core.marks import DELIVERED
 from core.text import storable
+from knowledge.markup import inline, yaml
 
 INDEX = "INDEX.md"
+# The subfolder for one's own unreviewed items.
+LOCAL = "local"
 # The only names that a pull writes or removes, whatever a manifest says.
 MANAGED_NAME = re.compile(r"INDEX\.md|\w[\w-]*-[0-9a-f]{12}\.md")
 
@@ -62,25 +64,26 @@ def item_file(item: Item) -> bytes:
         "tags": item.tags,
         "claim_id": item.claim_id,
     }
-    front_matter = "".join(f"{name}: {_yaml(value)}\n" for name, value in fields.items())
+    front_matter = "".join(f"{name}: {yaml(value)}\n" for name, value in fields.items())
     link = quote(item.url, safe=":/?#&=%@[]")
-    body = f"# {_inline(item.title)}\n\n{item.content}\n\n[Evidence]({link})"
+    body = f"# {inline(item.title)}\n\n{item.content}\n\n[Evidence]({link})"
     return f"---\n{front_matter}---\n\n{body}\n".encode()
 
 
-def index_file(project: str, items: list[Item]) -> bytes:
-    listed = sorted(items, key=lambda item: (item.title.casefold(), item.id))[:_MOST_LISTED]
-    lines = [f"- [{_inline(item.title)}]({item.file_name})" for item in listed]
-    if len(items) > len(listed):
-        lines.append(f"- and {len(items) - len(listed):,} more in this folder")
+def index_file(project: str, titles: Mapping[str, str], *, approved: bool = True) -> bytes:
+    """`titles` are by file name."""
+    listed = sorted(titles, key=lambda name: (titles[name].casefold(), name))[:_MOST_LISTED]
+    lines = [f"- [{inline(titles[name])}]({name})" for name in listed]
+    if len(titles) > len(listed):
+        lines.append(f"- and {len(titles) - len(listed):,} more in this folder")
     return "\n".join(
         [
             f"<!-- {DELIVERED} -->",
-            f"# Approved knowledge of {_inline(project)}",
+            f"# {'Approved knowledge of' if approved else 'Your unreviewed items in'} {inline(project)}",
             "",
             'Written by `gleanwell knowledge pull`. Search it with `gleanwell knowledge find "your task"`.',
             "",
-            *(lines or ["Nothing has been approved yet."]),
+            *(lines or ["There are no items yet."]),
             "",
         ]
     ).encode()
@@ -97,21 +100,3 @@ def content_of(file: bytes) -> str:
 def digest(file: bytes) -> str:
     """The same whichever line endings git or an editor gave the file."""
     return hashlib.sha256(file.removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"")).hexdigest()
-
-
-def _yaml(value: str | list[str]) -> str:
-    """JSON is YAML, once the characters that YAML forbids or reads as line breaks are escaped."""
-    text = json.dumps(value, ensure_ascii=False)
-    if not text.isprintable():
-        text = "".join(
-            char if char.isprintable() or char > "\uffff" else f"\\u{ord(char):04x}" for char in text
-        )
-    # Some readers take three hyphens for the end of the front matter wherever they stand.
-    return text.replace("---", "--\\u002d")
-
-
-def _inline(text: str) -> str:
-    """One line that opens no link, tag or terminal sequence."""
-    if not text.isprintable():
-        text = "".join(char if char.isprintable() else " " for char in text)
-    return re.sub(r"[\\\[\]<>`]", r"\\\g<0>", " ".join(text.split()))

@@ -2,22 +2,25 @@
 
 import hashlib
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from core import embeddings
+from core.embeddings import Embedder, local
 from core.errors import NotFound, Unavailable
 from core.files import model_folder, write_atomically
-from knowledge.index import Index
+from knowledge.index import Index, Scope
+from knowledge.index.labels import labels_of
 from knowledge.mirror import documents, manifest, staging
 from knowledge.mirror.manifest import Entry
+from knowledge.statements import refs_in
 
-# About a second of embedding.
-_WORTH_A_NOTICE = 500
+_WORTH_A_NOTICE = 200
+# Beyond this the first search would take the large model more than a quarter of a minute.
+_MOST_FOR_LARGE_MODEL = 1000
 _GROUP = "pulled"
 
 
@@ -26,29 +29,57 @@ class Hit:
     path: Path
     entry: Entry
     content: str
-    score: float
+    score: float = 0
+
+    @property
+    def is_approved(self) -> bool:
+        return self.entry.proof.get("tier") != "local"
 
 
-def find(folder: Path, query: str, *, limit: int, notify: Callable[[str], None]) -> list[Hit]:
-    pulled = manifest.load(folder)
-    if pulled is None:
+def find(
+    folder: Path,
+    query: str,
+    *,
+    limit: int,
+    notify: Callable[[str], None],
+    labels: Collection[str] = (),
+    files: Collection[str] = (),
+) -> list[Hit]:
+    """The folder's unreviewed items, if they were pulled, are searched too. An item's id finds that item."""
+    if (pulled := _read(folder)) is None:
         raise NotFound(
             f"Nothing has been pulled into {folder}. Run `gleanwell knowledge pull`, or pass --dir."
         )
-    contents = _contents(folder, [name for name, entry in pulled.files.items() if entry.id])
-    texts = [f"{pulled.files[name].title}\n{content}" for name, content in contents.items()]
+    if not (folder / documents.LOCAL).is_symlink():
+        pulled += _read(folder / documents.LOCAL) or []
+    if named := [replace(hit, score=1) for hit in pulled if hit.entry.id == query.strip()]:
+        return named[:1]
+    texts = ["\n".join([hit.entry.title, hit.content, *hit.entry.tags]) for hit in pulled]
     vectors: Sequence[np.ndarray | None] = [None] * len(texts)
     query_vector = None
-    if texts and embeddings.is_downloaded():
+    model = local.SMALL if len(texts) > _MOST_FOR_LARGE_MODEL else local.best()
+    if texts and query.strip() and model.is_ready():
         try:
-            query_vector, vectors = embeddings.embed([query])[0], _vectors(folder, texts, notify)
+            query_vector, vectors = model.embed([query])[0], _vectors(folder, model, texts, notify)
         except Unavailable as problem:
             notify(f"Searching by keyword only. {problem.detail}")
-    index = Index()
-    for name, text, vector in zip(contents, texts, vectors, strict=True):
-        index.put(name, " ".join([text, *pulled.files[name].tags]), vector, _GROUP)
-    hits = index.search(query, query_vector, groups=[_GROUP], limit=limit)
-    return [Hit(folder / name, pulled.files[name], contents[name], score) for name, score in hits]
+    index, by_key = Index(), {str(hit.path): hit for hit in pulled}
+    for hit, text, vector in zip(pulled, texts, vectors, strict=True):
+        index.put(str(hit.path), text, vector, _GROUP, _labels(hit.entry) if labels or files else ())
+    found = index.search(query, query_vector, Scope([_GROUP], labels), limit=limit, files=files)
+    return [replace(by_key[key], score=score) for key, score in found]
+
+
+def _labels(entry: Entry) -> set[str]:
+    refs = refs_in(entry.proof.get("claim", {}).get("body", {}))
+    return labels_of(entry.proof.get("tier", ""), entry.proof.get("type", ""), entry.tags, refs)
+
+
+def _read(folder: Path) -> list[Hit] | None:
+    if not folder.is_dir() or (pulled := manifest.load(folder)) is None:
+        return None
+    contents = _contents(folder, list(pulled.items))
+    return [Hit(folder / name, pulled.files[name], content) for name, content in contents.items()]
 
 
 def _contents(folder: Path, names: list[str]) -> dict[str, str]:
@@ -63,20 +94,23 @@ def _contents(folder: Path, names: list[str]) -> dict[str, str]:
     return contents
 
 
-def _vectors(folder: Path, texts: list[str], notify: Callable[[str], None]) -> list[np.ndarray]:
+def _vectors(
+    folder: Path, model: Embedder, texts: list[str], notify: Callable[[str], None]
+) -> list[np.ndarray]:
     """Each text is embedded once. The cache is only a help: a damaged or read-only one costs time."""
-    path = model_folder().parent / "vectors" / f"{_key(ascii((embeddings.MODEL, folder.resolve())))}.npy"
-    row = np.dtype([("key", "U32"), ("vector", "f4", embeddings.DIMENSIONS)])
+    path = model_folder().parent / "vectors" / f"{_key(ascii((model.name, folder.resolve())))}.npy"
     known: dict[str, np.ndarray] = {}
     with suppress(OSError, ValueError, EOFError):
         stored = np.load(path)
         known = dict(zip(stored["key"].tolist(), stored["vector"], strict=True))
     keys = [_key(text) for text in texts]
-    if missing := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:
+    missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
+    # Also when items have gone, so that a purged one leaves no vector behind.
+    if known.keys() != set(keys):
         if len(missing) >= _WORTH_A_NOTICE:
             notify(f"Indexing {len(missing):,} items. Later searches skip this.")
-        known.update(zip(missing, embeddings.embed(list(missing.values())), strict=True))
-        file = io.BytesIO()
+        known.update(zip(missing, model.embed(list(missing.values())), strict=True))
+        file, row = io.BytesIO(), np.dtype([("key", "U32"), ("vector", "f4", len(known[keys[0]]))])
         np.save(file, np.array([(key, known[key]) for key in keys], dtype=row))
         with suppress(OSError):
             write_atomically(path, file.getvalue(), mode=0o600)

@@ -1,6 +1,8 @@
 """The record of what a pull wrote, by which the next one tells its own files from a person's."""
 
+import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -25,7 +27,8 @@ class Entry:
     proof: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if not all(isinstance(text, str) for text in (self.id, self.title, self.url, *self.tags)):
+        texts = self.id, self.claim_id, self.title, self.url, *self.tags
+        if not all(isinstance(text, str) for text in texts):
             raise TypeError("an entry holds something other than text")
 
 
@@ -35,6 +38,10 @@ class Manifest:
     files: dict[str, Entry]
     # The project's chain of keys, the last of which sealed every item.
     keys: Any = None
+
+    @property
+    def items(self) -> dict[str, Entry]:
+        return {name: entry for name, entry in self.files.items() if entry.id}
 
     def encode(self) -> bytes:
         """A line for each file, so that git shows and merges changes item by item."""
@@ -46,6 +53,11 @@ class Manifest:
             for name in sorted(self.files)
         )
         return (head[:-1] + ', "files": {\n' + ",\n".join(rows) + "\n}}\n").encode()
+
+
+def digest_of_claims(claim_ids: Iterable[str]) -> str:
+    """Lets a pull that got only changes confirm that it now holds what the server does."""
+    return hashlib.sha256("".join(sorted(claim_ids)).encode()).hexdigest()
 
 
 def load(folder: Path) -> Manifest | None:

@@ -12,7 +12,7 @@ from core.errors import Conflict, Invalid
 from core.files import data_folder, write_atomically
 from knowledge.mirror import documents, manifest, pins, staging
 from knowledge.mirror.documents import INDEX, Item
-from knowledge.mirror.manifest import MANIFEST, Entry, Manifest
+from knowledge.mirror.manifest import MANIFEST, Entry, Manifest, digest_of_claims
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,10 @@ class Snapshot:
     items: list[Item]
     etag: str
     keys: Any = None
+    # Set when `items` holds only what has changed: the ids that went, and the digest of all that remain.
+    withdrawn: list[str] | None = None
+    digest: str = ""
+    approved: bool = True
 
 
 # Takes the last ETag, if any. Gives None when the server has nothing newer.
@@ -36,6 +40,8 @@ class Plan:
     kept: dict[str, str] = field(default_factory=dict)
     # The key that sealed the snapshot.
     key: str = ""
+    # Of every item that the server serves, even one whose file could not be written.
+    claim_ids: list[str] = field(default_factory=list)
 
 
 def pull(folder: Path, fetch: Fetch, *, source: str) -> Plan:
@@ -45,7 +51,7 @@ def pull(folder: Path, fetch: Fetch, *, source: str) -> Plan:
     with FileLock(state.with_suffix(".lock")):
         staging.recover(folder)
         old = manifest.load(folder)
-        snapshot = fetch(_etag(folder, old, source))
+        snapshot = _fetch(folder, old, fetch, source)
         if snapshot is None:
             return _unchanged(old)
         plan = _plan(folder, old, snapshot)
@@ -61,14 +67,35 @@ def pull(folder: Path, fetch: Fetch, *, source: str) -> Plan:
 def check(folder: Path, fetch: Fetch, *, source: str) -> Plan:
     """What a pull would do."""
     old = manifest.load(folder)
-    snapshot = fetch(_etag(folder, old, source))
+    snapshot = _fetch(folder, old, fetch, source)
     return _unchanged(old) if snapshot is None else _plan(folder, old, snapshot)
+
+
+def _fetch(folder: Path, old: Manifest | None, fetch: Fetch, source: str) -> Snapshot | None:
+    snapshot = fetch(_etag(folder, old, source))
+    if snapshot and snapshot.withdrawn is not None:
+        claim_ids = _claim_ids(_untouched(old, snapshot), snapshot)
+        # A new key seals everything anew. After a restore from backup, the changes lead somewhere else.
+        if not old or old.keys != snapshot.keys or digest_of_claims(claim_ids) != snapshot.digest:
+            return fetch("")
+    return snapshot
+
+
+def _untouched(old: Manifest | None, snapshot: Snapshot) -> dict[str, Entry]:
+    if old is None or snapshot.withdrawn is None:
+        return {}
+    touched = {*snapshot.withdrawn, *(item.id for item in snapshot.items)}
+    return {name: entry for name, entry in old.items.items() if entry.id not in touched}
+
+
+def _claim_ids(untouched: dict[str, Entry], snapshot: Snapshot) -> list[str]:
+    return [*(entry.claim_id for entry in untouched.values()), *(item.claim_id for item in snapshot.items)]
 
 
 def _unchanged(old: Manifest | None) -> Plan:
     if old is None:
         raise Conflict("The server says that nothing has changed, but nothing has been pulled here yet.")
-    return Plan(old)
+    return Plan(old, claim_ids=[entry.claim_id for entry in old.items.values()])
 
 
 def _plan(folder: Path, old: Manifest | None, snapshot: Snapshot) -> Plan:
@@ -79,8 +106,11 @@ def _plan(folder: Path, old: Manifest | None, snapshot: Snapshot) -> Plan:
             code="other_project",
         )
     known = old.files if old else {}
-    plan = Plan(Manifest(snapshot.project, {}, snapshot.keys), key=_checked_key(folder, old, snapshot))
-    wanted = _files(snapshot)
+    untouched = _untouched(old, snapshot)
+    key = _checked_key(folder, old, snapshot)
+    plan = Plan(Manifest(snapshot.project, dict(untouched), snapshot.keys), key=key)
+    plan.claim_ids = _claim_ids(untouched, snapshot)
+    wanted = _files(snapshot, untouched)
     for name, (data, entry) in wanted.items():
         present = staging.digest_of(folder / name)
         if present == entry.sha256:
@@ -92,7 +122,7 @@ def _plan(folder: Path, old: Manifest | None, snapshot: Snapshot) -> Plan:
             plan.manifest.files[name] = replace(entry, sha256=known[name].sha256)
         else:
             plan.kept[name] = "was not written by a pull. Move it away and pull again"
-    for name in sorted(known.keys() - wanted.keys()):
+    for name in sorted(known.keys() - wanted.keys() - untouched.keys()):
         present = staging.digest_of(folder / name)
         if present == known[name].sha256:
             plan.changes[name] = None
@@ -133,7 +163,7 @@ def _checked_key(folder: Path, old: Manifest | None, snapshot: Snapshot) -> str:
     return key
 
 
-def _files(snapshot: Snapshot) -> dict[str, tuple[bytes, Entry]]:
+def _files(snapshot: Snapshot, untouched: dict[str, Entry]) -> dict[str, tuple[bytes, Entry]]:
     files = {}
     for item in snapshot.items:
         data = documents.item_file(item)
@@ -141,7 +171,9 @@ def _files(snapshot: Snapshot) -> dict[str, tuple[bytes, Entry]]:
             documents.digest(data), item.id, item.claim_id, item.title, item.tags, item.url, item.proof
         )
         files[item.file_name] = data, entry
-    index = documents.index_file(snapshot.project, snapshot.items)
+    entries = untouched | {name: entry for name, (_, entry) in files.items()}
+    titles = {name: entry.title for name, entry in entries.items()}
+    index = documents.index_file(snapshot.project, titles, approved=snapshot.approved)
     return files | {INDEX: (index, Entry(documents.digest(index)))}
 
 

@@ -47,7 +47,8 @@ def verify_folder(folder: Path, key: str = "") -> Report:
             report.sound += 1
     # The index lists every item, so one that cannot be proven would fault it too.
     is_whole = len(items) == sum(bool(entry.id) for entry in pulled.files.values())
-    if is_whole and (fault := _difference(folder / INDEX, documents.index_file(pulled.project, items))):
+    index = documents.index_file(pulled.project, {item.file_name: item.title for item in items})
+    if is_whole and (fault := _difference(folder / INDEX, index)):
         report.faults[INDEX] = fault
     for path in sorted(folder.glob("*.md")):
         if path.name != INDEX and path.name not in pulled.files:

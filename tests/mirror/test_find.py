@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from core import embeddings
+from core.embeddings.local import LocalModel
 from core.files import model_folder
 from core.marks import DELIVERED
 from tests.embedding_model import real_embed
@@ -50,8 +50,10 @@ def test_finds_by_meaning_and_embeds_each_item_once(installed_models, knowledge,
     knowledge("pull")
     first = knowledge("find", "add a JavaScript dependency", "--limit", "1").out
     assert "Use pnpm" in first
-    embed, embedded = embeddings.embed, []
-    monkeypatch.setattr(embeddings, "embed", lambda texts: embedded.extend(texts) or embed(texts))
+    embed, embedded = LocalModel.embed, []
+    monkeypatch.setattr(
+        LocalModel, "embed", lambda model, texts: embedded.extend(texts) or embed(model, texts)
+    )
     assert knowledge("find", "add a JavaScript dependency", "--limit", "1").out == first
     assert embedded == ["add a JavaScript dependency"]
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from knowledge.index import Index
+from knowledge.index import Index, Scope
 
 ITEMS = {
     "hooks": "Never commit with --no-verify, because the hooks format the code.",
@@ -44,7 +44,7 @@ def keys(hits):
 
 
 def search(index, query, vector=None, groups=("team",)):
-    return keys(index.search(query, vector, groups=groups, limit=5))
+    return keys(index.search(query, vector, Scope(groups), limit=5))
 
 
 def unit_vectors(count, seed=0):
@@ -120,22 +120,22 @@ def test_a_shared_word_does_not_push_out_a_closer_meaning():
     ],
 )
 def test_a_statement_finds_its_near_twin(vector_of, text, twin):
-    assert keys(filled(vector_of).neighbours(text, vector_of(text), groups=["team"], limit=3))[0] == twin
+    assert keys(filled(vector_of).neighbours(text, vector_of(text), Scope(["team"]), limit=3))[0] == twin
 
 
 def test_an_unrelated_statement_has_no_neighbours(vector_of):
     text = "Giraffes eat acacia leaves."
-    assert filled(vector_of).neighbours(text, vector_of(text), groups=["team"], limit=3) == []
+    assert filled(vector_of).neighbours(text, vector_of(text), Scope(["team"]), limit=3) == []
 
 
 def test_hidden_entries_neither_show_nor_crowd_out_nor_change_scores():
     vector = unit_vectors(1)[0]
     index = Index()
     index.put("ours", "use pnpm here", vector, "team")
-    before = index.search("pnpm workspaces", vector, groups=["team"], limit=5)
+    before = index.search("pnpm workspaces", vector, Scope(["team"]), limit=5)
     for number in range(500):
         index.put(f"private-{number}", "pnpm workspaces", vector, "owner")
-    assert index.search("pnpm workspaces", vector, groups=["team", "unknown"], limit=5) == before
+    assert index.search("pnpm workspaces", vector, Scope(["team", "unknown"]), limit=5) == before
     assert search(index, "pnpm", vector, groups=[]) == []
 
 
@@ -168,9 +168,9 @@ def test_after_any_puts_and_removals_it_answers_like_a_fresh_index():
         fresh.put(key, *entry)
     assert len(index) == len(entries)
     for word, vector in zip(words, vectors, strict=False):
-        hits = index.search(word, vector, groups=["a"], limit=60)
+        hits = index.search(word, vector, Scope(["a"]), limit=60)
         assert hits
-        assert hits == fresh.search(word, vector, groups=["a"], limit=60)
+        assert hits == fresh.search(word, vector, Scope(["a"]), limit=60)
 
 
 def test_keeps_the_exact_nearest_vectors():
@@ -182,7 +182,7 @@ def test_keeps_the_exact_nearest_vectors():
     kept = 0
     for query in vectors[5000:]:
         exact = {str(number) for number in np.argsort(vectors[:5000] @ query)[-10:]}
-        kept += len(exact & set(keys(index.neighbours("", query, groups=["team"], limit=10))))
+        kept += len(exact & set(keys(index.neighbours("", query, Scope(["team"]), limit=10))))
     assert kept >= 190
 
 

@@ -1,0 +1,126 @@
+"""Which model embeds items, and the background job that stores their vectors."""
+
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+from django.db.models import QuerySet
+
+from core import jobs, vault
+from core.actions.projects import lock_project
+from core.embeddings import Embedder, local
+from core.embeddings.remote import LONGEST_TEXT, Rejected, RemoteModel
+from core.endpoints import Obstacle
+from core.errors import Unavailable
+from core.models import EmbeddingEndpoint, Job, Project
+from core.spending import check_cap, spend
+from core.text import tokens_in
+from knowledge.models import Claim, Embedding, Item
+
+logger = logging.getLogger(__name__)
+
+TEXTS_AT_ONCE = 32
+# The job then makes way for more urgent ones.
+TURN_SECONDS = 10
+RETRY_SECONDS = 30
+_HANDLER = f"{__name__}.HANDLER"
+
+# By project: the model, and the change up to which every item has its vector.
+_complete: dict[Any, tuple[str, int]] = {}
+
+
+def chosen_model() -> Embedder:
+    """Raises Unavailable if the endpoint's key cannot be read."""
+    if not (endpoint := EmbeddingEndpoint.objects.first()):
+        return local.best()
+    api_key = vault.unseal(endpoint.sealed_api_key).decode()
+    return RemoteModel(endpoint.base_url, api_key, endpoint.model, bytes(endpoint.centre))
+
+
+def lacking(model: Embedder) -> QuerySet[Item]:
+    # A machine that is still fetching the large model must not replace its vectors with the small one's.
+    names = [model.name, local.wanted().name] if model == local.SMALL else [model.name]
+    return Item.objects.filter(purged_at=None).exclude(claim__embedding__model__in=names)
+
+
+def store(model: Embedder, vectors: dict[str, np.ndarray | None]) -> None:
+    """By claim id. None says that the model will not take the text. The caller holds the project's lock."""
+    # A vector gives away much of its text, so none may be stored after a purge.
+    unpurged = Claim.objects.filter(id__in=vectors, item__purged_at=None).values_list("id", flat=True)
+    rows = [Embedding(claim_id=one, model=model.name, vector=_pack(vectors[one])) for one in unpurged]
+    Embedding.objects.bulk_create(
+        rows, update_conflicts=True, unique_fields=["claim"], update_fields=["model", "vector"]
+    )
+
+
+def unpack(packed: bytes) -> np.ndarray | None:
+    return np.frombuffer(packed, "<f2").astype(np.float32) if len(packed) else None
+
+
+def schedule_embedding() -> None:
+    model = chosen_model()
+    if isinstance(model, local.LocalModel) and not model.is_ready():
+        return
+    under_way = set(Job.objects.filter(handler=_HANDLER).values_list("subject", flat=True))
+    for project_id, changes in Project.objects.values_list("id", "changes"):
+        name, through = _complete.get(project_id, ("", 0))
+        through = through if name == model.name else 0
+        if through == changes or _subject(project_id) in under_way:
+            continue
+        if lacking(model).filter(project=project_id, change__gt=through).exists():
+            jobs.enqueue([jobs.new_job(_HANDLER, _subject(project_id), jobs.Priority.LIVE)])
+        else:
+            _complete[project_id] = model.name, changes
+
+
+def embed_items(subject: str) -> None:
+    """In the order of their changes, which is how indexes look for the results."""
+    if not (project := Project.objects.filter(id=subject.split()[0]).first()):
+        return
+    deadline, through = time.monotonic() + TURN_SECONDS, 0
+    try:
+        model = chosen_model()
+        items = lacking(model).filter(project=project).select_related("claim").order_by("change")
+        while time.monotonic() < deadline and (
+            batch := list(items.filter(change__gt=through)[:TEXTS_AT_ONCE])
+        ):
+            vectors = _embed(project, model, [item.claim.wording.text for item in batch])
+            with transaction.atomic():
+                lock_project(project)
+                store(model, dict(zip((item.claim_id for item in batch), vectors, strict=True)))
+            through = batch[-1].change
+    except Unavailable as problem:
+        logger.warning("Items of %s wait for their vectors. %s", project.slug, problem.detail)
+        raise jobs.Later(problem.seconds if isinstance(problem, Obstacle) else RETRY_SECONDS) from None
+
+
+# Nothing to give up: the sweep finds the items again.
+HANDLER = jobs.Handler(embed_items, lambda subject, reason: None)
+
+
+def _subject(project_id: Any) -> str:
+    return f"{project_id} vectors"
+
+
+def _embed(project: Project, model: Embedder, texts: list[str]) -> Sequence[np.ndarray | None]:
+    if not isinstance(model, RemoteModel):
+        return list(model.embed(texts))
+    tokens = sum(tokens_in(text[:LONGEST_TEXT]) for text in texts)
+    check_cap(project, tokens)
+    with suppress(Rejected):
+        vectors = list(model.embed(texts))
+        spend(project, tokens, external=True)
+        return vectors
+    if len(texts) > 1:
+        return [vector for text in texts for vector in _embed(project, model, [text])]
+    # If it rejects this too, the fault is not the text's.
+    model.embed(["ready"])
+    return [None]
+
+
+def _pack(vector: np.ndarray | None) -> bytes:
+    return b"" if vector is None else vector.astype("<f2").tobytes()
