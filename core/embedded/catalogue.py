@@ -68,3 +68,8 @@ def chosen() -> Checkpoint | Path:
         f"GLEANWELL_EMBEDDED_MODEL is {name}, which is neither a file nor a model that Gleanwell can fetch. "
         f"Set it to the full path of a GGUF file, or to {' or '.join(CHECKPOINTS)}, and start again."
     )
+
+
+def is_fetched() -> bool:
+    name = chosen_name()
+    return (CHECKPOINTS[name].gguf if name in CHECKPOINTS else Path(name).expanduser()).is_file()

@@ -7,8 +7,8 @@ from typing import Any
 from core.errors import Unavailable
 from core.llm.model import EMBEDDED_CONTEXT_TOKENS
 
-# Room for the prefixes of the extraction and judging prompts, so that switching between them rereads neither.
-PROMPT_CACHE_MIB = 512
+# Room for the prefixes of the extraction and judging prompts, so that switching rereads none.
+PROMPT_CACHE_MIB = 768
 ERRORS_ONLY = 1
 
 

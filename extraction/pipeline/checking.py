@@ -10,14 +10,13 @@ from extraction.pipeline.shapes import Dropped, Excerpt, Finding, Proposal, Turn
 from extraction.pipeline.terms import share_in, weight
 
 LONGEST_TITLE = 100
-# Below this share of terms from the passage, a small model's wording is its own invention.
-LEAST_GROUNDED = 0.3
 
-BY_SPEAKER = {Speaker.HUMAN: 0.55, Speaker.AGENT: 0.15, Speaker.TOOL: 0.1}
-BY_KIND = {"rule": 0.15, "decision": 0.1, "preference": 0.05, "fact": 0.05}
+BY_SPEAKER = {Speaker.HUMAN: 0.5, Speaker.AGENT: 0.12, Speaker.TOOL: 0.05}
+BY_KIND = {"rule": 0.12, "decision": 0.12, "preference": 0.08, "fact": 0.08}
+PRINCIPLE = 0.08
 CORRECTION = 0.05
-GROUNDED = 0.1
-SUBSTANTIAL = 0.1
+GROUNDED = 0.05
+SUBSTANTIAL = 0.12
 QUESTION = -0.1
 SUBSTANTIAL_LENGTH = 80
 
@@ -28,13 +27,13 @@ def check(proposal: Proposal, window: Window, turns: Sequence[Turn]) -> Finding 
     def dropped(reason: str) -> Dropped:
         return Dropped(title[:LONGEST_TITLE], redact(proposal.quote)[: quotes.LONGEST_QUOTE], reason)
 
+    if proposal.objection:
+        return dropped(proposal.objection)
     if not content:
         return dropped("It has no content.")
     if quotes.is_trivial(proposal.quote):
         return dropped("The quote is too short to show anything.")
     found = quotes.locate(proposal.quote, quotes.candidates(turns, window.excerpts))
-    if not found and window.kind:
-        found = next(filter(None, (quotes.nearly(proposal.quote, part) for part in window.excerpts)), None)
     if not found or found.turn.speaker != Speaker.HUMAN:
         if quotes.locate(proposal.quote, [turn for turn in turns if turn.speaker == Speaker.SYSTEM]):
             return dropped("The words come from a system prompt or from delivered knowledge.")
@@ -42,9 +41,6 @@ def check(proposal: Proposal, window: Window, turns: Sequence[Turn]) -> Finding 
             return dropped("The words come from a message that was read earlier.")
     if not found:
         return dropped("The quote is not in the conversation.")
-    if window.kind and share_in(content, " ".join(part.text for part in window.excerpts)) < LEAST_GROUNDED:
-        # It drifted into another language or subject. The speaker's own words are at least true.
-        title, content = "", found.text
     return Finding(
         title=title
         or shorten(content, LONGEST_TITLE, placeholder="…").removeprefix("…")
@@ -55,18 +51,19 @@ def check(proposal: Proposal, window: Window, turns: Sequence[Turn]) -> Finding 
         quote=found.text,
         start=found.start,
         correction=found.turn.kind == Kind.CORRECTION,
-        confidence=_confidence(found, content, window.kind),
+        confidence=_confidence(found, content, window),
     )
 
 
-def _confidence(quote: Excerpt, content: str, kind: str) -> float:
+def _confidence(quote: Excerpt, content: str, window: Window) -> float:
     """A model's own figure is the same every time, so it is not asked for one."""
     score = (
         BY_SPEAKER[quote.turn.speaker]
-        + BY_KIND.get(kind, 0)
+        + BY_KIND.get(window.kind, 0)
+        + PRINCIPLE * window.is_principle
         + CORRECTION * (quote.turn.kind == Kind.CORRECTION)
         + GROUNDED * share_in(content, quote.text)
         + SUBSTANTIAL * min(weight(quote.text) / SUBSTANTIAL_LENGTH, 1)
         + QUESTION * quote.text.rstrip().endswith(("?", "？"))
     )
-    return round(score, 2)
+    return round(max(score, 0.01), 2)

@@ -8,12 +8,12 @@ def _reply(**fields: Any) -> str:
     return json.dumps(fields, ensure_ascii=False)
 
 
-def _item(quote: str, content: str, title: str) -> str:
-    return _reply(items=[{"quote": quote, "content": content, "title": title}])
+def said(speaker: str, text: str) -> str:
+    return f"{speaker}: {json.dumps(text, ensure_ascii=False)}"
 
 
 FOCUSING = [
-    (f"Goal: {json.dumps(goal)}", _reply(mostly_in=place))
+    (said("Goal", goal), _reply(mostly_in=place))
     for place, goal in [
         ("statements", "Keep the team's habits and standards. Ignore one-off requests and questions."),
         ("agent", "Record the terms and conditions that apply to loans."),
@@ -28,110 +28,143 @@ FOCUSING = [
     ]
 ]
 
-SCREENING = [
-    (f"{speaker}: {json.dumps(text, ensure_ascii=False)}", _reply(kind=kind))
+
+KINDS = [
+    (said("Person", text), _reply(kind=kind))
+    for kind, text in [
+        ("task", "can you add a delete button to the invoices page?"),
+        ("rule", "no, we never mock the database here, use the fixtures"),
+        ("question", "why is the build so slow today?"),
+        ("rule", "ok do that, and keep the handlers thin, logic belongs in the service layer"),
+        ("report", "it still crashes when I click save, here's the trace: KeyError 'id' in views.py line 40"),
+        ("preference", "could you use the logger rather than print? easier to filter later"),
+        ("task", "rename that variable to total and push"),
+        ("fact", "turns out the upload failed because the proxy drops bodies over 1 MB"),
+        ("question", "is the retry logic covered anywhere? should we look at that next?"),
+        ("decision", "I want exports to be CSV only, we're dropping the Excel format"),
+        ("task", 'change the banner text to "You have new messages" and make it blue'),
+        ("task", "looks good, go with option 2"),
+    ]
+]
+KINDS_FROM_OTHERS = [
+    (said(speaker, text), _reply(kind=kind))
     for speaker, kind, text in [
-        ("Person", "task", "can you add a delete button to the invoices page?"),
-        ("Person", "rule", "no, we never mock the database here, use the fixtures"),
-        ("Person", "question", "why is the build so slow today?"),
-        (
-            "Person",
-            "rule",
-            "can you also check the other endpoints? they should all return dates as UTC. is that much work?",
-        ),
-        (
-            "Person",
-            "report",
-            "it still crashes when I click save, here's the trace: KeyError 'id' in views.py line 40",
-        ),
+        ("Agent", "report", "The handler reads the cart and then calls the tax service. I've updated it."),
+        ("Agent", "rule", "I'm sorry, but opened software can't be returned after 14 days. Anything else?"),
         ("Error", "report", "Exit code 1 FAIL test_totals: expected 12, got 13"),
-        ("Person", "preference", "could you use the logger rather than print? easier to filter later"),
-        ("Person", "task", "yes, leave that one as it is"),
-        ("Person", "fact", "turns out the upload failed because the proxy drops bodies over 1 MB"),
-        ("Person", "question", "isn't that handled in the parser already? I thought we did that last week"),
+        ("Agent", "question", "To find your order I need its number and your postcode. Could you send them?"),
+        ("Error", "fact", "convert: option --quality was removed in version 7, use -q"),
         (
             "Agent",
             "report",
-            "The handler reads the cart and then calls the tax service. I've updated it, and the tests pass.",
+            "Your order is confirmed: 2 lamps, $80 in total, paid by card. It ships on Monday.",
         ),
-        (
-            "Person",
-            "rule",
-            "go over the pages and make sure they have no inline styles and don't hard-code colours, ok?",
-        ),
-        (
-            "Person",
-            "task",
-            'instead of "Hello" the banner should say something like "You have new messages"',
-        ),
-        ("Person", "decision", "I want exports to be CSV only, we're dropping the Excel format"),
-        ("Agent", "rule", "I'm sorry, but opened software can't be returned after 14 days. Anything else?"),
-        ("Person", "question", "but that would lock the table while it runs, right?"),
-        (
-            "Person",
-            "preference",
-            "why a new helper for this? can't we reuse what the framework gives us instead of rolling our own?",
-        ),
-        ("Error", "fact", "convert: option --quality was removed in version 7, use -q"),
+        ("Tool", "fact", '{"plan": "basic", "seats_included": 5}'),
         ("Error", "report", "File not found: src/old_cart.py"),
-        ("Person", "task", "ok let's go with option 2 and skip the rest for now"),
-        ("Person", "report", "that's just a dummy file I made earlier"),
-        ("Person", "task", "rename that variable to total and push"),
+        ("Agent", "rule", "I can move it. Note that bookings changed on the day cost $10 more. Go ahead?"),
+        ("Error", "fact", "403 Forbidden: uploads to this bucket need the writer role"),
+        ("Agent", "report", "You're welcome! Let me know if there is anything else."),
+    ]
+]
+PRINCIPLES = [
+    (said("Person", text), _reply(contains=answer))
+    for answer, text in [
+        ("task", "can you add a delete button to the invoices page?"),
+        ("principle", "no, we never mock the database here, use the fixtures"),
+        ("question", "why is the build so slow today?"),
+        ("principle", "can you also check the other endpoints? they should all return UTC dates. much work?"),
+        ("report", "it still crashes when I click save, here's the trace: KeyError 'id' in views.py line 40"),
+        ("principle", "could you use the logger rather than print? easier to filter later"),
+        ("task", "yes, leave that one as it is"),
+        ("fact", "turns out the upload failed because the proxy drops bodies over 1 MB"),
+        ("question", "isn't that handled in the parser already? I thought we did that last week"),
         (
-            "Person",
-            "rule",
-            "sounds good, do that, and keep the handlers thin, logic belongs in the service layer",
+            "principle",
+            "go over the pages, make sure they have no inline styles and don't hard-code colours, ok?",
         ),
-        ("Person", "question", "is the retry logic covered anywhere? should we look at that next?"),
+        ("task", 'instead of "Hello" the banner should say something like "You have new messages"'),
+        ("decision", "I want exports to be CSV only, we're dropping the Excel format"),
+        ("question", "but that would lock the table while it runs, right?"),
+        ("principle", "why a new helper? can't we reuse what the framework has instead of rolling our own?"),
+        ("task", "ok let's go with option 2 and skip the rest for now"),
+        ("report", "that's just a dummy file I made earlier"),
+        ("task", "rename that variable to total and push"),
+        ("principle", "sounds good, do that, and keep the handlers thin, logic belongs in the service layer"),
+        ("question", "is the retry logic covered anywhere? should we look at that next?"),
     ]
 ]
 
-_TEAM = "<goal>Keep what would help with later work on this project.</goal>\n"
-PROPOSING = [
+_TEAM = "Keep what would help with later work on this project."
+WORDING = [
     (
-        f"{_TEAM}<earlier>I'll mock the database for these tests.</earlier>\n"
-        "<person>no, we never do that here, use the fixtures. then rerun them</person>",
-        _item(
-            "we never do that here, use the fixtures",
+        f"<goal>{goal}</goal>\n<earlier>{earlier}</earlier>\n<{tag}>{text}</{tag}>",
+        _reply(content=content, title=title, on_topic=on_topic),
+    )
+    for goal, earlier, tag, text, content, title, on_topic in [
+        (
+            _TEAM,
+            "I'll mock the database for these tests.",
+            "person",
+            "no, we never do that here, use the fixtures. then rerun them",
             "Never mock the database in tests; use the fixtures.",
             "Fixtures, not database mocks",
+            True,
         ),
-    ),
-    (
-        "<goal>Keep the guest's food preferences.</goal>\n<person>I always pay by bank transfer.</person>",
-        _reply(items=[]),
-    ),
-    (
-        "<goal>Keep the guest's preferences.</goal>\n<earlier>¿Alguna petición?</earlier>\n"
-        "<person>Llego el martes. Prefiero los pisos altos, lejos del ascensor.</person>",
-        _item(
-            "Prefiero los pisos altos, lejos del ascensor.",
-            "El huésped prefiere habitaciones en pisos altos y lejos del ascensor.",
-            "Pisos altos, lejos del ascensor",
+        (
+            "Keep the guest's food preferences.",
+            "How would you like to pay?",
+            "person",
+            "By bank transfer, as always.",
+            "The guest always pays by bank transfer.",
+            "Pays by transfer",
+            False,
         ),
-    ),
-    (
-        f"{_TEAM}<earlier>The upload now retries three times.</earlier>\n"
-        "<person>no, it failed because the proxy drops bodies over 1 MB. can you chunk it?</person>",
-        _item(
-            "it failed because the proxy drops bodies over 1 MB",
-            "The proxy drops request bodies over 1 MB, so send larger uploads in chunks.",
-            "Proxy drops bodies over 1 MB",
+        (
+            "Keep the guest's preferences.",
+            "¿Alguna petición?",
+            "person",
+            "Llego el martes. Prefiero los pisos altos, lejos del ascensor.",
+            "El huésped prefiere los pisos altos, lejos del ascensor.",
+            "Pisos altos",
+            True,
         ),
-    ),
-    (
-        "<goal>Keep failed commands and their fixes.</goal>\n<person>I like short variable names</person>",
-        _reply(items=[]),
-    ),
-    (
-        f"{_TEAM}<earlier>Added print statements to the importer.</earlier>\n"
-        "<person>could you use the logger rather than print? easier to filter later</person>",
-        _item(
-            "could you use the logger rather than print? easier to filter later",
-            "Use the logger rather than print, because its output is easier to filter.",
-            "Logger instead of print",
+        (
+            _TEAM,
+            "The upload now retries three times.",
+            "person",
+            "no, it failed because the proxy drops bodies over 1 MB. can you chunk it?",
+            "The proxy drops bodies over 1 MB, so chunk larger uploads.",
+            "Proxy size limit",
+            True,
         ),
-    ),
+        (
+            "Keep the shop's return policy.",
+            "Can I send it back?",
+            "agent",
+            "Thanks for waiting. Your parcel left the depot on Monday.",
+            "The parcel left the depot on Monday.",
+            "Parcel status",
+            False,
+        ),
+        (
+            _TEAM,
+            "报表已经生成。",
+            "person",
+            "先这样吧。以后金额都保留两位小数。",
+            "报表中的金额都保留两位小数。",
+            "金额保留两位小数",
+            True,
+        ),
+        (
+            _TEAM,
+            "I wrote a slugify() helper for the page names.",
+            "person",
+            "why a new one? can't we reuse what the framework gives us?",
+            "Reuse what the framework provides instead of writing new helpers.",
+            "Reuse the framework",
+            True,
+        ),
+    ]
 ]
 
 

@@ -22,6 +22,7 @@ from extraction.pipeline.shapes import (
     Window,
 )
 from extraction.pipeline.windows import halves, pack
+from extraction.pipeline.wording import word
 
 # A cut-off reply is paid for, unlike an overflow, so a model that never stops gets few second chances.
 SPLITS_AFTER_CUT_OFF = 2
@@ -37,8 +38,10 @@ def extract(turns: Sequence[Turn], aim: Aim, chat: Chat) -> Extraction:
             work.read(window)
     elif reading.excerpts:
         focus = screening.focus_of(aim, chat)
-        for window in screening.messages_in(reading.excerpts, focus, chat.model.window_chars):
-            work.screen(window, focus)
+        messages = screening.messages_in(reading.excerpts, focus, chat.model.window_chars)
+        # All the screening comes first, because a server is quickest when prompts begin alike.
+        for window in [wanted for message in messages if (wanted := work.screen(message, focus))]:
+            work.read(window)
     if work.failures and not work.answered:
         raise work.failures[0]
     reasons = [reading.shortfall, *(f"Some items may be missing. {failure}" for failure in work.failures)]
@@ -47,9 +50,11 @@ def extract(turns: Sequence[Turn], aim: Aim, chat: Chat) -> Extraction:
 
 
 def estimate(turns: Sequence[Turn], aim: Aim, model: ChatModel) -> int:
-    """Prompt characters. For a small model, whose calls depend on its answers, a rough figure."""
-    windows = pack(choose(turns, aim).excerpts, model.window_chars)
-    return sum(prompt_size(window, aim, model) for window in windows)
+    """The prompt characters that `extract` would send."""
+    excerpts = choose(turns, aim).excerpts
+    if model.is_small:
+        return screening.prompt_size(excerpts, model.window_chars)
+    return sum(prompt_size(window, aim) for window in pack(excerpts, model.window_chars))
 
 
 class _Work:
@@ -61,21 +66,20 @@ class _Work:
         self.failures: list[BadOutput] = []
         self.answered = False
 
-    def screen(self, window: Window, focus: screening.Focus) -> None:
+    def screen(self, window: Window, focus: screening.Focus) -> Window | None:
         self._note(window.excerpts)
         try:
-            wanted = screening.screen(window, focus, self.chat)
+            wanted = screening.screen(window, self.aim, focus, self.chat)
         except BadOutput as failure:
-            return self._fail(failure)
-        if wanted:
-            return self.read(wanted)
-        self.answered = True
-        return None
+            self._fail(failure)
+            return None
+        self.answered |= not wanted
+        return wanted
 
     def read(self, window: Window, splits: int = SPLITS_AFTER_CUT_OFF) -> None:
         self._note([window.lead_in, *window.excerpts] if window.lead_in else window.excerpts)
         try:
-            self._keep(propose(window, self.aim, self.chat), window)
+            self._keep((word if window.kind else propose)(window, self.aim, self.chat), window)
         except Overflow:
             if not (smaller := halves(window)):
                 raise

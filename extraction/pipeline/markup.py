@@ -7,7 +7,9 @@ from extraction.pipeline.shapes import Excerpt, Turn
 
 _OWN_TAGS = "goal|rejected|earlier|person|agent|call|tool|error|new|note"
 # Our tags; the tokens of ChatML, Llama, DeepSeek and Gemma; and Mistral's, in square brackets.
-_ANGLE = re.compile(rf"<(?=[|｜]|\s*/?\s*(?:(?:{_OWN_TAGS})\b|(?:think|code|s|bos|eos|sys|\w+_\w+)>))", re.I)
+_ANGLE = re.compile(
+    rf"<(?=[|｜]|\s*+/?\s*+(?:(?:{_OWN_TAGS})\b|(?:think|code|s|bos|eos|sys|\w{{1,20}}_\w{{1,20}})>))", re.I
+)
 _SQUARE = re.compile(r"\[(?=/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_[A-Z]+)\])")
 _RESTORED = str.maketrans("˂⁅", "<[")
 

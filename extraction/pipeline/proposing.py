@@ -4,8 +4,6 @@ from typing import Any
 
 from core.llm.chat import Chat, frame
 from core.llm.failures import BadOutput
-from core.llm.model import ChatModel
-from extraction.pipeline.examples import PROPOSING
 from extraction.pipeline.markup import restore, shown, tagged
 from extraction.pipeline.schemas import object_of
 from extraction.pipeline.shapes import Aim, Proposal, Window
@@ -13,7 +11,6 @@ from extraction.pipeline.shapes import Aim, Proposal, Window
 MOST_REJECTIONS = 5
 REJECTION_CHARS = 160
 REPLY_TOKENS = 2000
-SMALL_REPLY_TOKENS = 400
 
 INSTRUCTIONS = """\
 You read excerpts of a conversation with an AI agent and write down what the <goal> asks to keep, and \
@@ -32,21 +29,17 @@ _ITEM = object_of(quote=_TEXT, content=_TEXT, title=_TEXT)
 
 
 def propose(window: Window, aim: Aim, chat: Chat) -> list[Proposal]:
-    small = chat.model.is_small
-    # Left to itself, a small model goes on to write the same item again.
-    items = {"type": "array", "items": _ITEM} | ({"maxItems": 1} if small else {})
     return chat.ask(
         INSTRUCTIONS,
-        _question(window, aim),
-        schema=object_of(items=items),
-        max_tokens=SMALL_REPLY_TOKENS if small else min(REPLY_TOKENS, chat.model.context_tokens // 4),
+        question_about(window, aim),
+        schema=object_of(items={"type": "array", "items": _ITEM}),
+        max_tokens=min(REPLY_TOKENS, chat.model.context_tokens // 4),
         parse=_parse,
-        examples=PROPOSING if small else (),
     )
 
 
-def prompt_size(window: Window, aim: Aim, model: ChatModel) -> int:
-    messages = frame(INSTRUCTIONS, _question(window, aim), PROPOSING if model.is_small else ())
+def prompt_size(window: Window, aim: Aim) -> int:
+    messages = frame(INSTRUCTIONS, question_about(window, aim))
     return sum(len(message["content"]) for message in messages)
 
 
@@ -59,7 +52,7 @@ def proposals_in(reply: dict[str, Any]) -> list[Proposal]:
     ]
 
 
-def _question(window: Window, aim: Aim) -> str:
+def question_about(window: Window, aim: Aim) -> str:
     """What changes least comes first, so that a server's prompt cache covers it."""
     lines = [tagged("goal", aim.instruction)]
     for rejection in aim.rejections[:MOST_REJECTIONS]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 
 from core.redaction import REDACTED
 from core.speakers import Speaker
@@ -43,21 +42,6 @@ def candidates(turns: Sequence[Turn], shown: Sequence[Excerpt]) -> list[Turn]:
     seen = {excerpt.turn.id for excerpt in shown}
     quotable = [turn for turn in turns if turn.new and turn.speaker != Speaker.SYSTEM]
     return sorted(quotable, key=lambda turn: (turn.speaker != Speaker.HUMAN, turn.id not in seen))
-
-
-def nearly(quote: str, excerpt: Excerpt) -> Excerpt | None:
-    """The stretch that a small model copied with slips, such as a typo put right or a clause left out."""
-    text = excerpt.text
-    matcher = SequenceMatcher(None, text.lower(), quote.lower(), autojunk=False)
-    runs = [run for run in matcher.get_matching_blocks() if run.size >= 4]
-    if sum(run.size for run in runs) < 0.8 * len(quote) or not runs:
-        return None
-    start, end = runs[0].a, min(runs[-1].a + runs[-1].size, len(text))
-    while start and text[start - 1].isalnum():
-        start -= 1
-    while end < len(text) and text[end].isalnum():
-        end += 1
-    return Excerpt(excerpt.turn, excerpt.start + start, excerpt.start + end)
 
 
 def _tolerant(quote: str) -> re.Pattern[str]:

@@ -4,9 +4,9 @@ Given a whole conversation, a small model writes an item for whatever it sees fi
 kind of message a single one is, and that takes it one word.
 """
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 from core.llm.chat import Chat
@@ -18,20 +18,30 @@ from extraction.pipeline.quotes import is_trivial
 from extraction.pipeline.reading import FAILURE_PART, is_prose, pieces
 from extraction.pipeline.schemas import object_of
 from extraction.pipeline.shapes import Aim, Excerpt, Window
+from extraction.pipeline.terms import weight
 from extraction.pipeline.windows import ending_of
 
 LASTING = ("rule", "preference", "decision", "fact")
 PASSING = ("task", "question", "report")
 SOURCES = ("agent", "errors", "tools")
-REPLY_TOKENS = 60
+REPLY_TOKENS = 30
+# A shorter message is mostly a go-ahead, even where it sounds like a decision or a fact.
+SHORT = 60
+# A longer message makes sense alone, and a small model would only mix the turn before into it.
+STANDS_ALONE = 160
+LEAD_IN = 200
 
-SCREENING = """\
-You read one message from a conversation with an AI agent and say what kind of message it is.
-Worth remembering: rule (how things should always be done), preference (how the person likes things done), \
-decision (a lasting choice), fact (something learned about how things work).
-Only for now: task (a one-off instruction or go-ahead), question, report (status or an error).
-People often put a rule or preference inside a question or a task. If any part of the message is worth \
-remembering, choose that kind."""
+KINDS = """\
+You read what {writer} and say what kind of message it is.
+Goal: {goal}
+Kinds: rule (how things are always done here), preference (how the person likes things done), decision (a \
+lasting choice), fact (something learned about how things work), task (a one-off instruction), question, \
+report (status or an error). If any part of the message is a rule, preference, decision or fact, choose that."""
+
+PRINCIPLES = """\
+You read what a person wrote to an AI agent. Say whether it states or implies a general principle that would \
+hold in other tasks too, or only concerns the task at hand.
+Answer one of: principle, decision, fact, task, question, report."""
 
 FOCUSING = """\
 A goal says what to keep from conversations with an AI agent. Say where most of that is.
@@ -53,14 +63,8 @@ class Focus:
 
 
 def focus_of(aim: Aim, chat: Chat) -> Focus:
-    place = chat.ask(
-        FOCUSING,
-        f"Goal: {_quoted(aim.instruction)}",
-        schema=object_of(mostly_in={"enum": ["statements", *PASSING, *SOURCES]}),
-        max_tokens=REPLY_TOKENS,
-        parse=lambda reply: str(reply.get("mostly_in")),
-        examples=examples.FOCUSING,
-    )
+    goal = _said("Goal", aim.instruction)
+    place = _choice(chat, FOCUSING, goal, "mostly_in", ["statements", *PASSING, *SOURCES], examples.FOCUSING)
     return Focus(
         kinds=frozenset([*LASTING, place] if place in PASSING else LASTING),
         sources=frozenset(SOURCES if aim.whole else [place]),
@@ -82,22 +86,37 @@ def messages_in(excerpts: Sequence[Excerpt], focus: Focus, size: int) -> Iterato
         for piece in pieces(excerpt, size):
             if piece.text not in seen and not is_trivial(piece.text):
                 seen.add(piece.text)
-                yield Window([piece], lead_in and ending_of(lead_in))
+                yield Window(
+                    [piece], ending_of(lead_in, LEAD_IN) if lead_in and piece.size < STANDS_ALONE else None
+                )
             lead_in = piece
 
 
-def screen(window: Window, focus: Focus, chat: Chat) -> Window | None:
-    """The lead-in is left out: it doubles the reading, and the verdict is about this message alone."""
-    kind = chat.ask(
-        SCREENING,
-        "\n".join(f"{tag_of(part.turn).title()}: {_quoted(part.text)}" for part in window.excerpts),
-        schema=object_of(kind={"enum": [*LASTING, *PASSING]}),
-        max_tokens=REPLY_TOKENS,
-        parse=_kind,
-        examples=examples.SCREENING,
-    )
+def screen(window: Window, aim: Aim, focus: Focus, chat: Chat) -> Window | None:
+    """The lead-in is left out: it would double the reading, and the verdict is about this message alone."""
+    message = "\n".join(_said(tag_of(part.turn).title(), part.text) for part in window.excerpts)
     is_person = window.excerpts[0].turn.speaker == Speaker.HUMAN
-    return replace(window, kind=kind) if kind in (focus.kinds if is_person else LASTING) else None
+    writer = "a person wrote to an AI agent" if is_person else "an AI agent or its tool wrote"
+    task = KINDS.format(writer=writer, goal=defuse(" ".join(aim.instruction.split())))
+    shown = examples.KINDS if is_person else examples.KINDS_FROM_OTHERS
+    kind = _choice(chat, task, message, "kind", [*LASTING, *PASSING], shown)
+    if not is_person:
+        return replace(window, kind=kind) if kind in LASTING else None
+    is_short = weight(window.excerpts[0].text) < SHORT
+    if is_short and kind not in focus.kinds:
+        return None
+    # Asked for its kind, the model goes by a message's form, and misses a rule put as a question.
+    answers = ["principle", "decision", "fact", *PASSING]
+    is_principle = _choice(chat, PRINCIPLES, message, "contains", answers, examples.PRINCIPLES) == "principle"
+    is_wanted = kind in focus.kinds and not (is_short and kind in ("decision", "fact"))
+    return replace(window, kind=kind, is_principle=is_principle) if is_wanted or is_principle else None
+
+
+def prompt_size(excerpts: Sequence[Excerpt], size: int) -> int:
+    """Rough, as later calls depend on earlier answers: both questions about each message from a person."""
+    fixed = sum(map(len, [KINDS, PRINCIPLES, *chain(*examples.KINDS, *examples.PRINCIPLES)]))
+    windows = messages_in(excerpts, Focus(frozenset(), frozenset()), size)
+    return sum(fixed + 2 * window.excerpts[0].size for window in windows)
 
 
 def _source(excerpt: Excerpt) -> str:
@@ -116,11 +135,17 @@ def _failure(excerpts: Sequence[Excerpt], index: int) -> Window:
     return Window(parts, next(pieces(excerpts[index - 1], FAILURE_PART)) if index else None)
 
 
-def _quoted(text: str) -> str:
-    return json.dumps(defuse(text.strip()), ensure_ascii=False)
+def _said(speaker: str, text: str) -> str:
+    return examples.said(speaker, defuse(text.strip()))
 
 
-def _kind(reply: dict[str, Any]) -> str:
-    if (kind := reply.get("kind")) not in (*LASTING, *PASSING):
-        raise BadOutput("The model's reply is JSON, but names no kind of message.")
-    return str(kind)
+def _choice(
+    chat: Chat, task: str, question: str, field: str, options: list[str], shown: Sequence[tuple[str, str]]
+) -> str:
+    def parse(reply: dict[str, Any]) -> str:
+        if reply.get(field) not in options:
+            raise BadOutput("The model's reply is JSON, but not one of the answers it was offered.")
+        return str(reply[field])
+
+    schema = object_of(**{field: {"enum": options}})
+    return chat.ask(task, question, schema=schema, max_tokens=REPLY_TOKENS, parse=parse, examples=shown)

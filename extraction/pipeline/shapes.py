@@ -94,6 +94,7 @@ class Window:
     lead_in: Excerpt | None = None
     # What screening took it for, on a model that screens.
     kind: str = ""
+    is_principle: bool = False
 
 
 @dataclass(frozen=True)
@@ -103,3 +104,5 @@ class Proposal:
     title: str
     content: str
     quote: str
+    # Why it should not be kept, where that is known already.
+    objection: str = ""

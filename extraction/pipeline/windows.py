@@ -32,7 +32,7 @@ def halves(window: Window) -> list[Window]:
         used += parts[middle].size + FRAME
         middle += 1
     split = _chained([parts[:middle], parts[middle:]], window.lead_in, min(LEAD_IN, total // 8))
-    return [replace(half, kind=window.kind) for half in split]
+    return [replace(window, excerpts=half.excerpts, lead_in=half.lead_in) for half in split]
 
 
 def ending_of(excerpt: Excerpt, size: int = LEAD_IN) -> Excerpt:

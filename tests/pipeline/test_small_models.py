@@ -1,12 +1,13 @@
+from collections import defaultdict
 from dataclasses import replace
 
 import pytest
 
 from core.llm.failures import BadOutput
-from extraction.pipeline.extract import extract
-from tests.pipeline.talk import AIM, item, question, talk
+from extraction.pipeline.extract import estimate, extract
+from tests.pipeline.talk import AIM, question, talk
 
-RULE = "we deploy only from the mian branch"
+RULE = "we deploy only from the main branch"
 TURNS = talk(
     "person: Please get this out today.",
     "call: Bash make release",
@@ -17,16 +18,19 @@ TURNS = talk(
 )
 
 
-def behave(model, *, place="statements", kinds=None, proposed=None):
-    """Answers each of the three questions, and returns the messages that each was asked about."""
-    asked = {"mostly_in": [], "kind": [], "items": []}
+def behave(model, *, place="statements", kinds=None, principle=None, **wording):
+    """Answers each of the questions, and returns the messages that each was asked about."""
+    asked = defaultdict(list)
 
     def respond(request):
         field = next(iter(request["response_format"]["json_schema"]["schema"]["properties"]))
-        asked[field].append(question(request))
-        matching = (kind for words, kind in (kinds or {RULE: "rule"}).items() if words in question(request))
-        kind = next(matching, "question")
-        return {field: {"mostly_in": place, "kind": kind, "items": [proposed or item(RULE)]}[field]}
+        message = question(request)
+        asked[field].append(message)
+        if field == "content":
+            return {"content": message.splitlines()[-1], "title": "A title", "on_topic": True} | wording
+        matching = (kind for words, kind in (kinds or {RULE: "rule"}).items() if words in message)
+        contains = "principle" if principle and principle in message else "task"
+        return {field: {"mostly_in": place, "kind": next(matching, "question"), "contains": contains}[field]}
 
     model.respond = respond
     return asked
@@ -34,9 +38,9 @@ def behave(model, *, place="statements", kinds=None, proposed=None):
 
 def test_only_lasting_messages_are_written_up_with_what_they_answer(model, small_chat):
     asked = behave(model)
-    assert [finding.quote for finding in extract(TURNS, AIM, small_chat).findings] == [RULE]
+    assert [finding.quote for finding in extract(TURNS, AIM, small_chat).findings] == [TURNS[4].text]
     assert len(asked["kind"]) == 2
-    (prompt,) = asked["items"]
+    (prompt,) = asked["content"]
     assert "Shall I deploy from this branch?</earlier>" in prompt
 
 
@@ -49,9 +53,9 @@ def test_only_lasting_messages_are_written_up_with_what_they_answer(model, small
     ],
 )
 def test_the_goal_decides_where_items_are_looked_for(model, small_chat, place, words, kind, speaker):
-    behave(model, kinds={words: kind}, proposed=item(words))
+    behave(model, kinds={words: kind})
     assert extract(TURNS, AIM, small_chat).findings == []
-    behave(model, place=place, kinds={words: kind}, proposed=item(words))
+    behave(model, place=place, kinds={words: kind}, content=words)
     assert [finding.speaker for finding in extract(TURNS, AIM, small_chat).findings] == [speaker]
 
 
@@ -60,22 +64,51 @@ def test_a_goal_that_asks_for_everything_screens_every_speaker(model, small_chat
     assert len(extract(TURNS, replace(AIM, whole=True), small_chat).read) == 5
 
 
-def test_a_quote_copied_with_a_slip_is_still_the_messages_own(model, small_chat):
-    behave(model, proposed=item("We deploy only from the main branch"))
-    assert extract(TURNS, AIM, small_chat).findings[0].quote == RULE
+def test_a_rule_put_as_a_question_is_kept_and_ranks_below_a_stated_one(model, small_chat):
+    asking = "Shouldn't every release be tagged before it goes anywhere near production?"
+    behave(model, principle="every release")
+    asked, stated = extract(talk(f"person: {asking}", f"person: {RULE}"), AIM, small_chat).findings
+    assert asked.quote == asking
+    assert asked.confidence < stated.confidence
 
 
-def test_the_prompts_own_example_is_dropped(model, small_chat):
-    behave(model, proposed=item("we never do that here, use the fixtures"))
+def test_a_short_go_ahead_is_not_a_decision(model, small_chat):
+    behave(model, kinds={"second one": "decision"})
+    assert extract(talk("person: ok, take the second one"), AIM, small_chat).findings == []
+
+
+def test_a_long_message_is_quoted_where_it_supports_the_item(model, small_chat):
+    said = "Here is some background. " * 14 + f"Anyway, {RULE}. " + "And that is about all. " * 12
+    behave(model, content="Deploy only from the main branch.")
+    (finding,) = extract(talk(f"person: {said}"), AIM, small_chat).findings
+    assert RULE in finding.quote
+    assert said[finding.start :].startswith(finding.quote)
+    assert len(finding.quote) <= 300
+
+
+def test_an_item_outside_the_goal_is_dropped_with_the_reason(model, small_chat):
+    behave(model, on_topic=False)
     extraction = extract(TURNS, AIM, small_chat)
-    assert (extraction.findings, len(extraction.dropped)) == ([], 1)
+    assert extraction.findings == []
+    assert "outside the goal" in extraction.dropped[0].reason
+
+
+def test_the_prompts_own_example_never_becomes_an_item(model, small_chat):
+    behave(model, content="Never mock the database in tests; use the fixtures.")
+    assert [finding.content for finding in extract(TURNS, AIM, small_chat).findings] == [TURNS[4].text]
 
 
 def test_wording_that_drifts_out_of_the_conversations_language_gives_way_to_the_quote(model, small_chat):
     said = "周五一律不要部署"
-    behave(model, kinds={said: "rule"}, proposed=item(said, "Never deploy on Fridays."))
+    behave(model, kinds={said: "rule"}, content="Never deploy on Fridays.")
     (finding,) = extract(talk(f"person: {said}"), AIM, small_chat).findings
     assert finding.title == finding.content == said
+
+
+def test_the_estimate_is_near_what_is_sent(model, small_chat):
+    behave(model)
+    extract(TURNS, AIM, small_chat)
+    assert 0.5 < estimate(TURNS, AIM, small_chat.model) / len("".join(model.prompts)) < 2
 
 
 def test_screening_that_brings_nonsense_is_a_failure(model, small_chat):
