@@ -26,6 +26,8 @@ from tests.real_server import Server, eventually, free_port
 
 CONVERSATIONS, TURNS, BATCH = 200, 10, 100
 RUNS = 3
+# For a server to finish starting.
+SETTLE_SECONDS = 4
 # Phoenix has no setting that keeps its gRPC port off other interfaces, and the load does not use that port.
 PHOENIX = """
 from phoenix.server.grpc_server import GrpcServer
@@ -87,6 +89,8 @@ def gleanwell(load: Load) -> Result:
     ):
         token = server.start().token("benchmark")
         api = server.api(token)
+        api.get("me").raise_for_status()
+        time.sleep(SETTLE_SECONDS)
         started = time.perf_counter()
         load.send(server.url, {"authorization": f"Bearer {token}"})
         stored = listed(api, "conversations")
@@ -129,6 +133,7 @@ def phoenix(load: Load, python: str) -> Result:
         )
         try:
             eventually(is_ready, 120)
+            time.sleep(SETTLE_SECONDS)
             started = time.perf_counter()
             load.send(url, {})
             with closing(sqlite3.connect(f"file:{folder}/phoenix.db?mode=ro", uri=True)) as database:
@@ -171,9 +176,8 @@ def main() -> None:
     for conversations, turns in [(10 * CONVERSATIONS, TURNS), (CONVERSATIONS, 10 * TURNS)] * options.scale:
         larger = gleanwell(Load(generator, options.convention, conversations, turns))
         larger.show(f"{conversations:,} conversations of {turns} turns")
-        print(
-            f"  {larger.sent_bytes / ours.sent_bytes:.1f} times the bytes, {larger.seconds / ours.seconds:.1f} times the time"
-        )
+        size, duration = larger.sent_bytes / ours.sent_bytes, larger.seconds / ours.seconds
+        print(f"  {size:.1f} times the bytes, {duration:.1f} times the time")
 
 
 if __name__ == "__main__":

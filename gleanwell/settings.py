@@ -51,7 +51,8 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON;"
+        " PRAGMA wal_autocheckpoint=400",
     }
 else:
     DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
@@ -85,6 +86,7 @@ INSTALLED_APPS = [
     "knowledge",
     "extraction",
     "review",
+    "packs",
     "workbench",
 ]
 MIDDLEWARE = [

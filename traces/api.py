@@ -111,6 +111,8 @@ class Receiver(ProjectView):
 
 
 def _shown(stored: Stored | None) -> dict[str, Any]:
+    if stored and stored.purged:
+        return {"id": None, "added": 0, "purged": True}
     return {"id": stored.id, "added": stored.added} if stored else {"id": None, "added": 0}
 
 

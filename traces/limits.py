@@ -1,5 +1,7 @@
 """How much one sender may bring. Clients stay under these, and docs/sending-traces.md states them."""
 
+from core.errors import TooLarge
+
 # For one request, both as sent and after decompression.
 BODY_BYTES = 64 * 2**20
 UPLOAD_BYTES = 1024 * 2**20
@@ -19,6 +21,11 @@ KEY_CHARACTERS = 100
 SPAN_ID_CHARACTERS = 64
 
 _ROOM_FOR_MARK = 100
+
+
+def check_span_count(count: int) -> None:
+    if count > SPANS_A_REQUEST:
+        raise TooLarge(f"One request may hold {SPANS_A_REQUEST:,} spans or log records.")
 
 
 def cut(text: str) -> str:

@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models import Q
 
 from core.models import Project, Record, User
+from core.vault import digest
 
 
 class Conversation(Record):
@@ -51,6 +52,20 @@ class Message(models.Model):
         indexes = [models.Index(fields=["conversation", "position"])]
 
 
+class Tombstone(Record):
+    """What is left of a purged conversation: its id, and enough to know it if it is sent again."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
+    # Of its `external_id`.
+    digest = models.CharField(max_length=64, db_index=True)
+
+    @classmethod
+    def of(cls, conversation: Conversation) -> "Tombstone":
+        origin = {"project_id": conversation.project_id, "owner_id": conversation.owner_id}
+        return cls(id=conversation.id, digest=digest(conversation.external_id), **origin)
+
+
 class Journal(models.Model):
     """The spans that a conversation was rebuilt from, as ids, times and digests. It holds no text."""
 
@@ -74,6 +89,7 @@ class Trace(models.Model):
     closes = models.BigIntegerField(null=True)
     length = models.PositiveIntegerField()
     follows = models.BooleanField()
+    others = models.TextField()
 
     class Meta:
         indexes = [models.Index(fields=[name]) for name in ("trace_id", "opens", "closes")]

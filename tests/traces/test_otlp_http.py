@@ -93,6 +93,13 @@ def test_a_bad_body_is_refused_with_its_cause(admin, body, options, status, caus
     assert cause in admin.page("sources")
 
 
+def test_too_many_spans_are_refused(admin, monkeypatch):
+    monkeypatch.setattr(limits, "SPANS_A_REQUEST", 2)
+    post(admin, traces([CALL] * 3), expect=413)
+    post(admin, binary_traces([CALL] * 3), content_type=PROTOBUF, expect=413)
+    assert stored(admin) == {}
+
+
 def test_a_protobuf_error_is_a_protobuf_status(admin):
     response = post(admin, b"\xff\xff\xff", content_type=PROTOBUF, expect=400)
     assert "not an OTLP request" in Status.FromString(response.content).message

@@ -154,6 +154,16 @@ def test_a_sub_agents_task_is_not_a_persons(in_any_order, parent):
     ]
 
 
+def test_a_sub_agent_with_a_conversation_id_of_its_own_is_still_no_person(in_any_order):
+    sent = [
+        span("plan", genai(turns("Price of tea?"), asks("research")), session="parent"),
+        span("run", tool("research", {}, "3 euros"), at=3, until=9, session="parent"),
+        span("inner", genai(turns("Look up tea"), "3 euros"), parent="agent", at=4, session="child"),
+    ]
+    found = stored(in_any_order(sent), "speaker", "kind")
+    assert (found["parent"][0], found["child"][0]) == (("human", "text"), ("agent", "delegation"))
+
+
 def test_a_tool_that_answers_the_same_twice_has_two_results(in_any_order):
     call = asks("poll")
     once = [*turns("Wait for it"), ("assistant", call), returns("pending")]

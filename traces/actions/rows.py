@@ -1,10 +1,10 @@
 """Many rows by one prepared statement. The ORM's bulk methods would spend most of their time on SQL text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import DateTimeField, Field, ForeignKey, Model, UUIDField
 
 Rows = Sequence[Sequence[Any]]
@@ -31,12 +31,15 @@ def _fields(model: type[Model], names: Sequence[str]) -> list[Field]:
 def _execute(statement: str, fields: list[Field], rows: Rows) -> None:
     if not rows:
         return
-    database = connections[DEFAULT_DB_ALIAS]
-    columns = [
-        map(cache(partial(field.get_db_prep_save, connection=database)), values)
-        if isinstance(field, DateTimeField | ForeignKey | UUIDField)
-        else values
-        for field, values in zip(fields, zip(*rows, strict=True), strict=True)
-    ]
-    with database.cursor() as cursor:
+    columns = map(_adapted, fields, zip(*rows, strict=True))
+    with connection.cursor() as cursor:
         cursor.executemany(statement, list(zip(*columns, strict=True)))
+
+
+def _adapted(field: Field, values: Sequence[Any]) -> Iterator[Any]:
+    database = connections[DEFAULT_DB_ALIAS]
+    if isinstance(field, DateTimeField):
+        return map(cache(database.ops.adapt_datetimefield_value), values)
+    if isinstance(field, ForeignKey | UUIDField):
+        return map(cache(partial(field.get_db_prep_save, connection=database)), values)
+    return iter(values)

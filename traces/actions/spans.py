@@ -1,5 +1,6 @@
 """Takes in OpenTelemetry spans and logs. Their messages can be read as soon as this returns."""
 
+import threading
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import fields
@@ -7,7 +8,6 @@ from operator import attrgetter
 
 from django.db.models import Q, QuerySet
 
-from core.errors import TooLarge
 from traces import limits
 from traces.actions import rows
 from traces.actions.books import open_books
@@ -16,7 +16,7 @@ from traces.actions.sources import Sender, note_refusal, note_sent
 from traces.actions.writer import Writer, writing
 from traces.models import Trace
 from traces.otlp.reading import Reading
-from traces.otlp.routing import Route, Router
+from traces.otlp.routing import Route, Router, tools_around
 from traces.otlp.spans import Export
 from traces.shapes import ParsedMessage
 
@@ -24,19 +24,21 @@ SPANS_A_TRANSACTION = 4_000
 # Of the stored traces that a request's histories may continue, the latest so many are considered.
 PARTNERS = 5_000
 
+# Threads that read at once only hand Python's own lock back and forth.
+_reading_turn = threading.Lock()
 _ROUTE = [field.name for field in fields(Route)]
 _values_of = attrgetter(*_ROUTE)
 
 
 def receive_spans(sender: Sender, export: Export) -> Counter[tuple[str, str]]:
     """How many spans were refused, by code and reason."""
-    if len(export.spans) + len(export.logs) > limits.SPANS_A_REQUEST:
-        raise TooLarge(f"One request may hold {limits.SPANS_A_REQUEST:,} spans or log records.")
+    limits.check_span_count(len(export.spans) + len(export.logs))
     rejected: Counter[tuple[str, str]] = Counter()
     counted: set[str] = set()
     for part in _parts(export):
         reading = Reading()
-        reading.add(part)
+        with _reading_turn:
+            reading.add(part)
         with writing(sender.project, sender.owner) as writer:
             _store(writer, reading)
             for service, tally in reading.tallies.items():
@@ -62,15 +64,18 @@ def _store(writer: Writer, reading: Reading) -> None:
     router.chain(_load(_partners(traces, router), stored)[::-1])
 
     arrived = router.by_conversation()
-    books = open_books(
-        writer, {*arrived, *(name for move in router.moves for name in move[:2])}, reading.texts
-    )
+    shared = router.sharing_traces()
+    moving = (name for move in router.moves for name in (move.source, move.target))
+    books = open_books(writer, {*arrived, *shared, *moving}, reading.texts)
+    arrived = {name: sent for name, sent in arrived.items() if not books[name].draft.is_purged}
     for move in router.moves:
-        if moved := move_steps(books, move):
+        if not books[move.target].draft.is_purged and (moved := move_steps(books, move)):
             traces.filter(trace_id__in=moved).update(external_id=move.target, named=move.named)
     for name, sent in arrived.items():
         books[name].draft.source = sent[0].source
         books[name].arriving += (one.step for one in sent)
+    for name, step in tools_around({name: books[name].steps for name in shared}):
+        books[name].arriving.append(step)
     save_books(writer, books.values())
     for name, sent in arrived.items():
         added = sum(isinstance(one, ParsedMessage) for one in books[name].draft.messages)

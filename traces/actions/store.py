@@ -20,6 +20,7 @@ class Stored:
     id: UUID
     created: bool
     added: int
+    purged: bool = False
 
 
 def store_conversations(
@@ -34,6 +35,9 @@ def store_conversations(
             changed: dict[UUID, Draft] = {}
             for conversation in batch:
                 draft = drafts[conversation.external_id]
+                if draft.is_purged:
+                    results.append(Stored(draft.id, False, 0, purged=True))
+                    continue
                 created, added = draft.is_new and draft.id not in changed, _add(draft, conversation)
                 if created or added:
                     changed[draft.id] = draft

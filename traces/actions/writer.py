@@ -14,9 +14,10 @@ from django.utils import timezone
 
 from core.errors import TooLarge
 from core.models import Project, User
+from core.vault import digest
 from traces import limits
 from traces.actions import rows
-from traces.models import Conversation, Message
+from traces.models import Conversation, Message, Tombstone
 from traces.shapes import ParsedMessage
 
 _PLACEMENT = ("conversation", "position", "key", "speaker", "kind", "written_at", "trace_id", "span_id")
@@ -62,6 +63,8 @@ class Draft:
     stored_count: int = 0
     source: str = ""
     is_new: bool = False
+    # Nothing may be stored under its name again.
+    is_purged: bool = False
     # How many stored messages come before `messages` and stay as they are.
     skipped: int = 0
     messages: Sequence[Held | Revised | ParsedMessage] = field(default_factory=list)
@@ -83,6 +86,10 @@ class Writer:
         names = "id", "external_id", "title", "started_at", "last_message_at", "message_count"
         for row in found.values_list(*names):
             drafts[row[1]] = Draft(*row)
+        new = {digest(name): name for name, draft in drafts.items() if draft.is_new}
+        purged = Tombstone.objects.filter(project=self.project, owner=self.owner, digest__in=new)
+        for conversation_id, hashed in purged.values_list("id", "digest") if new else ():
+            drafts[new[hashed]] = Draft(conversation_id, new[hashed], is_new=True, is_purged=True)
         return drafts
 
     def save(self, drafts: Iterable[Draft]) -> None:

@@ -6,7 +6,7 @@ from traces.loose import Record
 from traces.otlp import wire_json
 from traces.otlp.reading import Reading
 from traces.otlp.rebuild import Rebuild
-from traces.otlp.routing import Router
+from traces.otlp.routing import Router, tools_around
 from traces.shapes import ParsedConversation
 
 
@@ -20,7 +20,12 @@ def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
         reading.add(wire_json.read(record))
     router = Router(reading, [])
     router.chain([])
-    for name, arrived in router.by_conversation().items():
-        placed = Rebuild().start((sent.step for sent in arrived), reading.texts.get)
-        messages = [one.with_text(reading.texts[one.ref]) for one in placed]
-        yield ParsedConversation(name, arrived[0].source, messages)
+    arrived = router.by_conversation()
+    steps = {name: [one.step for one in sent] for name, sent in arrived.items()}
+    for name, tool in list(tools_around({name: steps.get(name, []) for name in router.sharing_traces()})):
+        steps[name].append(tool)
+    for name, sent in arrived.items():
+        placed = Rebuild().start(steps[name], reading.texts.get)
+        yield ParsedConversation(
+            name, sent[0].source, [one.with_text(reading.texts[one.ref]) for one in placed]
+        )

@@ -43,11 +43,7 @@ class Authors:
         return self._traces[step.trace_id].prompts not in (None, prompts)
 
     def is_inside_tool(self, step: Step) -> bool:
-        """By time, as some instrumentations do not make a sub-agent a child of the tool that runs it."""
-        return any(
-            tool.span_id == step.parent_id or (tool.start < step.start < tool.end and step.end <= tool.end)
-            for tool in self._traces[step.trace_id].tools
-        )
+        return any(map(step.is_inside, self._traces[step.trace_id].tools))
 
     def judge(self, entry: Entry, prompts: list[str], text_of: TextOf, *, continues: bool) -> None:
         """Sets the voice of the `user` turn that ends a call. `continues`: its history was seen before."""

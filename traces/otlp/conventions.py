@@ -18,6 +18,7 @@ from traces.shapes import ParsedMessage
 
 MODEL_OPERATIONS = ("chat", "text_completion", "generate_content", "completion")
 WRAPPER_OPERATIONS = ("invoke_agent", "invoke_workflow")
+KIND = "openinference.span.kind"
 # What OpenInference and Claude Code write in place of content that they were told to hide.
 HIDDEN = ("__REDACTED__", "<REDACTED>", "[REDACTED]")
 
@@ -37,7 +38,7 @@ class Content(NamedTuple):
 
 def openinference(span: Span) -> Content | None:
     attributes = span.attributes
-    kind = as_text(attributes.get("openinference.span.kind")).upper()
+    kind = as_text(attributes.get(KIND)).upper()
     given, returned = shown(attributes.get("input.value")), shown(attributes.get("output.value"))
     if kind == "TOOL":
         return tool_use(
@@ -113,7 +114,8 @@ def genai(span: Span) -> Content | None:
     return None
 
 
-READERS: tuple[Callable[[Span], Content | None], ...] = (vercel, genai, openinference)
+def readers_for(span: Span) -> tuple[Callable[[Span], Content | None], ...]:
+    return (vercel, openinference, genai) if KIND in span.attributes else (vercel, genai, openinference)
 
 
 def tool_use(convention: str, name: Any, given: Any, returned: Any, failed: bool) -> Content:

@@ -128,7 +128,7 @@ class Reading:
 def _in_span(span: Span) -> Content | None:
     """A span may follow several conventions at once. The first with something to say is read."""
     empty = None
-    for reader in conventions.READERS:
+    for reader in conventions.readers_for(span):
         content = reader(span)
         if content and (content.inputs or content.outputs):
             return content

@@ -6,7 +6,7 @@ after the trace. What is learnt later moves the steps that came earlier.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import NamedTuple
@@ -14,6 +14,8 @@ from typing import NamedTuple
 from traces.assembly import fingerprint
 from traces.otlp.reading import Reading
 from traces.otlp.steps import AGENT, CALL, HUMAN, Role, Sent, Step
+
+MOST_OTHERS = 32
 
 
 @dataclass(slots=True)
@@ -28,6 +30,8 @@ class Route:
     closes: int | None = None
     length: int = 0
     follows: bool = False
+    # Further conversation ids that its spans state, one a line.
+    others: str = ""
 
 
 class Move(NamedTuple):
@@ -53,6 +57,7 @@ class Router:
             if trace_id := sent.step.trace_id:
                 self._learn([] if trace_id in self.routes else [Route(trace_id, trace_id)])
                 _measure(self.routes[trace_id], sent.step)
+                _note_other(self.routes[trace_id], sent.session)
 
     def chain(self, stored: Iterable[Route]) -> None:
         """Joins traces that continue one another. Takes stored routes that may fit those here, oldest first."""
@@ -80,6 +85,11 @@ class Router:
             grouped[sent.session or (route.external_id if route else fingerprint(sent.step))].append(sent)
         return grouped
 
+    def sharing_traces(self) -> set[str]:
+        """The conversations that have a trace in common with another."""
+        shared = (route for route in self.routes.values() if route.others)
+        return {name for route in shared for name in (route.external_id, *route.others.split("\n")) if name}
+
     def _learn(self, routes: Iterable[Route]) -> None:
         for route in routes:
             if route.trace_id not in self.routes:
@@ -106,6 +116,27 @@ class Router:
             for route in self._members.pop(source, []):
                 route.external_id, route.named = target, named
                 self._members[target].append(route)
+
+
+def tools_around(conversations: dict[str, list[Step]]) -> Iterator[tuple[str, Step]]:
+    """Some sub-agents have a conversation id of their own. Each gets the bare outline of the tool that ran it."""
+    tools = defaultdict(list)
+    for name, steps in conversations.items():
+        for step in steps:
+            if step.role == Role.TOOL and step.inputs:
+                tools[step.trace_id].append((name, step))
+    for name, steps in conversations.items():
+        for step in steps:
+            for home, tool in tools[step.trace_id] if step.role < Role.TOOL else ():
+                if home != name and step.is_inside(tool):
+                    yield name, tool._replace(inputs=[], outputs=[], errors=[])
+
+
+def _note_other(route: Route, session: str) -> None:
+    if session and session != route.external_id:
+        others = route.others.split("\n")
+        if session not in others and len(others) <= MOST_OTHERS:
+            route.others += f"{session}\n"
 
 
 def _measure(route: Route, step: Step) -> None:

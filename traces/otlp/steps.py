@@ -51,6 +51,10 @@ class Step(NamedTuple):
     def identity(self) -> tuple[object, ...]:
         return self.role, self.trace_id, self.span_id, self.start, len(self.inputs), *self.outputs
 
+    def is_inside(self, tool: "Step") -> bool:
+        """By time too, as some instrumentations do not make a sub-agent a child of the tool that runs it."""
+        return tool.span_id == self.parent_id or (tool.start < self.start < tool.end and self.end <= tool.end)
+
 
 @dataclass(slots=True)
 class Sent:

@@ -9,6 +9,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.trace.v1 import trace_pb2
 
+from traces.limits import check_span_count
 from traces.loose import Record
 from traces.otlp.spans import Span
 from traces.otlp.wire_json import SPAN_ID_BYTES, TRACE_ID_BYTES
@@ -20,6 +21,7 @@ def read_spans(body: bytes) -> list[Span] | None:
         request = ExportTraceServiceRequest.FromString(body)
     except DecodeError:
         return None
+    check_span_count(sum(len(one.spans) for group in request.resource_spans for one in group.scope_spans))
     spans: list[Span] = []
     for group in request.resource_spans:
         resource = _attributes(group.resource.attributes)
@@ -32,6 +34,7 @@ def read_logs(body: bytes) -> list[Span] | None:
         request = ExportLogsServiceRequest.FromString(body)
     except DecodeError:
         return None
+    check_span_count(sum(len(one.log_records) for group in request.resource_logs for one in group.scope_logs))
     logs = []
     for group in request.resource_logs:
         resource = _attributes(group.resource.attributes)
