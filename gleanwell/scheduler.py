@@ -17,8 +17,11 @@ from core.tasks import work
 from extraction.actions.backfills import feed_backfills
 from extraction.actions.scheduling import schedule_idle_conversations
 from knowledge.vectors import schedule_embedding
+from packs.actions.packs import delete_expired_packs
+from review.actions.following import schedule_subscriptions
 from review.actions.nominating import nominate_due_items
 from traces.actions.sources import forget_old_activity
+from workbench.purge.actions import purge_withdrawn_entries
 
 logger = logging.getLogger(__name__)
 
@@ -44,8 +47,11 @@ SWEEPS: dict[Callable[[], None], float] = {
     schedule_idle_conversations: 0,
     feed_backfills: 0,
     nominate_due_items: 0,
+    schedule_subscriptions: 2,
+    purge_withdrawn_entries: 5,
     schedule_embedding: 1,
     announce_jobs: 0,
+    delete_expired_packs: 60,
     trim_broker: 600,
     forget_old_activity: 3600,
 }

@@ -9,10 +9,13 @@ API = [
     "goals.api",
     "knowledge.api",
     "extraction.api",
-    "review.api",
+    "review.api.routes",
+    "packs.api.packs",
+    "packs.api.datasets",
+    "workbench.purge.api",
     "knowledge.trust_api",
 ]
-PAGES = ["core.urls", "traces.urls", "review.urls", "workbench.urls"]
+PAGES = ["core.urls", "traces.urls", "review.urls", "packs.urls", "workbench.urls"]
 
 urlpatterns = [
     path("healthz", status.health),

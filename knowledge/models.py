@@ -285,6 +285,7 @@ class Delivery(Record):
         HOOK = "hook"
         INSTRUCTIONS = "instructions"
         PACK = "pack"
+        BRIEFING = "briefing"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="deliveries", db_index=False)
     user = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)

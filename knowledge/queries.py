@@ -45,7 +45,7 @@ def filter_items(items: QuerySet[Item], *, goal: Any = None, **fields: str) -> Q
 
 def claims_for(actor: Actor, item: Item) -> QuerySet[Claim]:
     """An earlier wording may hold what was edited out before approval, so readers get only the served one."""
-    claims = item.claims.select_related("author", "key__user").order_by("-created_at")
+    claims = item.claims.exclude(fingerprint="").select_related("author", "key__user").order_by("-created_at")
     if actor.can(Ability.REVIEW) or item.owner_id == actor.user.id:
         return claims
     return claims.filter(Q(id=item.claim_id) | Q(author=actor.user))
@@ -57,6 +57,23 @@ def endorsements_for(actor: Actor, item: Item) -> QuerySet[Endorsement]:
     if actor.can(Ability.REVIEW) or item.owner_id == actor.user.id:
         return endorsements
     return endorsements.filter(Q(claim=item.claim_id) | Q(person=actor.user) | Q(evidence__isnull=False))
+
+
+def open_flags_on(actor: Actor, items: Sequence[Item]) -> dict[Any, list[Endorsement]]:
+    """Reviewers also get those on an item's commons version, whose senders are not to be shown."""
+    flags = Endorsement.objects.filter(item__in=items).open_flags().select_related("key__user").order_by("id")
+    if not actor.can(Ability.REVIEW):
+        flags = flags.filter(publication=None, claim=F("item__claim"))
+    by_item: dict[Any, list[Endorsement]] = defaultdict(list)
+    for flag in flags:
+        by_item[flag.item_id].append(flag)
+    return by_item
+
+
+def relations_of(actor: Actor, item: Item) -> QuerySet[Relation]:
+    visible = items_for(actor, as_admin=False).values("id")
+    links = Relation.objects.filter(Q(source=item, target__in=visible) | Q(target=item, source__in=visible))
+    return links.select_related("source__claim", "target__claim").order_by("id")
 
 
 def evidence_for(actor: Actor, items: Sequence[Item], *, as_admin: bool = True) -> dict[Any, list[Evidence]]:
@@ -124,6 +141,7 @@ class Grounds:
     quotes: list[tuple[Evidence, Setting | None]]
     unseen: int
     conflicts: list[Item]
+    flags: list[Endorsement]
 
 
 def grounds_of(actor: Actor, item: Item) -> Grounds:
@@ -134,4 +152,9 @@ def grounds_of(actor: Actor, item: Item) -> Grounds:
         setting_of(actor, one) if number < QUOTES_IN_SETTING else None for number, one in enumerate(quotes)
     ]
     conflicts = list(conflicts_of(actor, item)[:MOST_QUOTES])
-    return Grounds(list(zip(quotes, settings, strict=True)), item.evidence_count - len(quotes), conflicts)
+    return Grounds(
+        list(zip(quotes, settings, strict=True)),
+        item.evidence_count - len(quotes),
+        conflicts,
+        open_flags_on(actor, [item])[item.id],
+    )

@@ -36,6 +36,12 @@ class ClaimSerializer(SignedSerializer):
     claim_id = serializers.CharField()
 
 
+def one_verdict(fields: dict[str, Any]) -> dict[str, Any]:
+    if ("verdict" in fields) == ("signed" in fields):
+        raise serializers.ValidationError({"verdict": "Send either this or a signed record."})
+    return fields
+
+
 class TrustSerializer(serializers.Serializer):
     confidence = serializers.FloatField()
     corroborations = serializers.IntegerField()

@@ -17,7 +17,7 @@ from knowledge.actions.endorsing import LONGEST_BASIS, Opinion, endorse, report_
 from knowledge.actions.keys import rotate_key
 from knowledge.models import Endorsement
 from knowledge.queries import claims_for, endorsements_for, get_item
-from knowledge.serializers import ClaimSerializer, SignedSerializer
+from knowledge.serializers import ClaimSerializer, SignedSerializer, one_verdict
 from knowledge.wording import LONGEST_REF
 
 MOST_CHANGES = 10_000
@@ -33,9 +33,7 @@ class OpinionSerializer(serializers.Serializer):
     duplicate_of = serializers.UUIDField(required=False)
 
     def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
-        if ("verdict" in fields) == ("signed" in fields):
-            raise serializers.ValidationError("Send either a verdict or a signed record.")
-        return fields
+        return one_verdict(fields)
 
 
 class EndorsementSerializer(SignedSerializer):

@@ -1,26 +1,67 @@
+import uuid
+
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 from core.models import Project, Record, User
-from knowledge.models import Claim, Item, Tier
+from knowledge.models import Claim, Item, SignedRecord, Tier
+from knowledge.statements import OWN_REF
+
+
+class Policy(models.Model):
+    """How a project decides promotions to one tier. Without a row, these defaults hold."""
+
+    class Mode(models.TextChoices):
+        REVIEW = "review"
+        AUTOMATIC = "automatic"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="policies", db_index=False)
+    tier = models.CharField(max_length=10, choices=Tier)
+    mode = models.CharField(max_length=10, choices=Mode, default=Mode.REVIEW)
+    approvals = models.PositiveSmallIntegerField(default=1)
+    # Nothing about these is approved for the team, or nominated for the commons, without a person.
+    protected_topics = models.JSONField(default=list)
+    # For the team: how long an item goes uncorroborated before a briefing says to verify it.
+    stale_after_days = models.PositiveSmallIntegerField(default=30)
+    # For the commons: how many other people must corroborate an item to nominate it. Empty means never.
+    corroborations = models.PositiveSmallIntegerField(null=True, default=2)
+    # For the commons: names that must not reach it, beside the project's and its people's.
+    private_names = models.JSONField(default=list)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "tier"], name="one_policy")]
 
 
 class Promotion(Record):
-    """A request to serve one claim at a tier: the next one up, or the item's own for a revision."""
+    """A request to raise an item one tier, or to revise its approved words."""
 
     class Status(models.TextChoices):
         PENDING = "pending"
         ACCEPTED = "accepted"
         REJECTED = "rejected"
 
+    class Draft(models.TextChoices):
+        WAITING = "waiting"
+        DONE = "done"
+        FAILED = "failed"
+
     project = models.ForeignKey(Project, models.CASCADE, related_name="promotions", db_index=False)
     item = models.ForeignKey(Item, models.CASCADE, related_name="promotions")
+    # The wording as proposed, and as it stands after a model's draft or an edit made while deciding.
+    nominated = models.ForeignKey(Claim, models.CASCADE, related_name="+")
     claim = models.ForeignKey(Claim, models.CASCADE, related_name="+")
     tier = models.CharField(max_length=10, choices=Tier)
     is_revision = models.BooleanField(default=False)
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    # As the policy stood when it was proposed.
+    approvals_needed = models.PositiveSmallIntegerField()
     # Empty for an automatic nomination.
     proposer = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    # For the commons: how the model's generalised version is coming on.
+    draft = models.CharField(max_length=10, choices=Draft, blank=True)
+    # Why there is no draft, or why it was closed without a verdict.
+    note = models.TextField(blank=True)
     decided_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -31,16 +72,77 @@ class Promotion(Record):
             )
         ]
 
+    @property
+    def approvals(self) -> int:
+        """Only those of the wording as it stands."""
+        return sum(
+            one.verdict == Verdict.Choice.APPROVE and one.claim_id == self.claim_id
+            for one in self.verdicts.all()
+        )
 
-class Verdict(Record):
+
+class Verdict(Record, SignedRecord):
     class Choice(models.TextChoices):
         APPROVE = "approve"
         REJECT = "reject"
 
-    promotion = models.ForeignKey(Promotion, models.CASCADE, related_name="verdicts")
-    reviewer = models.ForeignKey(User, models.PROTECT, related_name="+")
+    promotion = models.ForeignKey(Promotion, models.CASCADE, related_name="verdicts", db_index=False)
+    # Empty when the policy approved it.
+    reviewer = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     claim = models.ForeignKey(Claim, models.CASCADE, related_name="+")
     verdict = models.CharField(max_length=10, choices=Choice)
-    basis = models.TextField(blank=True)
+    # The reviewer wrote `claim` as part of this verdict.
+    is_edit = models.BooleanField(default=False)
     # Allowed only for a project's one reviewer.
     own_claim = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["created_at"]
+        constraints = [models.UniqueConstraint(fields=["promotion", "reviewer", "claim"], name="one_verdict")]
+
+
+class Commons(models.Model):
+    """The instance's one commons."""
+
+    uuid = models.UUIDField(default=uuid.uuid4)
+    is_public = models.BooleanField(default=False)
+    # Counts changes to its entries, so that followers can catch up.
+    changes = models.PositiveBigIntegerField(default=0)
+
+    @property
+    def space(self) -> str:
+        return f"{OWN_REF}commons:{self.uuid}"
+
+
+class Subscription(Record):
+    """A project takes a commons' entries into its own queue."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="subscriptions", db_index=False)
+    # Another Gleanwell's feed. Empty for this server's commons.
+    url = models.CharField(max_length=500, blank=True)
+    # Only entries about one of these. Empty for all.
+    topics = models.JSONField(default=list)
+    # The commons' key, pinned at the first reading and moved on only by its own signature.
+    key = models.CharField(max_length=60, blank=True)
+    cursor = models.PositiveBigIntegerField(default=0)
+    due_at = models.DateTimeField(default=timezone.now, db_index=True)
+    read_at = models.DateTimeField(null=True)
+    problem = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "url"], name="one_subscription")]
+
+
+class Adoption(models.Model):
+    """Where an item that came from a commons came from."""
+
+    item = models.OneToOneField(Item, models.CASCADE, related_name="adoption")
+    url = models.CharField(max_length=500, blank=True)
+    entry = models.UUIDField(db_index=True)
+    # The commons' signed claim, and its counts when last read.
+    claim = models.JSONField()
+    corroborations = models.PositiveBigIntegerField(default=0)
+    contradictions = models.PositiveBigIntegerField(default=0)
+    withdrawn_at = models.DateTimeField(null=True)
+    # Its commons has purged it, and this server has yet to.
+    purge_due = models.BooleanField(default=False, db_index=True)

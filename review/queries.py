@@ -3,10 +3,12 @@ from typing import Any
 from django.db.models import F, Q, QuerySet
 
 from core.access import Actor, get_or_refuse
+from core.errors import Forbidden
+from core.models import Member, Project
 from core.roles import Ability, roles_that_can
-from knowledge.models import Item
+from knowledge.models import Endorsement, Item, Relation, Tier
 from knowledge.queries import items_for
-from review.models import Promotion
+from review.models import Policy, Promotion
 from traces.queries import open_to
 
 
@@ -16,6 +18,10 @@ def promotions_for(actor: Actor) -> QuerySet[Promotion]:
     if actor.can(Ability.REVIEW):
         return promotions
     return promotions.filter(Q(proposer=actor.user) | Q(item__owner=actor.user))
+
+
+def with_verdicts(promotions: QuerySet[Promotion]) -> QuerySet[Promotion]:
+    return promotions.select_related("proposer").prefetch_related("verdicts__reviewer")
 
 
 def get_promotion(actor: Actor, promotion_id: Any) -> Promotion:
@@ -35,7 +41,55 @@ def items_to_nominate(actor: Actor) -> QuerySet[Item]:
     return waiting.order_by("-rank", "created_at", "id")
 
 
+def disputed_items(actor: Actor) -> QuerySet[Item]:
+    """Served items with an open flag, or that contradict each other. Pending ones show theirs in the queue."""
+    actor.require(Ability.REVIEW)
+    served = items_for(actor).filter(status=Item.Status.ACTIVE).exclude(tier=Tier.LOCAL)
+    approved = [Tier.TEAM, Tier.COMMONS]
+    clashes = Relation.objects.filter(
+        kind=Relation.Kind.CONTRADICTS,
+        resolved_at=None,
+        **{f"{end}__tier__in": approved for end in ("source", "target")},
+        **{f"{end}__status": Item.Status.ACTIVE for end in ("source", "target")},
+    )
+    flagged = Endorsement.objects.open_flags().values("item")
+    disputed = flagged.union(clashes.values("source"), clashes.values("target"))
+    return served.filter(id__in=disputed).order_by("created_at", "id")
+
+
+def is_disputed(item: Item) -> bool:
+    """Whether it has an open flag or an unsettled contradiction, whoever may see the other side."""
+    clashes = Relation.objects.filter(kind=Relation.Kind.CONTRADICTS, resolved_at=None)
+    others = Item.objects.filter(
+        id__in=clashes.filter(source=item)
+        .values("target")
+        .union(clashes.filter(target=item).values("source")),
+        status=Item.Status.ACTIVE,
+    ).exclude(review=Item.Review.REJECTED)
+    return others.exists() or Endorsement.objects.filter(item=item).open_flags().exists()
+
+
+def policy_of(project_id: Any, tier: str) -> Policy:
+    return Policy.objects.filter(project=project_id, tier=tier).first() or Policy(
+        project_id=project_id, tier=tier
+    )
+
+
+def reviewers_of(project: Project) -> QuerySet[Member]:
+    return project.members.filter(role__in=roles_that_can(Ability.REVIEW))
+
+
+def require_person(actor: Actor, ability: Ability = Ability.REVIEW) -> None:
+    actor.require(ability)
+    if actor.agent:
+        raise Forbidden("Only a person can decide this, not their agent.", code="agent_cannot_decide")
+
+
 def is_barred_from(actor: Actor, promotion: Promotion) -> bool:
-    """Nobody decides on their own words while someone else could."""
-    reviewers = actor.project.members.filter(role__in=roles_that_can(Ability.REVIEW))
-    return promotion.claim.author_id == actor.user.id and reviewers.exclude(user=actor.user).exists()
+    """Nobody decides on their own words while someone else could. Another's edit leaves them their words."""
+    is_author = promotion.nominated.author_id == actor.user.id
+    return is_author and reviewers_of(actor.project).exclude(user=actor.user).exists()
+
+
+def has_decided(actor: Actor, promotion: Promotion) -> bool:
+    return promotion.verdicts.filter(reviewer=actor.user, claim=promotion.claim_id).exists()

@@ -1,10 +1,25 @@
-from django.urls import path
+from django.urls import include, path
 
-from review import views
+from review.views import commons, governance, queue
+
+pages = [
+    path("review", queue.queue, name="queue"),
+    path("review/mine", queue.my_items, name="my-items"),
+    path("review/flagged", governance.disputes, name="disputes"),
+    path("review/flagged/<uuid:id>", governance.resolve, name="resolve"),
+    path("review/trail", governance.trail, name="trail"),
+    path("review/<uuid:id>", queue.queue, name="promotion"),
+    path("review/<uuid:id>/verdict", queue.verdict, name="verdict"),
+    path("commons", commons.browse, name="commons"),
+    path("commons/<uuid:id>/endorse", commons.endorse, name="endorse-entry"),
+    path("settings/policy", governance.policy, name="policy"),
+    path("settings/keys", governance.keys, name="keys"),
+    path("settings/commons", commons.settings, name="commons-settings"),
+]
 
 urlpatterns = [
-    path("p/<slug:slug>/review", views.queue, name="queue"),
-    path("p/<slug:slug>/review/mine", views.my_items, name="my-items"),
-    path("p/<slug:slug>/review/<uuid:id>", views.queue, name="promotion"),
-    path("p/<slug:slug>/review/<uuid:id>/verdict", views.verdict, name="verdict"),
+    path("p/<slug:slug>/", include(pages)),
+    path("commons", commons.public_list, name="public-commons"),
+    path("commons/feed", commons.feed, name="commons-feed"),
+    path("commons/<uuid:id>", commons.public_entry, name="public-entry"),
 ]

@@ -11,6 +11,7 @@ from core.access import actor_for_token
 from core.actions.tokens import grant_token
 from extraction.actions.backfills import feed_backfills
 from extraction.actions.scheduling import schedule_idle_conversations
+from review.actions.following import schedule_subscriptions
 from review.actions.nominating import nominate_due_items
 
 numbers = count(1)
@@ -81,6 +82,12 @@ class Person:
     def decide(self, promotion_id, verdict="approve", expect=None, **fields):
         return self.post(f"promotions/{promotion_id}/verdicts", {"verdict": verdict, **fields}, expect)
 
+    def publish(self, content, title="A rule", **fields):
+        """Writes an item and approves it, as a project's only reviewer may."""
+        item_id = self.write(content, title, **fields)
+        self.decide(self.nominate(item_id))
+        return item_id
+
     def queue(self):
         return self.list("promotions", status="pending")
 
@@ -89,6 +96,7 @@ def settle():
     """Does what the scheduler and a worker would, until only waiting work is left."""
     schedule_idle_conversations()
     feed_backfills()
+    schedule_subscriptions()
     jobs.work()
     feed_backfills()
     nominate_due_items()

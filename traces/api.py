@@ -54,6 +54,7 @@ class StoredSerializer(serializers.Serializer):
         allow_null=True, help_text="Null if it held no text, or was Gleanwell's own call."
     )
     added = serializers.IntegerField(help_text="How many of its messages were new.")
+    purged = serializers.BooleanField(required=False, help_text="It was purged, so nothing was stored.")
 
 
 class ImportedSerializer(serializers.Serializer):
@@ -112,7 +113,7 @@ class Receiver(ProjectView):
 
 def _shown(stored: Stored | None) -> dict[str, Any]:
     if stored and stored.purged:
-        return {"id": None, "added": 0, "purged": True}
+        return {"id": stored.id, "added": 0, "purged": True}
     return {"id": stored.id, "added": stored.added} if stored else {"id": None, "added": 0}
 
 

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from workbench.views import conversations, goals, items, overview, runs
+from workbench.views import conversations, embeddings, goals, items, overview, purges, runs, served
 
 pages = [
     path("overview", overview.overview, name="overview"),
@@ -9,6 +9,12 @@ pages = [
     path("knowledge/new", items.new_item, name="new-item"),
     path("knowledge/<uuid:id>", items.item, name="item"),
     path("knowledge/<uuid:id>/edit", items.edit_item, name="edit-item"),
+    path("knowledge/<uuid:id>/endorse", items.endorse_item, name="endorse"),
+    path("knowledge/<uuid:id>/purge", purges.item, name="purge-item"),
+    path("conversations/<uuid:id>/purge", purges.conversation, name="purge-conversation"),
+    path("settings/members/<int:id>/purge", purges.person, name="purge-person"),
+    path("served", served.delivery_list, name="served"),
+    path("settings/search", embeddings.embedding_model, name="embedding-model"),
     path("conversations", conversations.conversation_list, name="conversations"),
     path("conversations/<uuid:id>", conversations.conversation, name="conversation"),
     path("goals", goals.goal_list, name="goals"),

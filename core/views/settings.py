@@ -128,8 +128,9 @@ def members(request: PageRequest) -> HttpResponse:
 @project_page
 def member(request: PageRequest, id: UUID) -> HttpResponse:
     if request.POST.get("remove"):
-        projects.remove_member(request.actor, id)
-    elif request.POST.get("role") in Role.values:
+        user = projects.remove_member(request.actor, id)
+        return go_to(request, "purge-person", user.id)
+    if request.POST.get("role") in Role.values:
         projects.change_role(request.actor, id, request.POST["role"])
     else:
         raise Invalid("Choose a role.")

@@ -2,7 +2,7 @@
 
 import typer
 
-from gleanwell.cli import connect, goals, knowledge, login, server, traces
+from gleanwell.cli import connect, datasets, goals, knowledge, login, packs, server, sharing, traces
 
 app = typer.Typer(
     help="Turns the corrections people give their AI agents into reviewed, reusable knowledge.",
@@ -16,4 +16,7 @@ app.add_typer(login.app)
 app.add_typer(traces.app, name="traces")
 app.add_typer(connect.app)
 app.add_typer(goals.app, name="goals")
+knowledge.app.add_typer(sharing.app)
 app.add_typer(knowledge.app, name="knowledge")
+app.add_typer(packs.app, name="packs")
+app.add_typer(datasets.app, name="datasets")

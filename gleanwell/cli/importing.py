@@ -25,11 +25,13 @@ class Report:
     failed: dict[Path, str] = field(default_factory=dict)
     skipped: list[Path] = field(default_factory=list)
     empty: list[Path] = field(default_factory=list)
+    purged: set[str] = field(default_factory=set)
 
     def as_json(self) -> dict[str, Any]:
         return {
             "conversations": list(self.added),
             "added": sum(self.added.values()),
+            "purged": sorted(self.purged),
             "failed": [{"path": str(path), "reason": reason} for path, reason in self.failed.items()],
             "skipped": [str(path) for path in self.skipped + self.empty],
         }
@@ -42,6 +44,8 @@ class Report:
             warn("".join(f"{path}\n" for path in paths[:-1]) + f"{paths[-1]}: {reason}")
         for path in self.empty:
             warn(f"{path}: holds no message text.")
+        if self.purged:
+            say(f"Left out {count(len(self.purged), 'purged conversation')}.")
         if self.skipped:
             say(f"Skipped {count(len(self.skipped), 'other file')}, such as {self.skipped[0]}.")
 
@@ -74,6 +78,9 @@ def import_all(client: Client, paths: Iterable[Path]) -> Report:
             return
         try:
             for stored in uploads.send(client, batch):
+                if stored.get("purged"):
+                    report.purged.add(stored["id"])
+                    continue
                 report.added[stored["id"]] = report.added.get(stored["id"], 0) + stored["added"]
         except Problem as problem:
             report.failed[path] = problem.detail

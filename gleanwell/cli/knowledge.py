@@ -61,14 +61,16 @@ def pull(
             "--tag narrows the block that --into writes. The folder always holds every approved item."
         )
     puller = Puller(connect(project), only_check=check)
-    with _folder(directory) as folder:
+    with using_folder(directory) as folder:
         plan = puller.approved(folder)
         differs = _report(folder, plan, check)
         if include_local:
             differs |= _report(folder / LOCAL, puller.unreviewed(folder), check)
         elif not check and (emptied := unreviewed.remove_local(folder)):
             _warn_of_kept(folder / LOCAL, emptied)
-            say(f"Your unreviewed items left {_shown(folder / LOCAL)}. Pass --include-local to have them.")
+            say(
+                f"Your unreviewed items left {shown_path(folder / LOCAL)}. Pass --include-local to have them."
+            )
         for path in into or ():
             if puller.into(path.expanduser(), budget, tag or []):
                 differs = True
@@ -86,18 +88,18 @@ def _report(folder: Path, plan: "Plan", check: bool) -> bool:
     differs = bool(plan.changes or plan.kept)
     if check and differs:
         for name, data in plan.changes.items():
-            say(f"{'Withdrawn' if data is None else 'Out of date'}: {_shown(folder / name)}")
+            say(f"{'Withdrawn' if data is None else 'Out of date'}: {shown_path(folder / name)}")
     else:
         removed = sum(data is None for data in plan.changes.values())
         done = f"{count(len(plan.changes) - removed, 'file')} written, {removed:,} removed"
         items, outcome = count(len(plan.manifest.items), "item"), done if plan.changes else "no changes"
-        say(f"{_shown(folder)} holds {items} of {plan.manifest.project}: {outcome}.")
+        say(f"{shown_path(folder)} holds {items} of {plan.manifest.project}: {outcome}.")
     return differs
 
 
 def _warn_of_kept(folder: Path, plan: "Plan") -> None:
     for name, reason in plan.kept.items():
-        warn(f"Left alone: {_shown(folder / name)} {reason}.")
+        warn(f"Left alone: {shown_path(folder / name)} {reason}.")
 
 
 def _report_skills(plan: "Plan") -> bool:
@@ -108,7 +110,7 @@ def _report_skills(plan: "Plan") -> bool:
         if skill.project == plan.manifest.project and (gone := skill.count_withdrawn(plan.claim_ids)):
             found = True
             say(
-                f"Outdated skill: {_shown(skill.path)} holds {count(gone, 'item')} since withdrawn or reworded. "
+                f"Outdated skill: {shown_path(skill.path)} holds {count(gone, 'item')} since withdrawn or reworded. "
                 f"Run `gleanwell packs refresh {skill.pack_id}` and install the result, or delete the skill."
             )
     return found
@@ -131,7 +133,7 @@ def find(
     from knowledge.index.labels import asked_for
     from knowledge.mirror import find as mirror
 
-    with _folder(directory) as folder:
+    with using_folder(directory) as folder:
         labels = asked_for(tier, type, tag or ())
         hits = mirror.find(folder, " ".join(query), limit=limit, notify=warn, labels=labels, files=file or ())
     note_found(checkout_root(Path.cwd()), [hit.entry.claim_id for hit in hits if hit.is_approved])
@@ -145,7 +147,7 @@ def find(
                     "content": hit.content,
                     "tags": hit.entry.tags,
                     "approved": hit.is_approved,
-                    "path": _shown(hit.path),
+                    "path": shown_path(hit.path),
                     "url": hit.entry.url,
                     "score": round(hit.score, 3),
                 }
@@ -154,16 +156,16 @@ def find(
         )
     elif output is Format.PATHS:
         for hit in hits:
-            say(_shown(hit.path))
+            say(shown_path(hit.path))
     else:
         say(f"[{DELIVERED}] {count(len(hits), 'item') if hits else 'Nothing'} found.")
         for hit in hits:
             title = " ".join(hit.entry.title.split()) + ("" if hit.is_approved else " (unreviewed)")
-            say(f"\n## {title}\n{_shown(hit.path)}\n\n{hit.content}")
+            say(f"\n## {title}\n{shown_path(hit.path)}\n\n{hit.content}")
 
 
 @contextmanager
-def _folder(directory: Path | None) -> Iterator[Path]:
+def using_folder(directory: Path | None) -> Iterator[Path]:
     folder = directory.expanduser() if directory else _default_folder()
     try:
         yield folder
@@ -181,7 +183,7 @@ def _default_folder() -> Path:
     return next((folder for folder in folders if folder.is_dir()), folders[0])
 
 
-def _shown(path: Path) -> str:
+def shown_path(path: Path) -> str:
     """A path that opens from the working directory."""
     path = Path(os.path.realpath(path.parent), path.name)
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -1,15 +1,19 @@
 """Attaching quotes to items. An item's words never change because of it."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+
 from django.utils import timezone
 
 from core.speakers import Speaker
 from knowledge.actions.endorsing import corroborate_by
-from knowledge.models import Evidence, Item, Relation
+from knowledge.models import Endorsement, Evidence, Item, PurgedQuote, Relation
 
 # What repetition adds to extraction confidence in the queue's order, and how many repeats count.
 PER_CONVERSATION = 0.15
 PER_PERSON = 0.1
 MOST_REPEATS = 3
+_COUNTED = ("evidence_count", "conversation_count", "people_count", "rank")
 
 
 def add_evidence(item: Item, evidence: Evidence, confidence: float) -> None:
@@ -27,23 +31,47 @@ def add_evidence(item: Item, evidence: Evidence, confidence: float) -> None:
     evidence.save()
     item.evidence_count += 1
     item.confidence = max(item.confidence, confidence)
-    item.rank = (
-        item.confidence
-        + PER_CONVERSATION * _repeats(item.conversation_count)
-        + PER_PERSON * _repeats(item.people_count)
-    )
+    item.rank = _rank(item)
     if item.review == Item.Review.UNNOMINATED and evidence.audience != Evidence.Audience.OWNER:
         item.nominate_at = timezone.now()
-    counted = ["evidence_count", "conversation_count", "people_count"]
-    item.save(update_fields=[*counted, "confidence", "rank", "nominate_at"])
+    item.save(update_fields=[*_COUNTED, "confidence", "nominate_at"])
     # Words from a trace with no owner may be the same person's again.
     if evidence.speaker == Speaker.HUMAN and evidence.owner_id not in (None, item.owner_id):
         corroborate_by(item, evidence)
 
 
+def remove_evidence(quotes: Iterable[Evidence]) -> None:
+    """Leaves a tombstone for each. The corroborations that rested on them go too."""
+    by_item = defaultdict(list)
+    for evidence in quotes:
+        by_item[evidence.item_id].append(evidence)
+    for item_id, gone in by_item.items():
+        item, ids = Item.objects.get(id=item_id), [evidence.id for evidence in gone]
+        PurgedQuote.objects.bulk_create(PurgedQuote(item=item, digest=evidence.digest) for evidence in gone)
+        for lost in Endorsement.objects.filter(evidence__in=ids, counts=True):
+            earlier = item.endorsements.filter(person=lost.person_id, claim=lost.claim_id).exclude(
+                evidence__in=ids
+            )
+            Endorsement.objects.filter(id__in=earlier.order_by("-issued_at", "-id").values("id")[:1]).update(
+                counts=True
+            )
+        item.evidence.filter(id__in=ids).delete()
+        left = list(item.evidence.values_list("speaker", "conversation", "owner"))
+        item.evidence_count = len(left)
+        item.conversation_count = len({where for speaker, where, _ in left if speaker != Speaker.AGENT})
+        item.people_count = len({who for speaker, _, who in left if speaker == Speaker.HUMAN})
+        item.rank = _rank(item)
+        item.save(update_fields=_COUNTED)
+
+
 def link_contradiction(item: Item, other: Item) -> None:
     if not Relation.objects.filter(source=other, target=item, kind=Relation.Kind.CONTRADICTS).exists():
         Relation.objects.get_or_create(source=item, target=other, kind=Relation.Kind.CONTRADICTS)
+
+
+def _rank(item: Item) -> float:
+    repeated = PER_CONVERSATION * _repeats(item.conversation_count) + PER_PERSON * _repeats(item.people_count)
+    return item.confidence + repeated
 
 
 def _repeats(count: int) -> int:

@@ -71,9 +71,9 @@ def save_item(item: Item) -> None:
     item.save()
 
 
-def next_change(project_id: Any) -> int:
+def next_change(project_id: Any, count: int = 1) -> int:
     project = Project.objects.filter(id=project_id)
-    project.update(changes=F("changes") + 1)
+    project.update(changes=F("changes") + count)
     return project.values_list("changes", flat=True).get()
 
 

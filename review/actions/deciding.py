@@ -1,22 +1,31 @@
 """The gate. Nothing else raises an item's tier or changes approved words."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
+from core import identities
 from core.access import Actor
 from core.actions.projects import lock_project
-from core.errors import Conflict, Forbidden
-from core.identities import identity_of
+from core.errors import Conflict, Forbidden, Invalid
+from core.identities import Identity, Signed
+from core.models import Key
 from core.redaction import redact
-from core.roles import Ability
-from knowledge.actions.claims import add_claim
+from core.signing import timestamp
+from core.speakers import Speaker
+from knowledge.actions.claims import add_claim, use_claim
 from knowledge.actions.items import save_item
-from knowledge.models import Evidence, Item
+from knowledge.models import Endorsement, Evidence, Item, Tier
+from knowledge.statements import quotes_in
 from knowledge.wording import Wording
-from review.models import Promotion, Verdict
-from review.queries import get_promotion, is_barred_from
+from review.actions.publishing import publish
+from review.actions.withdrawing import leave_commons
+from review.commons.screening import refuse_private_details
+from review.models import Policy, Promotion, Verdict
+from review.queries import get_promotion, has_decided, is_barred_from, is_disputed, require_person
+from review.topics import is_about
 
 LONGEST_BASIS = 2000
 
@@ -25,43 +34,118 @@ LONGEST_BASIS = 2000
 def decide(
     actor: Actor,
     promotion_id: Any,
-    verdict: str,
+    verdict: str = "",
     basis: str = "",
     *,
     claim_id: str = "",
     edit: Wording | None = None,
+    signed: Any = None,
 ) -> Promotion:
-    """`claim_id` is the wording that the reviewer saw. `edit` is approved in its place."""
-    actor.require(Ability.REVIEW)
+    """`claim_id` is the wording that the reviewer saw. `edit` is approved in its place.
+
+    `signed` stands for `verdict` and `basis` when the reviewer keeps their own key.
+    """
+    require_person(actor)
     lock_project(actor.project)
     promotion = get_promotion(actor, promotion_id)
+    _check_turn(actor, promotion, claim_id, is_edit=edit is not None)
+    me = identities.identity_of(actor)
+    record = _sign(me, promotion, verdict, basis) if signed is None else _accept(actor, promotion, signed)
+    approved = record.envelope["body"]["verdict"] == Verdict.Choice.APPROVE
+
+    if edit and promotion.tier == Tier.COMMONS:
+        edit = replace(edit, refs=())
+    is_edit = False
+    if approved and edit and edit != promotion.claim.wording:
+        # Earlier approvals were of other words, so they no longer count.
+        promotion.claim, is_edit = add_claim(promotion.item, edit, me, after=promotion.claim), True
+    if approved and promotion.tier == Tier.COMMONS:
+        refuse_private_details(promotion.item, promotion.claim.wording)
+    own_claim = promotion.nominated.author_id == actor.user.id
+    recorded = _record(promotion, record, reviewer=actor.user, is_edit=is_edit, own_claim=own_claim)
+    if not approved or promotion.approvals >= promotion.approvals_needed:
+        _settle(promotion, approved, recorded.basis)
+    if promotion.draft == Promotion.Draft.WAITING:
+        # A late draft must not replace what a person has decided on.
+        promotion.draft = promotion.note = ""
+    promotion.save()
+    return promotion
+
+
+def approve_by_policy(promotion: Promotion, policy: Policy) -> None:
+    """Approves a new promotion if the policy lets it through unread. The caller holds the project's lock."""
+    if policy.mode == Policy.Mode.AUTOMATIC and _needs_no_person(promotion, policy):
+        project = identities.project_itself(promotion.project_id)
+        basis = "Approved automatically, by the project's policy."
+        _record(promotion, _sign(project, promotion, Verdict.Choice.APPROVE, basis))
+        _settle(promotion, True, basis)
+        promotion.save()
+
+
+def _needs_no_person(promotion: Promotion, policy: Policy) -> bool:
+    item, claim = promotion.item, promotion.claim
+    if promotion.tier != Tier.TEAM or promotion.is_revision or claim.key.kind != Key.Kind.EXTRACTOR:
+        return False
+    # The very quotes that the wording was made from: a person agreeing later does not vouch for a tool's text.
+    said = {one.digest for one in item.evidence.filter(speaker=Speaker.HUMAN).only("salt", "quote")}
+    sources = set(quotes_in(claim.body))
+    return (
+        bool(sources)
+        and sources <= said
+        and not is_about(claim.wording, policy.protected_topics)
+        and not is_disputed(item)
+        and not item.promotions.exclude(id=promotion.id).exists()
+    )
+
+
+def _check_turn(actor: Actor, promotion: Promotion, claim_id: str, *, is_edit: bool) -> None:
     if promotion.status != Promotion.Status.PENDING:
         raise Conflict(f"This was already {promotion.status}.", code="already_decided")
-    if claim_id and claim_id != str(promotion.claim_id):
+    # A model's draft that arrived while the reviewer was writing their own must not cost them theirs.
+    overtaken = is_edit and claim_id == promotion.nominated_id and promotion.claim.author_id is None
+    if claim_id and claim_id != promotion.claim_id and not overtaken:
         raise Conflict("The wording has changed since it was shown. Read it again.", code="wording_changed")
     if is_barred_from(actor, promotion):
         raise Forbidden("You wrote this wording, so another reviewer must decide.", code="own_claim")
+    if has_decided(actor, promotion):
+        raise Conflict("You have given your verdict. It waits for another reviewer.", code="already_reviewed")
 
-    own_claim = promotion.claim.author_id == actor.user.id
-    approved = verdict == Verdict.Choice.APPROVE
-    if approved and edit and edit != promotion.claim.wording:
-        promotion.claim = add_claim(promotion.item, edit, identity_of(actor))
-    recorded = promotion.verdicts.create(
-        reviewer=actor.user, claim=promotion.claim, verdict=verdict, basis=redact(basis), own_claim=own_claim
-    )
-    _settle(promotion, approved, recorded.basis)
-    return promotion
+
+def _sign(who: Identity, promotion: Promotion, verdict: str, basis: str) -> Signed:
+    fields = {"promotion_id": str(promotion.id), "verdict": str(verdict), "basis": redact(basis)}
+    return identities.sign(who, "verdict", **fields, issued_at=timestamp())
+
+
+def _accept(actor: Actor, promotion: Promotion, envelope: Any) -> Signed:
+    record = identities.accept(actor, "verdict", envelope)
+    if envelope["body"]["promotion_id"] != str(promotion.id):
+        raise Invalid("The signed verdict is for another promotion.", code="wrong_promotion")
+    if promotion.verdicts.filter(signature=envelope["signature"]).exists():
+        raise Conflict("That verdict was given on an earlier wording.", code="wording_changed")
+    return record
+
+
+def _record(promotion: Promotion, record: Signed, **fields: Any) -> Verdict:
+    verdict = record.envelope["body"]["verdict"]
+    return promotion.verdicts.create(**record.columns, claim=promotion.claim, verdict=verdict, **fields)
 
 
 def _settle(promotion: Promotion, approved: bool, reason: str) -> None:
     promotion.status = Promotion.Status.ACCEPTED if approved else Promotion.Status.REJECTED
     promotion.decided_at = timezone.now()
-    promotion.save()
     item = promotion.item
-    if approved:
-        item.tier, item.claim = promotion.tier, promotion.claim
+    if approved and promotion.tier == Tier.COMMONS:
+        # The team keeps its own wording, with the specifics that it needs.
+        publish(item, promotion.claim.wording)
+        item.tier = Tier.COMMONS
+    elif approved:
+        if promotion.is_revision:
+            leave_commons(item, "The item was revised.")
+            Endorsement.objects.filter(item=item).update(counts=False)
+        item.tier, item.nominate_at = Tier.TEAM, promotion.decided_at
+        use_claim(item, promotion.claim)
         item.evidence.filter(audience=Evidence.Audience.REVIEWERS).update(audience=Evidence.Audience.EVERYONE)
-    if not promotion.is_revision:
+    if promotion.tier == Tier.TEAM and not promotion.is_revision:
         item.review = Item.Review.APPROVED if approved else Item.Review.REJECTED
         item.review_reason, item.reviewed_at = reason, promotion.decided_at
     save_item(item)

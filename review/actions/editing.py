@@ -1,35 +1,58 @@
 """Changing an item's words or status, with what that means for its promotions."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.db import transaction
-from django.utils import timezone
 
 from core.access import Actor
 from core.actions.projects import lock_project
 from core.errors import Conflict, Forbidden
 from core.identities import identity_of
 from core.roles import Ability
-from knowledge.actions.claims import add_claim
+from knowledge.actions.claims import accept_claim, add_claim, use_claim
 from knowledge.actions.items import save_item
-from knowledge.models import Item, Tier
+from knowledge.models import Claim, Item, Tier
 from knowledge.queries import get_item
 from knowledge.wording import Wording, clean_wording
+from review.actions.withdrawing import archive, restore
 from review.models import Promotion
+from review.queries import policy_of, require_person
 
 
 @transaction.atomic
-def change_item(actor: Actor, item_id: Any, *, status: str | None = None, **words: Any) -> Item:
-    """`words` are any of title, content and tags. For an approved item they become a proposal."""
+def change_item(
+    actor: Actor,
+    item_id: Any,
+    *,
+    status: str | None = None,
+    reason: str = "",
+    claim: Any = None,
+    **words: Any,
+) -> Item:
+    """`words` are any of title, content, tags and refs. For an approved item they become a proposal.
+
+    `claim` stands for them when the client signs. `reason` is for archiving.
+    """
     actor.require(Ability.CONTRIBUTE)
     lock_project(actor.project)
     item = get_item(actor, item_id)
+    if status and not may_manage(actor, item):
+        raise Forbidden(
+            "Only its owner archives or restores a local item, and only a reviewer an approved one."
+        )
+    if status and item.tier != Tier.LOCAL:
+        require_person(actor)
     if status == Item.Status.ACTIVE:
-        _set_status(actor, item, status)
-    if (wording := clean_wording(**vars(item.claim.wording) | words)) != item.claim.wording and words:
-        _reword(actor, item, wording)
+        restore(item, actor)
+    if claim is not None:
+        signed = accept_claim(actor, item, claim, supersedes=item.claim_id)
+        if not Claim.objects.filter(id=signed.id).exists():
+            _reword(actor, item, signed.wording, lambda: _saved(signed))
+    elif words and (wording := clean_wording(**vars(item.claim.wording) | words)) != item.claim.wording:
+        _reword(actor, item, wording, lambda: add_claim(item, wording, identity_of(actor)))
     if status == Item.Status.ARCHIVED:
-        _set_status(actor, item, status)
+        archive(item, identity_of(actor), reason or "Archived.")
     return item
 
 
@@ -40,39 +63,34 @@ def may_manage(actor: Actor, item: Item) -> bool:
     return actor.can(Ability.REVIEW) and (item.review != Item.Review.UNNOMINATED or item.owner_id is None)
 
 
-def _reword(actor: Actor, item: Item, wording: Wording) -> None:
+def _reword(actor: Actor, item: Item, wording: Wording, make_claim: Callable[[], Claim]) -> None:
     if item.status == Item.Status.ARCHIVED:
         raise Conflict("The item is archived. Restore it first.", code="item_archived")
     pending = item.promotions.filter(status=Promotion.Status.PENDING)
     if item.tier == Tier.LOCAL:
         if not may_manage(actor, item):
             raise Forbidden("Only its owner can edit an unnominated item.")
-        item.claim = add_claim(item, wording, identity_of(actor))
-        pending.update(claim=item.claim)
+        use_claim(item, make_claim())
+        pending.update(claim=item.claim, nominated=item.claim)
         save_item(item)
         return
     revision = pending.filter(is_revision=True).first()
-    if revision and revision.claim.wording == wording:
+    if revision and wording in (revision.claim.wording, revision.nominated.wording):
         return
     if revision and revision.proposer_id != actor.user.id:
         raise Conflict("Someone else's revision of this item is waiting for review.", code="revision_pending")
     revision = revision or Promotion(
-        project=actor.project, item=item, tier=item.tier, is_revision=True, proposer=actor.user
+        project=actor.project,
+        item=item,
+        tier=Tier.TEAM,
+        is_revision=True,
+        proposer=actor.user,
+        approvals_needed=policy_of(item.project_id, Tier.TEAM).approvals,
     )
-    revision.claim = add_claim(item, wording, identity_of(actor))
+    revision.claim = revision.nominated = make_claim()
     revision.save()
 
 
-def _set_status(actor: Actor, item: Item, status: str) -> None:
-    if not may_manage(actor, item):
-        raise Forbidden(
-            "Only its owner archives or restores a local item, and only a reviewer an approved one."
-        )
-    if status == item.status:
-        return
-    item.status = status
-    pending = item.promotions.filter(status=Promotion.Status.PENDING)
-    pending.update(status=Promotion.Status.REJECTED, decided_at=timezone.now())
-    if item.review == Item.Review.PENDING:
-        item.review, item.review_reason = Item.Review.REJECTED, "Archived before review."
-    save_item(item)
+def _saved(claim: Claim) -> Claim:
+    claim.save(force_insert=True)
+    return claim

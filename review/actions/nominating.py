@@ -11,12 +11,17 @@ from core.errors import Conflict, Forbidden, Invalid
 from core.models import Project, User
 from core.roles import Ability
 from knowledge.actions.items import save_item
-from knowledge.models import Evidence, Item, Tier
+from knowledge.models import Endorsement, Evidence, Item, Tier
 from knowledge.queries import get_item
-from review.models import Promotion
+from review.actions.deciding import approve_by_policy
+from review.actions.drafting import ask_for_draft
+from review.models import Adoption, Policy, Promotion
+from review.queries import is_disputed, policy_of
+from review.topics import is_about
 from traces.queries import is_open_to
 
 ITEMS_A_SWEEP = 200
+NEXT_TIER: dict[str, str] = {Tier.LOCAL: Tier.TEAM, Tier.TEAM: Tier.COMMONS}
 
 
 @transaction.atomic
@@ -25,20 +30,25 @@ def nominate(actor: Actor, item_id: Any, tier: str) -> tuple[Promotion, bool]:
     actor.require(Ability.CONTRIBUTE)
     lock_project(actor.project)
     item = get_item(actor, item_id)
-    standing = item.promotions.filter(tier=tier, is_revision=False).exclude(status=Promotion.Status.REJECTED)
-    if existing := standing.first():
-        return existing, False
-    if tier != Tier.TEAM:
-        raise Invalid("A local item can be nominated for the team only.", code="wrong_tier")
+    if tier == Tier.COMMONS and not (actor.can(Ability.REVIEW) or item.owner_id == actor.user.id):
+        raise Forbidden("Only a reviewer, or the item's owner, can nominate it for the commons.")
+    is_next = tier == NEXT_TIER.get(item.tier)
+    status = Promotion.Status.PENDING if is_next else Promotion.Status.ACCEPTED
+    if (
+        standing := item.promotions.filter(tier=tier, is_revision=False, status=status)
+        .order_by("created_at")
+        .last()
+    ):
+        return standing, False
+    if not is_next:
+        raise Invalid("An item rises one tier at a time: local, team, commons.", code="wrong_tier")
     if item.status == Item.Status.ARCHIVED:
         raise Conflict("The item is archived. Restore it first.", code="item_archived")
-    # A rejected item was nominated once, so reviewers have seen it and may bring it back.
-    if not (is_open_to(actor, item.owner_id) or item.review == Item.Review.REJECTED):
-        raise Forbidden("Only an item's owner can nominate it.")
-    if item.owner_id == actor.user.id:
-        own_quotes = item.evidence.filter(owner=actor.user, audience=Evidence.Audience.OWNER)
-        own_quotes.update(audience=Evidence.Audience.REVIEWERS)
-    return _open_promotion(item, actor.user), True
+    if tier == Tier.TEAM:
+        _show_to_reviewers(actor, item)
+    elif _is_adopted(item):
+        raise Conflict("This item came from a commons.", code="from_commons")
+    return open_promotion(item, actor.user, policy_of(item.project_id, tier)), True
 
 
 def nominate_due_items() -> None:
@@ -52,10 +62,42 @@ def nominate_due_items() -> None:
             consents = {
                 owner: nominates_automatically(project, owner) for owner in {item.owner_id for item in items}
             }
+            team, commons = policy_of(project.id, Tier.TEAM), policy_of(project.id, Tier.COMMONS)
             Item.objects.filter(id__in=[item.id for item in items]).update(nominate_at=None)
             for item in items:
                 if consents[item.owner_id] and _is_ripe(item):
-                    _open_promotion(item, None)
+                    open_promotion(item, None, team)
+                elif _has_proved_out(item, commons):
+                    open_promotion(item, None, commons)
+
+
+def open_promotion(item: Item, proposer: User | None, policy: Policy) -> Promotion:
+    """To the policy's tier. The caller holds the project's lock."""
+    promotion = Promotion.objects.create(
+        project_id=item.project_id,
+        item=item,
+        nominated=item.claim,
+        claim=item.claim,
+        tier=policy.tier,
+        proposer=proposer,
+        approvals_needed=policy.approvals,
+    )
+    if policy.tier == Tier.COMMONS:
+        ask_for_draft(promotion)
+    else:
+        item.review, item.nominate_at = Item.Review.PENDING, None
+        save_item(item)
+        approve_by_policy(promotion, policy)
+    return promotion
+
+
+def _show_to_reviewers(actor: Actor, item: Item) -> None:
+    # A rejected item was nominated once, so reviewers have seen it and may bring it back.
+    if not (is_open_to(actor, item.owner_id) or item.review == Item.Review.REJECTED):
+        raise Forbidden("Only an item's owner can nominate it.")
+    if item.owner_id == actor.user.id:
+        own_quotes = item.evidence.filter(owner=actor.user, audience=Evidence.Audience.OWNER)
+        own_quotes.update(audience=Evidence.Audience.REVIEWERS)
 
 
 def _is_ripe(item: Item) -> bool:
@@ -64,9 +106,20 @@ def _is_ripe(item: Item) -> bool:
     return waiting and max(item.conversation_count, 1) >= needed
 
 
-def _open_promotion(item: Item, proposer: User | None) -> Promotion:
-    item.review, item.nominate_at = Item.Review.PENDING, None
-    save_item(item)
-    return Promotion.objects.create(
-        project_id=item.project_id, item=item, claim=item.claim, tier=Tier.TEAM, proposer=proposer
+def _has_proved_out(item: Item, policy: Policy) -> bool:
+    if item.tier != Tier.TEAM or not item.is_served or not policy.corroborations:
+        return False
+    agreeing = Endorsement.objects.filter(item=item, counts=True, verdict=Endorsement.Verdict.CORROBORATE)
+    independent = set(agreeing.values_list("person", flat=True)) - {item.owner_id, item.claim.author_id}
+    return (
+        len(independent) >= policy.corroborations
+        and not is_disputed(item)
+        and not is_about(item.claim.wording, policy.protected_topics)
+        and not _is_adopted(item)
+        # Once for each wording, so that a rejection or a withdrawal stands.
+        and not item.promotions.filter(tier=Tier.COMMONS, nominated=item.claim_id).exists()
     )
+
+
+def _is_adopted(item: Item) -> bool:
+    return Adoption.objects.filter(item=item).exists()

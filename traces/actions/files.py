@@ -35,7 +35,8 @@ def import_file(sender: Sender, stream: BinaryIO) -> Imported:
             imported.problem = problem
 
     for stored in store_conversations(sender.project, sender.owner, readable()):
-        imported.added[stored.id] = imported.added.get(stored.id, 0) + stored.added
+        if not stored.purged:
+            imported.added[stored.id] = imported.added.get(stored.id, 0) + stored.added
     if imported.added or not imported.problem:
         note_messages(sender, imported.messages)
     return imported

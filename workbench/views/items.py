@@ -7,20 +7,37 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.views.decorators.http import require_POST
 
 from core.errors import Invalid
 from core.roles import Ability
 from core.views.base import ROWS_A_PAGE, Page, PageRequest, errors_on, go_to, page_of, project_page
+from goals.queries import goals_for
+from knowledge.actions.endorsing import Opinion, endorse
 from knowledge.actions.items import add_item
 from knowledge.forms import WordingForm
-from knowledge.models import Item, Tier
-from knowledge.queries import claims_for, filter_items, get_item, grounds_of, items_for
-from knowledge.search import search_within
+from knowledge.models import Item, Relation, Tier
+from knowledge.queries import (
+    claims_for,
+    endorsements_for,
+    filter_items,
+    get_item,
+    grounds_of,
+    items_for,
+    relations_of,
+)
+from knowledge.search import Filters, search_within
+from knowledge.trust import commons_trust_of, trust_of
 from review.actions.editing import change_item, may_manage
 from review.actions.nominating import nominate
-from review.models import Promotion
-from review.queries import promotions_for
+from review.actions.withdrawing import withdraw_from_commons
+from review.commons.queries import entries
+from review.forms import OpinionForm, valid
+from review.models import Adoption, Promotion
+from review.queries import promotions_for, with_verdicts
+from workbench.purge.plans import may_purge
 
+MOST_TAGGED = 1000
 VIEWS: dict[str, dict[str, Any]] = {
     "approved": {"review": Item.Review.APPROVED, "status": Item.Status.ACTIVE},
     "unreviewed": {
@@ -36,6 +53,9 @@ class FilterForm(forms.Form):
     q = forms.CharField(required=False, max_length=1000)
     show = forms.ChoiceField(required=False, choices=[(name, name) for name in VIEWS])
     goal = forms.UUIDField(required=False)
+    tier = forms.ChoiceField(required=False, choices=Tier.choices)
+    type = forms.CharField(required=False, max_length=20)
+    tag = forms.CharField(required=False, max_length=200)
 
 
 @project_page
@@ -45,12 +65,21 @@ def item_list(request: PageRequest) -> HttpResponse:
         raise Invalid("That filter is not valid.")
     query, show = form.cleaned_data["q"], form.cleaned_data["show"] or "approved"
     visible = items_for(request.actor, as_admin=False).filter(**VIEWS[show])
-    items = filter_items(visible, goal=form.cleaned_data["goal"])
-    if query:
-        page = Page(search_within(request.actor, query, items, ROWS_A_PAGE), None, None)
+    asked, tag = (
+        {name: form.cleaned_data[name] for name in ("tier", "type", "goal")},
+        form.cleaned_data["tag"],
+    )
+    if query or tag:
+        most = ROWS_A_PAGE if query else MOST_TAGGED
+        page = Page(
+            search_within(request.actor, query, visible, most, Filters(**asked, tags=[tag])), None, None
+        )
     else:
+        items = filter_items(visible, **asked)
         page = page_of(request, items.order_by("-created_at", "-id"))
     context = {"page": page, "query": query, "show": show, "views": VIEWS}
+    if not request.htmx:
+        context |= {"asked": form.cleaned_data, "tiers": Tier.values, "goals": goals_for(request.actor)}
     return render(
         request, "workbench/items.html#results" if request.htmx else "workbench/items.html", context
     )
@@ -62,19 +91,41 @@ def item(request: PageRequest, id: UUID) -> HttpResponse:
     if request.method == "POST":
         if request.POST.get("status") in Item.Status.values:
             change_item(actor, id, status=request.POST["status"])
+        elif "withdraw" in request.POST:
+            withdraw_from_commons(actor, id)
         else:
             nominate(actor, id, request.POST.get("tier", ""))
         return go_to(request, "item", id)
     shown = get_item(actor, id)
     promotions = promotions_for(actor) if actor.can(Ability.CONTRIBUTE) else Promotion.objects.none()
+    entry = entries().filter(item=shown).first()
     context = {
         "item": shown,
         "grounds": grounds_of(actor, shown),
         "claims": claims_for(actor, shown),
         "pending": promotions.filter(item=shown, status=Promotion.Status.PENDING).first(),
+        "promotions": with_verdicts(promotions).filter(item=shown).order_by("-created_at"),
+        "trust": trust_of([shown])[shown.id],
+        "endorsements": endorsements_for(actor, shown).order_by("-issued_at")[:ROWS_A_PAGE],
+        "successions": relations_of(actor, shown).filter(kind=Relation.Kind.SUPERSEDES, resolved_at=None),
+        "retirement": shown.claim.retirements.filter(lifted_at=None).select_related("key__user").last(),
+        "entry": entry,
+        "entry_trust": entry and commons_trust_of([entry])[entry.id],
+        "adoption": Adoption.objects.filter(item=shown).first(),
         "may_manage": may_manage(actor, shown),
+        "may_purge": may_purge(actor, shown),
     }
     return render(request, "workbench/item.html", context)
+
+
+@require_POST
+@project_page
+def endorse_item(request: PageRequest, id: UUID) -> HttpResponse:
+    endorsement, _ = endorse(request.actor, id, Opinion(**valid(OpinionForm(request.POST))))
+    messages.success(
+        request, "Confirmed." if endorsement.verdict == "corroborate" else "Flagged for reviewers."
+    )
+    return go_to(request, "item", id)
 
 
 @project_page

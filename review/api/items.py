@@ -1,24 +1,25 @@
 """The API for items and their way through review."""
 
+from typing import Any
 from uuid import UUID
 
-from django.urls import path
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api.base import ProjectView
-from knowledge.actions.items import add_item
+from knowledge.actions.items import add_item, add_signed_item
 from knowledge.models import Item, Tier
 from knowledge.queries import filter_items, get_item, items_for
-from knowledge.serializers import ItemSerializer, WordingSerializer
+from knowledge.serializers import ItemSerializer, SignedSerializer, WordingSerializer, one_verdict
 from knowledge.wording import clean_wording
 from review.actions.deciding import LONGEST_BASIS, decide
 from review.actions.editing import change_item
 from review.actions.nominating import nominate
+from review.commons.screening import private_details
 from review.models import Promotion, Verdict
-from review.queries import get_promotion, promotions_for, queue_for
+from review.queries import get_promotion, promotions_for, queue_for, with_verdicts
 
 
 class ItemFilterSerializer(serializers.Serializer):
@@ -28,8 +29,13 @@ class ItemFilterSerializer(serializers.Serializer):
     goal = serializers.UUIDField(required=False)
 
 
-class ItemChangeSerializer(WordingSerializer):
+class SignedItemSerializer(serializers.Serializer):
+    claim = serializers.JSONField(help_text="A claim signed with your own key, in place of the words.")
+
+
+class ItemChangeSerializer(WordingSerializer, SignedItemSerializer):
     status = serializers.ChoiceField(Item.Status.values)
+    reason = serializers.CharField(max_length=LONGEST_BASIS, help_text="Why it is archived.")
 
 
 class NominationSerializer(serializers.Serializer):
@@ -38,6 +44,25 @@ class NominationSerializer(serializers.Serializer):
 
 class PromotionFilterSerializer(serializers.Serializer):
     status = serializers.ChoiceField(Promotion.Status.values, required=False)
+    tier = serializers.ChoiceField(Tier.values, required=False)
+    item_id = serializers.UUIDField(required=False)
+
+
+class GivenVerdictSerializer(SignedSerializer):
+    verdict = serializers.CharField()
+    basis = serializers.CharField()
+    reviewer = serializers.CharField(
+        source="reviewer.username", allow_null=True, help_text="Null when the policy approved it."
+    )
+    claim_id = serializers.CharField()
+    is_edit = serializers.BooleanField()
+    own_claim = serializers.BooleanField()
+    created_at = serializers.DateTimeField()
+
+
+class DetailSerializer(serializers.Serializer):
+    kind = serializers.CharField()
+    text = serializers.CharField()
 
 
 class PromotionSerializer(serializers.ModelSerializer):
@@ -45,22 +70,47 @@ class PromotionSerializer(serializers.ModelSerializer):
     claim_id = serializers.CharField()
     title = serializers.CharField(source="claim.title")
     content = serializers.CharField(source="claim.content")
+    tags = serializers.ListField(source="claim.tags", child=serializers.CharField())
+    proposer = serializers.CharField(source="proposer.username", allow_null=True)
+    approvals = serializers.IntegerField()
+    verdicts = GivenVerdictSerializer(many=True)
 
     class Meta:
         model = Promotion
         fields = [
             *("id", "item_id", "status", "tier", "is_revision"),
-            *("claim_id", "title", "content", "created_at", "decided_at"),
+            *("claim_id", "title", "content", "tags", "draft", "note", "created_at", "decided_at"),
+            *("proposer", "approvals", "approvals_needed", "verdicts"),
         ]
 
 
+class CheckedPromotionSerializer(PromotionSerializer):
+    private_details = serializers.SerializerMethodField(help_text="What blocks its approval for the commons.")
+
+    class Meta:
+        model = Promotion
+        fields = [*PromotionSerializer.Meta.fields, "private_details"]
+
+    @extend_schema_field(DetailSerializer(many=True))
+    def get_private_details(self, promotion: Promotion) -> Any:
+        if promotion.tier != Tier.COMMONS or promotion.status != Promotion.Status.PENDING:
+            return []
+        return [vars(detail) for detail in private_details(promotion.item, promotion.claim.wording)]
+
+
 class VerdictSerializer(serializers.Serializer):
-    verdict = serializers.ChoiceField(Verdict.Choice.values)
+    verdict = serializers.ChoiceField(Verdict.Choice.values, required=False)
     basis = serializers.CharField(max_length=LONGEST_BASIS, allow_blank=True, required=False)
     claim_id = serializers.CharField(
         required=False, help_text="The wording that you read. 409 if it has changed."
     )
     edit = WordingSerializer(required=False, help_text="Approve this wording instead.")
+    signed = serializers.JSONField(
+        required=False, help_text="In place of verdict and basis: a verdict signed with your own key."
+    )
+
+    def validate(self, fields: dict[str, Any]) -> dict[str, Any]:
+        return one_verdict(fields)
 
 
 class Items(ProjectView):
@@ -71,9 +121,15 @@ class Items(ProjectView):
         items = filter_items(items_for(self.actor), **self.read_query(ItemFilterSerializer))
         return self.show_page(items.order_by("created_at", "id"))
 
-    @extend_schema(request=WordingSerializer, responses={200: ItemSerializer, 201: ItemSerializer})
+    @extend_schema(
+        request=PolymorphicProxySerializer("NewItem", [WordingSerializer, SignedItemSerializer], None),
+        responses={200: ItemSerializer, 201: ItemSerializer},
+    )
     def post(self, request: Request) -> Response:
-        item, created = add_item(self.actor, clean_wording(**self.read_body(WordingSerializer)))
+        if isinstance(request.data, dict) and "claim" in request.data:
+            item, created = add_signed_item(self.actor, request.data["claim"])
+        else:
+            item, created = add_item(self.actor, clean_wording(**self.read_body(WordingSerializer)))
         return self.show(item, 201 if created else 200)
 
 
@@ -108,12 +164,13 @@ class Promotions(ProjectView):
         """Pending promotions come in the queue's order."""
         wanted = self.read_query(PromotionFilterSerializer)
         if wanted.get("status") == Promotion.Status.PENDING:
-            return self.show_page(queue_for(self.actor))
-        return self.show_page(promotions_for(self.actor).filter(**wanted).order_by("created_at", "id"))
+            return self.show_page(with_verdicts(queue_for(self.actor)).filter(**wanted))
+        promotions = with_verdicts(promotions_for(self.actor)).filter(**wanted)
+        return self.show_page(promotions.order_by("created_at", "id"))
 
 
 class OnePromotion(ProjectView):
-    serializer_class = PromotionSerializer
+    serializer_class = CheckedPromotionSerializer
 
     def get(self, request: Request, id: UUID) -> Response:
         return self.show(get_promotion(self.actor, id))
@@ -126,15 +183,5 @@ class Verdicts(ProjectView):
     def post(self, request: Request, id: UUID) -> Response:
         body = self.read_body(VerdictSerializer)
         if "edit" in body:
-            body["edit"] = clean_wording(**body["edit"])
+            body["edit"] = clean_wording(**vars(get_promotion(self.actor, id).claim.wording) | body["edit"])
         return self.show(decide(self.actor, id, **body), 201)
-
-
-urlpatterns = [
-    path("items", Items.as_view()),
-    path("items/<uuid:id>", OneItem.as_view()),
-    path("items/<uuid:id>/promotions", Nominations.as_view()),
-    path("promotions", Promotions.as_view()),
-    path("promotions/<uuid:id>", OnePromotion.as_view()),
-    path("promotions/<uuid:id>/verdicts", Verdicts.as_view()),
-]

@@ -10,17 +10,25 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 from django_htmx.http import push_url
 
-from core.errors import Conflict, Invalid
+from core.errors import Conflict
 from core.roles import Ability
 from core.views.base import PageRequest, go_to, page_of, project_page
 from knowledge.forms import WordingForm
+from knowledge.models import Tier
 from knowledge.queries import grounds_of
 from review.actions.deciding import LONGEST_BASIS, decide
 from review.actions.nominating import nominate
-from review.models import Verdict
-from review.queries import is_barred_from, items_to_nominate, queue_for
+from review.commons.screening import private_details
+from review.forms import valid
+from review.models import Adoption, Verdict
+from review.queries import disputed_items, has_decided, is_barred_from, items_to_nominate, queue_for
 
 LISTED = 100
+OUTCOMES = {
+    "accepted": "Approved",
+    "rejected": "Rejected",
+    "pending": "Approved, and waiting for another reviewer",
+}
 
 
 class VerdictForm(forms.Form):
@@ -40,20 +48,17 @@ def queue(request: PageRequest, id: UUID | None = None) -> HttpResponse:
 @require_POST
 @project_page
 def verdict(request: PageRequest, id: UUID) -> HttpResponse:
-    decision = _valid(VerdictForm(request.POST))
+    decision = valid(VerdictForm(request.POST))
     following = decision.pop("following")
-    edit = _valid(WordingForm(request.POST))["wording"] if "content" in request.POST else None
+    edit = valid(WordingForm(request.POST))["wording"] if "content" in request.POST else None
     try:
         promotion = decide(request.actor, id, **decision, edit=edit)
-        messages.success(
-            request,
-            f"{'Approved' if promotion.status == 'accepted' else 'Rejected'}: {promotion.claim.title}",
-        )
+        messages.success(request, f"{OUTCOMES[promotion.status]}: {promotion.claim.title}")
     except Conflict as conflict:
         if edit:
             raise
         messages.error(request, conflict.detail)
-        following = id if conflict.code == "wording_changed" else following
+        following = id if conflict.code in ("wording_changed", "private_details") else following
     return _queue(request, following) if request.htmx else go_to(request, "queue")
 
 
@@ -79,6 +84,7 @@ def _queue(request: PageRequest, wanted: UUID | None) -> HttpResponse:
         "listed": listed,
         "waiting": pending.count(),
         "own": items_to_nominate(actor).count(),
+        "disputed": disputed_items(actor).count(),
         "shown": shown,
     }
     address = reverse("queue", args=[actor.project.slug])
@@ -88,17 +94,16 @@ def _queue(request: PageRequest, wanted: UUID | None) -> HttpResponse:
             "previous": listed[place - 1] if place > 0 else None,
             "following": listed[place + 1] if place + 1 < len(listed) else None,
             "grounds": grounds_of(actor, shown.item),
-            "form": WordingForm.of(shown.claim),
+            "form": (form := WordingForm.of(shown.claim)),
             "barred": is_barred_from(actor, shown),
+            "decided": has_decided(actor, shown),
+            "adoption": Adoption.objects.filter(item=shown.item_id).first(),
         }
+        if shown.tier == Tier.COMMONS:
+            context["details"] = private_details(shown.item, shown.claim.wording)
+            del form.fields["refs"]
         address += f"/{shown.id}"
     if not request.htmx:
         return render(request, "review/queue.html", context)
     response = render(request, "review/queue.html#swap", context)
     return push_url(response, address) if shown or request.method == "POST" else response
-
-
-def _valid(form: forms.Form) -> dict:
-    if not form.is_valid():
-        raise Invalid(" ".join(f"{name.strip('_')}: {errors[0]}" for name, errors in form.errors.items()))
-    return form.cleaned_data

@@ -1,0 +1,73 @@
+"""Entering and leaving the commons. Callers hold the lock of the item's project."""
+
+import uuid
+from dataclasses import replace
+from typing import Any
+
+from django.db import transaction
+
+from core.access import Actor, require_administrator
+from core.actions.projects import audit, lock_project
+from core.identities import COMMONS
+from core.roles import Ability
+from knowledge.actions.claims import retire_claim, sign_claim
+from knowledge.actions.endorsing import Opinion, record_opinion
+from knowledge.models import Endorsement, Item, Publication
+from knowledge.statements import OWN_REF
+from knowledge.wording import Wording
+from review.commons.queries import get_entry, the_commons
+from review.models import Commons
+from review.queries import require_person
+
+
+def publish(item: Item, wording: Wording) -> None:
+    """A new claim, which names nothing of the project's: not its item, its quotes or its earlier claims."""
+    entry_id = uuid.uuid4()
+    claim = sign_claim(
+        item,
+        replace(wording, refs=()),
+        COMMONS,
+        space=the_commons().space,
+        subject=f"{OWN_REF}entry:{entry_id}",
+    )
+    claim.save(force_insert=True)
+    announce(Publication(id=entry_id, item=item, claim=claim))
+
+
+def unpublish(item: Item) -> None:
+    for publication in item.publications.filter(retirement=None).select_related("claim"):
+        # The team's own reason may be private.
+        publication.retirement = retire_claim(publication.claim, COMMONS, "Withdrawn by its project.")
+        Endorsement.objects.filter(publication=publication).update(counts=False)
+        announce(publication)
+
+
+def announce(publication: Publication) -> None:
+    """Saves a change that followers must notice. The lock makes changes commit in the order of their numbers."""
+    commons = Commons.objects.select_for_update().get(id=the_commons().id)
+    publication.change = commons.changes = commons.changes + 1
+    commons.save(update_fields=["changes"])
+    publication.save()
+
+
+@transaction.atomic
+def endorse_entry(actor: Actor, entry_id: Any, opinion: Opinion) -> tuple[Endorsement, bool]:
+    """From any project. A flag reaches the reviewers of the project that it came from."""
+    actor.require(Ability.CONTRIBUTE)
+    lock_project(get_entry(entry_id).item.project)
+    publication = get_entry(entry_id)
+    endorsement, created = record_opinion(actor, publication.claim, opinion, publication)
+    if created:
+        announce(publication)
+    return endorsement, created
+
+
+@transaction.atomic
+def set_public(actor: Actor, is_public: bool) -> Commons:
+    require_person(actor, Ability.ADMINISTER)
+    require_administrator(actor.user)
+    commons = the_commons()
+    commons.is_public = is_public
+    commons.save(update_fields=["is_public"])
+    audit(actor, "changed the commons", "public" if is_public else "private")
+    return commons

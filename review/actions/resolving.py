@@ -1,0 +1,94 @@
+"""Raising and settling disputes: flags, and items that contradict each other."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from core.access import Actor
+from core.actions.projects import lock_project
+from core.errors import Conflict, Forbidden, Invalid
+from core.identities import identity_of
+from core.roles import Ability
+from knowledge.actions.evidence import link_contradiction
+from knowledge.models import Endorsement, Item, Relation
+from knowledge.queries import get_item
+from review.actions.editing import may_manage
+from review.actions.withdrawing import archive
+from review.queries import require_person
+
+
+@transaction.atomic
+def report_contradiction(actor: Actor, item_id: Any, other_id: Any) -> Relation:
+    """Both stay served until a reviewer settles it."""
+    actor.require(Ability.CONTRIBUTE)
+    item, other = _pair(actor, item_id, other_id)
+    link_contradiction(item, other)
+    Relation.objects.filter(_clash(item, other)).update(resolved_at=None, resolved_by=None)
+    return Relation.objects.get(_clash(item, other))
+
+
+@transaction.atomic
+def keep_both(actor: Actor, item_id: Any, other_id: Any) -> Item:
+    require_person(actor)
+    item, other = _pair(actor, item_id, other_id)
+    Relation.objects.filter(_clash(item, other), resolved_at=None).update(**_settled_by(actor))
+    _reconsider(item, other)
+    return item
+
+
+@transaction.atomic
+def supersede(actor: Actor, item_id: Any, old_id: Any) -> Relation:
+    """The old item is archived with its history, and points to the one that replaced it."""
+    require_person(actor)
+    item, old = _pair(actor, item_id, old_id)
+    if not item.is_served:
+        raise Conflict("Only an approved, active item can supersede another.", code="not_served")
+    if not may_manage(actor, old):
+        raise Forbidden("Only its owner can retire an unnominated item.")
+    relation, _ = Relation.objects.update_or_create(
+        source=item,
+        target=old,
+        kind=Relation.Kind.SUPERSEDES,
+        defaults={"resolved_at": None, "resolved_by": None},
+    )
+    # A contradiction between them stays unsettled, so that it comes back if the old one is restored.
+    archive(old, identity_of(actor), f"Superseded by claim {item.claim_id}.")
+    _reconsider(item)
+    return relation
+
+
+@transaction.atomic
+def dismiss_flags(actor: Actor, item_id: Any, flag_ids: list[int] | None = None) -> Item:
+    """Takes them off the queue. They stay on the item, and in its trust. `flag_ids` are those that were shown."""
+    require_person(actor)
+    lock_project(actor.project)
+    item = get_item(actor, item_id)
+    flags = Endorsement.objects.filter(item=item).open_flags()
+    (flags if flag_ids is None else flags.filter(id__in=flag_ids)).update(**_settled_by(actor))
+    _reconsider(item)
+    return item
+
+
+def _pair(actor: Actor, item_id: Any, other_id: Any) -> tuple[Item, Item]:
+    lock_project(actor.project)
+    item, other = get_item(actor, item_id), get_item(actor, other_id)
+    if item == other:
+        raise Invalid("Name another item than this one.")
+    return item, other
+
+
+def _clash(item: Item, other: Item) -> Q:
+    return Q(kind=Relation.Kind.CONTRADICTS) & (Q(source=item, target=other) | Q(source=other, target=item))
+
+
+def _settled_by(actor: Actor) -> dict[str, Any]:
+    return {"resolved_at": timezone.now(), "resolved_by": actor.user}
+
+
+def _reconsider(*items: Item) -> None:
+    """The dispute may have been all that kept them from the commons."""
+    Item.objects.filter(id__in=[item.id for item in items if item.is_served]).update(
+        nominate_at=timezone.now()
+    )

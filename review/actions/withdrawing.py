@@ -1,0 +1,66 @@
+"""Taking items out of service, and back. Callers hold the project's lock."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from core.access import Actor
+from core.actions.projects import audit, lock_project
+from core.identities import Identity
+from knowledge.actions.claims import retire_claim
+from knowledge.actions.items import save_item
+from knowledge.models import Item, Relation, Tier
+from knowledge.queries import get_item
+from review.actions.publishing import unpublish
+from review.models import Promotion
+from review.queries import require_person
+
+
+def archive(item: Item, who: Identity, reason: str) -> None:
+    if item.status == Item.Status.ARCHIVED:
+        return
+    item.status = Item.Status.ARCHIVED
+    retire_claim(item.claim, who, reason)
+    leave_commons(item, "The item was archived.")
+    _close(item.promotions.all(), "The item was archived.")
+    if item.review == Item.Review.PENDING:
+        item.review, item.review_reason = Item.Review.REJECTED, "Archived before review."
+    save_item(item)
+
+
+def restore(item: Item, actor: Actor) -> None:
+    if item.status == Item.Status.ACTIVE:
+        return
+    item.status, now = Item.Status.ACTIVE, timezone.now()
+    item.claim.retirements.filter(lifted_at=None).update(lifted_at=now)
+    superseded = item.relations_in.filter(kind=Relation.Kind.SUPERSEDES, resolved_at=None)
+    superseded.update(resolved_at=now, resolved_by=actor.user)
+    save_item(item)
+
+
+def leave_commons(item: Item, note: str) -> None:
+    """Ends its entry there, and any request for one. The caller saves the item."""
+    _close(item.promotions.filter(tier=Tier.COMMONS), note)
+    if item.tier == Tier.COMMONS:
+        unpublish(item)
+        item.tier = Tier.TEAM
+
+
+@transaction.atomic
+def withdraw_from_commons(actor: Actor, item_id: Any) -> Item:
+    """The team keeps the item."""
+    require_person(actor)
+    lock_project(actor.project)
+    item = get_item(actor, item_id)
+    if item.tier == Tier.COMMONS:
+        leave_commons(item, "The item was withdrawn.")
+        save_item(item)
+        audit(actor, "withdrew from the commons", str(item.id))
+    return item
+
+
+def _close(promotions: QuerySet[Promotion], note: str) -> None:
+    pending = promotions.filter(status=Promotion.Status.PENDING)
+    pending.update(status=Promotion.Status.REJECTED, decided_at=timezone.now(), note=note)

@@ -1,0 +1,155 @@
+"""The API for the commons, and for subscribing to one."""
+
+from typing import Any
+from uuid import UUID
+
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core.access import get_or_refuse
+from core.api.base import ProjectView
+from core.identities import COMMONS, signer_of
+from core.roles import Ability
+from knowledge.actions.endorsing import Opinion
+from knowledge.models import Publication
+from knowledge.queries import get_item
+from knowledge.serializers import ClaimSerializer, TrustSerializer
+from knowledge.trust import commons_trust_of
+from knowledge.trust_api import EndorsementSerializer, OpinionSerializer
+from review.actions import following
+from review.actions.publishing import endorse_entry, set_public
+from review.actions.withdrawing import withdraw_from_commons
+from review.api.governance import names
+from review.commons.queries import entries, get_entry, search_entries, the_commons
+from review.models import Commons, Subscription
+
+
+class CommonsSerializer(serializers.Serializer):
+    public = serializers.BooleanField(source="is_public")
+    space = serializers.CharField(read_only=True)
+    key = serializers.SerializerMethodField()
+
+    def get_key(self, commons: Commons) -> str:
+        return signer_of(COMMONS)[1].address
+
+
+class EntrySerializer(serializers.Serializer):
+    id = serializers.UUIDField()
+    title = serializers.CharField(source="claim.title")
+    content = serializers.CharField(source="claim.content")
+    tags = serializers.ListField(source="claim.tags", child=serializers.CharField())
+    claim = ClaimSerializer()
+    trust = serializers.SerializerMethodField()
+
+    @extend_schema_field(TrustSerializer)
+    def get_trust(self, entry: Publication) -> Any:
+        if not hasattr(self, "trusts"):
+            page: Any = self.parent.instance if self.parent else [entry]
+            self.trusts = commons_trust_of(page)
+        return TrustSerializer(self.trusts[entry.id]).data
+
+
+class EntryQuerySerializer(serializers.Serializer):
+    q = serializers.CharField(max_length=10_000, default="", allow_blank=True)
+    limit = serializers.IntegerField(min_value=1, default=50)
+
+
+class SubscriptionSerializer(serializers.ModelSerializer):
+    topics = names()
+
+    class Meta:
+        model = Subscription
+        read_only_fields = ["read_at", "problem"]
+        fields = ["id", "url", "topics", "key", "created_at", *read_only_fields]
+
+
+class Settings(ProjectView):
+    serializer_class = CommonsSerializer
+
+    def get(self, request: Request) -> Response:
+        self.actor.require(Ability.READ)
+        return self.show(the_commons())
+
+    def patch(self, request: Request) -> Response:
+        """The instance's administrator turns the public pages and the feed on or off."""
+        return self.show(set_public(self.actor, **self.read_body(CommonsSerializer)))
+
+
+class Entries(ProjectView):
+    serializer_class = EntrySerializer
+
+    @extend_schema(parameters=[EntryQuerySerializer], responses=EntrySerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """The newest first, or with `q` the best."""
+        self.actor.require(Ability.READ)
+        query = self.read_query(EntryQuerySerializer)
+        if not query["q"]:
+            return self.show_page(entries())
+        found = search_entries(query["q"], min(query["limit"], 200))
+        return Response({"results": self.get_serializer(found, many=True).data, "next": None})
+
+
+class OneEntry(ProjectView):
+    serializer_class = EntrySerializer
+
+    def get(self, request: Request, id: UUID) -> Response:
+        self.actor.require(Ability.READ)
+        return self.show(get_entry(id))
+
+
+class EntryEndorsements(ProjectView):
+    serializer_class = EndorsementSerializer
+
+    @extend_schema(
+        request=OpinionSerializer, responses={200: EndorsementSerializer, 201: EndorsementSerializer}
+    )
+    def post(self, request: Request, id: UUID) -> Response:
+        """The reviewers of the entry's project read a flag's basis, but not who sent it."""
+        endorsement, created = endorse_entry(self.actor, id, Opinion(**self.read_body(OpinionSerializer)))
+        return self.show(endorsement, 201 if created else 200)
+
+
+class ItemEntry(ProjectView):
+    serializer_class = EntrySerializer
+
+    def get(self, request: Request, id: UUID) -> Response:
+        """The item's generalised version in the commons."""
+        return self.show(get_or_refuse(entries(), item=get_item(self.actor, id)))
+
+    def delete(self, request: Request, id: UUID) -> Response:
+        """Withdraws it from the commons and from its followers. The team keeps the item."""
+        withdraw_from_commons(self.actor, id)
+        return Response(status=204)
+
+
+class Subscriptions(ProjectView):
+    serializer_class = SubscriptionSerializer
+
+    @extend_schema(responses=SubscriptionSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        return self.show_page(following.subscriptions_for(self.actor))
+
+    @extend_schema(responses={200: SubscriptionSerializer, 201: SubscriptionSerializer})
+    def post(self, request: Request) -> Response:
+        """With no `url`, to this server's commons. Only the instance's administrator follows another's feed."""
+        subscription, created = following.subscribe(self.actor, **self.read_body(SubscriptionSerializer))
+        return self.show(subscription, 201 if created else 200)
+
+
+class OneSubscription(ProjectView):
+    serializer_class = SubscriptionSerializer
+
+    def delete(self, request: Request, id: UUID) -> Response:
+        following.unsubscribe(self.actor, id)
+        return Response(status=204)
+
+
+class Readings(ProjectView):
+    serializer_class = SubscriptionSerializer
+
+    @extend_schema(request=None, responses={202: SubscriptionSerializer})
+    def post(self, request: Request, id: UUID) -> Response:
+        """Reads the feed now, instead of at its next turn."""
+        return self.show(following.read_soon(self.actor, id), 202)

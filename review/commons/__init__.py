@@ -1,0 +1,1 @@
+"""The commons: what may enter it, its feed, and searching it."""

@@ -1,0 +1,61 @@
+"""Reading the commons. Nothing here may give out more of a publication than its id, claim and counts."""
+
+import threading
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import QuerySet
+
+from core.access import get_or_refuse
+from core.embeddings import local
+from knowledge.index import Index, Scope
+from knowledge.models import Publication
+from review.models import Commons
+
+_ALL = "all"
+
+
+@dataclass
+class _CommonsIndex:
+    index: Index = field(default_factory=Index)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    seen: int = 0
+
+
+_indexes: dict[Any, _CommonsIndex] = defaultdict(_CommonsIndex)
+
+
+def the_commons() -> Commons:
+    return Commons.objects.get_or_create(id=1)[0]
+
+
+def entries() -> QuerySet[Publication]:
+    return Publication.objects.filter(retirement=None).select_related("claim").order_by("-created_at", "id")
+
+
+def get_entry(entry_id: Any) -> Publication:
+    return get_or_refuse(entries(), id=entry_id)
+
+
+def search_entries(query: str, limit: int) -> list[Publication]:
+    # Always on this machine: no project's cap pays for the commons, and anyone may search a public one.
+    model = local.best()
+    is_ready = model.is_ready()
+    held = _indexes[the_commons().space, model.name, is_ready]
+
+    def vector_of(text: str) -> Any:
+        return model.embed([text])[0] if is_ready else None
+
+    with held.lock:
+        for entry in (
+            Publication.objects.filter(change__gt=held.seen).select_related("claim").order_by("change")
+        ):
+            if entry.retirement_id:
+                held.index.remove(str(entry.id))
+            else:
+                text = entry.claim.wording.text
+                held.index.put(str(entry.id), text, vector_of(text), _ALL)
+            held.seen = entry.change
+    hits = [key for key, _ in held.index.search(query, vector_of(query), Scope([_ALL]), limit=limit)]
+    return sorted(entries().filter(id__in=hits), key=lambda entry: hits.index(str(entry.id)))

@@ -1,0 +1,72 @@
+"""A project's signed records as one document, which `review.export_check` verifies."""
+
+from typing import Any
+
+from django.db.models import Prefetch, Q
+
+from core.access import Actor
+from core.identities import chain_of, project_itself
+from core.roles import Ability
+from core.signing import timestamp
+from knowledge.models import Claim, Endorsement, Evidence, Item
+from knowledge.statements import quotes_in
+from review.export_check import FORMAT, item_digest
+from review.models import Promotion
+from traces.queries import is_open_to, open_to
+
+ITEMS_AT_ONCE = 500
+
+
+def export_project(actor: Actor) -> dict[str, Any]:
+    """What a reviewer may read: nobody else's unnominated items or quotes. Purged items are tombstones."""
+    actor.require(Ability.REVIEW)
+    shown = actor.project.items.filter(~Q(review=Item.Review.UNNOMINATED) | open_to(actor))
+    rows = shown.order_by("created_at", "id").prefetch_related(
+        Prefetch("claims", Claim.objects.select_related("key__user").order_by("created_at", "id")),
+        Prefetch("endorsements", Endorsement.objects.filter(publication=None).order_by("id")),
+        Prefetch("promotions", Promotion.objects.order_by("created_at", "id")),
+        *("claims__retirements", "promotions__verdicts", "evidence", "purged_quotes"),
+    )
+    items = [_item(actor, item) for item in rows.iterator(ITEMS_AT_ONCE)]
+    keys, signer = chain_of(project_itself(actor.project.id))
+    digests = {item["id"]: item_digest(item) for item in items}
+    contents = signer.sign("contents", project=actor.project.slug, items=digests, issued_at=timestamp())
+    return {"format": FORMAT, "keys": keys, "contents": contents, "items": items}
+
+
+def _item(actor: Actor, item: Item) -> dict[str, Any]:
+    claims = item.claims.all()
+    quotes = [
+        one
+        for one in item.evidence.all()
+        if one.audience != Evidence.Audience.OWNER or is_open_to(actor, one.owner_id)
+    ]
+    named = {digest for claim in claims for digest in quotes_in(claim.body)}
+    purged = named & {one.digest for one in item.purged_quotes.all()}
+    return {
+        "id": str(item.id),
+        "tier": item.tier,
+        "status": "purged" if item.purged_at else item.status,
+        "claim_id": item.claim_id,
+        "claims": [claim.envelope for claim in claims if claim.body],
+        "authors": {claim.key.address: claim.key.label for claim in claims},
+        "quotes": [{"salt": one.salt.hex, "speaker": one.speaker, "quote": one.quote} for one in quotes],
+        "purged_claims": [claim.id for claim in claims if not claim.body],
+        "purged_quotes": sorted(purged),
+        "withheld_quotes": sorted(named - purged - {one.digest for one in quotes}),
+        "endorsements": [one.envelope for one in item.endorsements.all()],
+        "retirements": [one.envelope for claim in claims for one in claim.retirements.all() if one.body],
+        "promotions": [_promotion(promotion) for promotion in item.promotions.all()],
+    }
+
+
+def _promotion(promotion: Promotion) -> dict[str, Any]:
+    return {
+        "id": str(promotion.id),
+        **{name: getattr(promotion, name) for name in ("tier", "status", "claim_id", "approvals_needed")},
+        "verdicts": [
+            {"claim_id": one.claim_id, "by_policy": one.reviewer_id is None, "record": one.envelope}
+            for one in promotion.verdicts.all()
+            if one.body
+        ],
+    }

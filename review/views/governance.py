@@ -1,0 +1,100 @@
+"""Pages for disputes, the trail of decisions, policy and keys."""
+
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from core import identities
+from core.roles import Ability
+from core.views.base import PageRequest, errors_on, go_to, page_of, project_page
+from knowledge.actions.claims import space_of
+from knowledge.actions.keys import rotate_key
+from knowledge.models import Item, Tier
+from knowledge.queries import conflicts_of, open_flags_on
+from review.actions import resolving
+from review.actions.editing import change_item
+from review.actions.policies import change_policy, get_policy
+from review.forms import CommonsPolicyForm, TeamPolicyForm, valid
+from review.queries import disputed_items, promotions_for, with_verdicts
+
+DISPUTES_A_PAGE = 20
+
+
+class ResolutionForm(forms.Form):
+    action = forms.ChoiceField(
+        choices=[(name, name) for name in ("dismiss", "archive", "keep_both", "supersede")]
+    )
+    other = forms.UUIDField(required=False)
+
+
+@project_page
+def disputes(request: PageRequest) -> HttpResponse:
+    actor = request.actor
+    page = page_of(request, disputed_items(actor), DISPUTES_A_PAGE)
+    flags = open_flags_on(actor, page.rows)
+    rows, seen = [], set()
+    for item in page.rows:
+        # A pair is shown once.
+        others = [
+            other for other in conflicts_of(actor, item).exclude(tier=Tier.LOCAL) if other.id not in seen
+        ]
+        seen.add(item.id)
+        if others or flags[item.id]:
+            rows.append((item, flags[item.id], others))
+    return render(request, "review/disputes.html", {"page": page, "rows": rows})
+
+
+@require_POST
+@project_page
+def resolve(request: PageRequest, id: UUID) -> HttpResponse:
+    actor, chosen = request.actor, valid(ResolutionForm(request.POST))
+    match chosen["action"]:
+        case "dismiss":
+            shown = [
+                int(flag) for flag in request.POST.getlist("flag") if flag.isdecimal() and len(flag) < 19
+            ]
+            resolving.dismiss_flags(actor, id, shown)
+        case "archive":
+            change_item(actor, id, status=Item.Status.ARCHIVED, reason="Archived after a flag.")
+        case "keep_both":
+            resolving.keep_both(actor, id, chosen["other"])
+        case "supersede":
+            resolving.supersede(actor, id, chosen["other"])
+    messages.success(request, "Settled.")
+    return go_to(request, "disputes")
+
+
+@project_page
+def trail(request: PageRequest) -> HttpResponse:
+    promotions = with_verdicts(promotions_for(request.actor)).order_by("-created_at", "id")
+    return render(request, "review/trail.html", {"page": page_of(request, promotions)})
+
+
+@project_page
+def policy(request: PageRequest) -> HttpResponse:
+    request.actor.require(Ability.ADMINISTER)
+    shown = {}
+    for tier, shape in ((Tier.TEAM, TeamPolicyForm), (Tier.COMMONS, CommonsPolicyForm)):
+        sent = request.POST if request.POST.get("tier") == tier else None
+        shown[tier.value] = form = shape(sent, initial=vars(get_policy(request.actor, tier)), prefix=tier)
+        if form.is_valid():
+            with errors_on(form):
+                change_policy(request.actor, tier.value, **form.cleaned_data)
+                messages.success(request, "Saved.")
+                return go_to(request, "policy")
+    return render(request, "review/policy.html", {"forms": shown})
+
+
+@project_page
+def keys(request: PageRequest) -> HttpResponse:
+    actor = request.actor
+    if request.method == "POST":
+        rotate_key(actor, request.POST.get("key"))
+        messages.success(request, "Key retired. What it signed still verifies.")
+        return go_to(request, "keys")
+    context = {"page": page_of(request, identities.keys_for(actor)), "space": space_of(actor.project.id)}
+    return render(request, "review/keys.html", context)

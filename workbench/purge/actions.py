@@ -1,0 +1,81 @@
+"""Carries out purges."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from django.db import connection, transaction
+
+from core import jobs
+from core.access import Actor
+from core.actions.projects import audit, lock_project
+from core.models import Project
+from review.models import Adoption
+from traces.actions.writer import writing
+from workbench.purge import plans
+from workbench.purge.holders import HOLDERS
+from workbench.purge.plans import Purge
+
+RETRY_SECONDS = 5
+
+
+def purge_conversation(actor: Actor, conversation_id: Any) -> Purge:
+    plan = partial(plans.plan_conversation, actor, conversation_id)
+    return _carry_out(actor.project, plan, partial(audit, actor, "purged conversation", str(conversation_id)))
+
+
+def purge_item(actor: Actor, item_id: Any) -> Purge:
+    plan = partial(plans.plan_item, actor, item_id)
+    return _carry_out(actor.project, plan, partial(audit, actor, "purged item", str(item_id)))
+
+
+def purge_person(actor: Actor, user_id: Any, *, keep_approved: bool) -> Purge:
+    name = plans.get_former_member(actor, user_id).username
+    plan = partial(plans.plan_person, actor, user_id, keep_approved=keep_approved)
+    return _carry_out(actor.project, plan, partial(audit, actor, "purged former member", name))
+
+
+def purge_withdrawn_entries() -> None:
+    """Follows a commons that purged an entry. It has no say over what this team has added, which stays archived."""
+    for adoption in Adoption.objects.filter(purge_due=True).select_related("item__project"):
+        _carry_out(adoption.item.project, partial(_plan_adopted, adoption), lambda: None)
+
+
+def _plan_adopted(adoption: Adoption) -> Purge:
+    item = adoption.item
+    Adoption.objects.filter(id=adoption.id).update(claim={}, purge_due=False)
+    if item.evidence.exists() or item.claims.exclude(author=None).exists():
+        return Purge(item.project)
+    return Purge(item.project, items=[item], claims=list(item.claims.all()))
+
+
+def _carry_out(project: Project, plan: Callable[[], Purge], log: Callable[[], None]) -> Purge:
+    # Under both locks, nothing is uploaded or extracted between the plan and its end.
+    with writing(project, None):
+        lock_project(project)
+        purge = plan()
+        for holder in HOLDERS:
+            holder(purge)
+        log()
+        if connection.vendor == "sqlite":
+            jobs.enqueue([jobs.new_job(f"{__name__}.HANDLER", "write-ahead log", jobs.Priority.WAITED_FOR)])
+            transaction.on_commit(_truncate_log, robust=True)
+    return purge
+
+
+def empty_log(subject: str) -> None:
+    """For when a reader, or a crash, kept the purge from doing so itself."""
+    if not _truncate_log():
+        raise jobs.Later(RETRY_SECONDS)
+
+
+def _truncate_log() -> bool:
+    """SQLite zeroes what is deleted, but its write-ahead log holds the old pages until this."""
+    if connection.in_atomic_block:
+        return False
+    with connection.cursor() as cursor:
+        is_busy, *_ = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    return not is_busy
+
+
+HANDLER = jobs.Handler(empty_log, lambda subject, reason: None)

@@ -1,0 +1,144 @@
+"""Everything that holds text from a conversation or an item. Whatever comes to hold some joins HOLDERS."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import reduce
+from operator import or_
+
+from django.db.models import F, Q
+from django.utils import timezone
+
+from core.identities import project_itself
+from core.speakers import Speaker
+from extraction.models import Backfill, PaidReply, Run
+from knowledge.actions.evidence import remove_evidence
+from knowledge.actions.items import save_item
+from knowledge.models import (
+    Claim,
+    Delivery,
+    Embedding,
+    Endorsement,
+    Publication,
+    Reference,
+    Relation,
+    Retirement,
+    Tier,
+)
+from packs.models import Entry, Example, Rendering
+from review.actions.publishing import announce
+from review.actions.withdrawing import archive
+from review.models import Adoption, Verdict
+from traces.models import Conversation, Message, Tombstone
+from workbench.purge.plans import Purge, in_parts
+
+# One for each character, so that other quotes keep their places.
+BLACK = "█"
+# Enough of a text to look it up by.
+_OPENING = 200
+
+
+def passages(purge: Purge) -> None:
+    """A purged item's words, where they were said and wherever they were delivered to an agent."""
+    for conversation_id, texts in purge.passages.items():
+        _black_out(Message.objects.filter(conversation=conversation_id), texts)
+        # It is made from the first request.
+        Conversation.objects.filter(id=conversation_id).update(title="")
+    served = {item.id for item in purge.items if item.tier != Tier.LOCAL}
+    claims = [claim for claim in purge.claims if claim.item_id in served and claim.content]
+    delivered = Message.objects.filter(conversation__project=purge.project, speaker=Speaker.SYSTEM)
+    for part in in_parts(claims):
+        holding = reduce(or_, (Q(text__contains=claim.content[:_OPENING]) for claim in part))
+        _black_out(
+            delivered.filter(holding), {text for claim in part for text in (claim.content, claim.title)}
+        )
+
+
+def runs(purge: Purge) -> None:
+    """Run logs, dry runs and the model's kept replies. Those of a purged conversation go with it."""
+    gone = {str(item.id) for item in purge.items}
+    sources = {one.conversation_id for one in purge.quotes if str(one.item_id) in gone} - {None}
+    texts = {json.dumps(one.quote)[1:-1] for one in purge.quotes}
+    for part in in_parts(sources - {one.id for one in purge.conversations}):
+        PaidReply.objects.filter(run__conversation__in=part).delete()
+        for run in Run.objects.filter(conversation__in=part).exclude(log={}):
+            # What became no item cannot be told from a rewording of the purged one.
+            kept = [one for one in run.log.get("found", ()) if one.get("item_id") not in (None, *gone)]
+            found = [one for one in kept if not any(text in json.dumps(one) for text in texts)]
+            Run.objects.filter(id=run.id).update(log=run.log | {"found": found, "dropped": []})
+    # An agent's echo of an item is logged, though it is no evidence.
+    for run in Run.objects.filter(goal__project=purge.project, log__icontains='"echo"') if gone else ():
+        found = [one for one in run.log.get("found", ()) if one.get("item_id") not in gone]
+        if found != run.log.get("found"):
+            Run.objects.filter(id=run.id).update(log=run.log | {"found": found})
+
+
+def quotes(purge: Purge) -> None:
+    remove_evidence(purge.quotes)
+
+
+def items(purge: Purge) -> None:
+    """Each stays as a tombstone. Saving it takes it out of every search index and the next pull."""
+    for item in purge.items:
+        item.refresh_from_db()
+        archive(item, project_itself(item.project_id), "Purged.")
+        item.purged_at, item.review_reason, item.reviewed_at, item.nominate_at = (
+            timezone.now(),
+            "",
+            None,
+            None,
+        )
+        save_item(item)
+    for part in in_parts(purge.items):
+        Endorsement.objects.filter(item__in=part).delete()
+        Reference.objects.filter(item__in=part).delete()
+        Relation.objects.filter(Q(source__in=part) | Q(target__in=part)).delete()
+        Adoption.objects.filter(item__in=part).update(claim={}, purge_due=False)
+
+
+def claims(purge: Purge) -> None:
+    """Their ids stay, so that what names them still verifies. Reasons go too, as they often repeat the words."""
+    for part in in_parts(purge.claims):
+        ids = [claim.id for claim in part]
+        Claim.objects.filter(id__in=ids).update(title="", content="", tags=[], fingerprint="", body={})
+        Embedding.objects.filter(claim__in=ids).delete()
+        Verdict.objects.filter(claim__in=ids).update(body={})
+        Endorsement.objects.filter(claim__in=ids, evidence=None).delete()
+        Retirement.objects.filter(claim__in=ids, claim__publication=None).update(body={})
+        for publication in Publication.objects.filter(claim__in=ids):
+            announce(publication)
+
+
+def packs(purge: Purge) -> None:
+    """Renderings and datasets. A pack holds only claim ids, so it and its renderings keep their CIDs."""
+    for part in in_parts(purge.claims):
+        Rendering.objects.filter(pack__in=Entry.objects.filter(claim__in=part).values("pack")).update(
+            markdown=""
+        )
+        Example.objects.filter(claim__in=part).update(questions=[])
+
+
+def conversations(purge: Purge) -> None:
+    """Last, as the others find their rows through these. Messages, journals and runs go with them."""
+    for part in in_parts(purge.conversations):
+        waiting = Run.objects.filter(conversation__in=part, status=Run.Status.WAITING).exclude(backfill=None)
+        for backfill_id, count in Counter(waiting.values_list("backfill", flat=True)).items():
+            Backfill.objects.filter(id=backfill_id).update(processed=F("processed") + count)
+        names = [one.external_id for one in part]
+        Delivery.objects.filter(project=purge.project, conversation_key__in=names).update(conversation_key="")
+        Tombstone.objects.bulk_create(Tombstone.of(one) for one in part)
+        Conversation.objects.filter(id__in=[one.id for one in part]).delete()
+
+
+# Each runs in the purge's transaction, in this order. `purge.claims` and `purge.quotes` keep their text throughout.
+HOLDERS: list[Callable[[Purge], None]] = [passages, runs, quotes, items, claims, packs, conversations]
+
+
+def _black_out(messages: Iterable[Message], texts: set[str]) -> None:
+    longest_first = sorted(texts, key=len, reverse=True)
+    for message in messages:
+        text = message.text
+        for passage in longest_first:
+            text = text.replace(passage, BLACK * len(passage))
+        if text != message.text:
+            Message.objects.filter(id=message.id).update(text=text)
