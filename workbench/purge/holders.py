@@ -39,14 +39,14 @@ _OPENING = 200
 
 
 def passages(purge: Purge) -> None:
-    """A purged item's words, where they were said and wherever they were delivered to an agent."""
+    """A purged item's words, where they were said and wherever an agent was given them or repeated them."""
     for conversation_id, texts in purge.passages.items():
         _black_out(Message.objects.filter(conversation=conversation_id), texts)
-        # It is made from the first request.
-        Conversation.objects.filter(id=conversation_id).update(title="")
+        # It is made from the first request, and the next upload would fill an empty one.
+        Conversation.objects.filter(id=conversation_id).update(title="Partly purged")
     served = {item.id for item in purge.items if item.tier != Tier.LOCAL}
     claims = [claim for claim in purge.claims if claim.item_id in served and claim.content]
-    delivered = Message.objects.filter(conversation__project=purge.project, speaker=Speaker.SYSTEM)
+    delivered = Message.objects.filter(conversation__project=purge.project).exclude(speaker=Speaker.HUMAN)
     for part in in_parts(claims):
         holding = reduce(or_, (Q(text__contains=claim.content[:_OPENING]) for claim in part))
         _black_out(

@@ -1,0 +1,183 @@
+"""No sequence of calls raises a tier, or changes served words, without the verdicts that the policy demands.
+
+The machine keeps its own account of who was told that their approval of which words was taken.
+"""
+
+import uuid
+from collections import Counter, defaultdict
+
+from django.db import transaction
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+
+from knowledge.models import Item
+from review.models import Promotion
+from tests.people import Person, settle
+
+ROLES = {
+    "first": "admin",
+    "second": "reviewer",
+    "third": "reviewer",
+    "teammate": "contributor",
+    "viewer": "reader",
+}
+REVIEWERS = ["first", "second", "third"]
+anyone = st.sampled_from(list(ROLES))
+mostly_reviewers = st.sampled_from([*REVIEWERS, *ROLES])
+pick = st.integers(0, 5)
+seldom = st.sampled_from([False, False, False, True])
+votes = st.lists(st.tuples(mostly_reviewers, pick, seldom, seldom, seldom), min_size=2, max_size=6)
+TIERS = st.sampled_from(["team", "commons"])
+
+
+class Gate(RuleBasedStateMachine):
+    def __init__(self, people, reached):
+        super().__init__()
+        self.people, self.reached = people, reached
+        self.start = transaction.savepoint()
+        self.policy = {"team": {"approvals": 1, "mode": "review"}, "commons": {"approvals": 1}}
+        self.items, self.words = [], 0
+        # By content: who wrote it, and whether a person said it in a conversation.
+        self.authors, self.spoken = {}, set()
+        # By promotion: the policy when it was opened, and the approvers of each wording.
+        self.terms, self.approvers, self.rejected = {}, defaultdict(set), set()
+
+    def teardown(self):
+        transaction.savepoint_rollback(self.start)
+
+    def send(self, who, method, path, body, agent=False):
+        headers = {"Gleanwell-Agent": "codex"} if agent else {}
+        response = getattr(self.people[who].api, method)(f"/api/v1/{path}", body, headers=headers)
+        assert response.status_code < 500
+        return response.json() if response.status_code < 300 and response.content else None
+
+    def wording(self, who):
+        self.words += 1
+        content = f"Keep {self.words} spare."
+        self.authors[content] = who
+        return {"title": "Spares", "content": content}
+
+    def item(self, number):
+        return f"items/{self.items[number % len(self.items)]}"
+
+    @initialize(approvals=st.integers(1, 2), mode=st.sampled_from(["review", "automatic"]), votes=votes)
+    def begin(self, approvals, mode, votes):
+        """Starts some way in, so that short runs reach the commons too."""
+        self.change_policy("first", "team", approvals, mode)
+        self.write("teammate", False, True)
+        for tier in ("team", "commons"):
+            self.nominate("teammate", 0, tier)
+            self.decide(votes)
+
+    @rule(who=anyone, tier=TIERS, approvals=st.integers(1, 2), mode=st.sampled_from(["review", "automatic"]))
+    def change_policy(self, who, tier, approvals, mode):
+        if self.send(who, "patch", f"policies/{tier}", {"approvals": approvals, "mode": mode}):
+            assert who == "first"
+            self.policy[tier] = {"approvals": approvals, "mode": mode}
+
+    @rule(who=anyone, agent=seldom, nominated=st.booleans())
+    def write(self, who, agent, nominated):
+        if item := self.send(who, "post", "items", self.wording(who) | {"tier": "team"}, agent):
+            self.items.append(item["id"])
+            if nominated:
+                self.nominate(who, len(self.items) - 1, "team")
+
+    @rule(who=anyone)
+    def push(self, who):
+        quotes = [{"quote": "I said so.", "speaker": "human", "said_at": "2026-01-01T00:00:00Z"}]
+        if reply := self.send(
+            who, "post", "pushes", self.wording(who) | {"local_id": uuid.uuid4(), "quotes": quotes}
+        ):
+            self.items.append(reply["item_id"])
+
+    @rule()
+    def converse(self):
+        self.words += 1
+        self.spoken.add(said := f"Always keep {self.words} spare workers running.")
+        self.people["teammate"].say(said)
+        settle()
+        self.items += map(str, Item.objects.filter(claim__content=said).values_list("id", flat=True))
+        self.nominate("teammate", len(self.items) - 1, "team")
+
+    @rule(who=mostly_reviewers, number=pick, tier=TIERS)
+    def nominate(self, who, number, tier):
+        self.send(who, "post", f"{self.item(number)}/promotions", {"tier": tier})
+
+    @rule(who=anyone, number=pick)
+    def edit(self, who, number):
+        self.send(who, "patch", self.item(number), self.wording(who) | {"tier": "commons"})
+
+    @rule(who=anyone, number=pick, status=st.sampled_from(["active", "archived"]))
+    def set_status(self, who, number, status):
+        self.send(who, "patch", self.item(number), {"status": status})
+
+    @rule(number=pick, other=pick, verdict=st.sampled_from(["corroborate", "contradict"]), replaces=seldom)
+    def endorse_or_supersede(self, number, other, verdict, replaces):
+        for who in REVIEWERS:
+            self.send(who, "post", f"{self.item(number)}/endorsements", {"verdict": verdict})
+        if replaces:
+            link = {"kind": "supersedes", "item_id": self.items[other % len(self.items)]}
+            self.send("second", "post", f"{self.item(number)}/relations", link)
+        settle()
+
+    @rule(votes=votes)
+    def decide(self, votes):
+        for who, number, rejects, edits, agent in votes:
+            known = Promotion.objects.order_by("created_at").values_list("id", flat=True)
+            if not (promotions := list(known.filter(status="pending") or known)):
+                return
+            body = {"verdict": "reject" if rejects else "approve"}
+            body |= {"edit": self.wording(None)} if edits else {}
+            if reply := self.send(
+                who, "post", f"promotions/{promotions[number % len(promotions)]}/verdicts", body, agent
+            ):
+                assert who in REVIEWERS and not agent and reply["id"] not in self.rejected
+                if rejects:
+                    self.rejected.add(reply["id"])
+                elif self.authors.get(reply["content"]) != who:
+                    self.approvers[reply["id"], reply["content"]].add(who)
+
+    def earned(self, item, tier, content):
+        for promotion in item.promotions.all():
+            terms = self.terms[promotion.id]
+            if promotion.tier == tier and str(promotion.id) not in self.rejected:
+                if len(self.approvers[str(promotion.id), content]) >= terms["approvals"]:
+                    self.reached[tier, terms["approvals"]] += 1
+                    return True
+                if tier == "team" and terms["mode"] == "automatic" and content in self.spoken:
+                    self.reached["automatic"] += 1
+                    return not promotion.is_revision
+        return False
+
+    @invariant()
+    def every_tier_was_earned(self):
+        for promotion_id, tier in Promotion.objects.values_list("id", "tier"):
+            self.terms.setdefault(promotion_id, self.policy[tier])
+        for item in Item.objects.exclude(tier="local").select_related("claim").prefetch_related("promotions"):
+            assert self.earned(item, "team", item.claim.content)
+            entries = item.publications.filter(retirement=None).values_list("claim__content", flat=True)
+            assert len(entries) == (item.tier == "commons")
+            assert all(self.earned(item, "commons", content) for content in entries)
+
+
+def test_no_sequence_of_calls_raises_a_tier_without_its_verdicts(db, model, monkeypatch):
+    people = {name: Person("acme", name, role) for name, role in ROLES.items()}
+    people["first"].start_extracting()
+    reached = Counter()
+
+    def machine():
+        # Each run is rolled back, and an index does not expect its counter to go back.
+        monkeypatch.setattr("knowledge.indexing._indexes", {})
+        return Gate(people, reached)
+
+    limits = settings(
+        max_examples=25,
+        stateful_step_count=12,
+        derandomize=True,
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(machine, settings=limits)
+    assert {("team", 1), ("team", 2), ("commons", 1), "automatic"} <= reached.keys(), reached
