@@ -1,41 +1,46 @@
-"""Times `gleanwell knowledge pull` and `find` as commands, against a stand-in for the server.
+"""Times `gleanwell knowledge pull` and `find` as whole commands, against a real server.
 
-python -m benchmarks.mirror [ITEMS]
+python -m benchmarks.mirror CORPUS_FOLDER [ITEMS]
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import threading
 import time
 from pathlib import Path
 
-from core.embeddings import embed
-from tests.mirror.snapshots import Snapshots
+from benchmarks.search_corpus import load
+from benchmarks.seeding import seeded_server
 
 
-def main(items: int) -> None:
-    embed(["Fetches the model, so that find goes by meaning."])
-    with Snapshots() as server, tempfile.TemporaryDirectory() as scratch:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        for number in range(items):
-            content = f"Restart service-{number} after changing its queue, because it reads settings once."
-            server.approve(str(number), f"Restart service-{number}", content)
-        url = f"http://127.0.0.1:{server.server_port}"
-        environment = os.environ | {"GLEANWELL_URL": url, "GLEANWELL_TOKEN": "any", "GLEANWELL_HOME": scratch}
-        for label, *arguments in (
-            ("first pull", "pull"),
-            ("pull with nothing changed", "pull"),
-            ("first find", "find", "service-7"),
-            ("later find", "find", "service-7"),
-        ):
-            command = [str(Path(sys.executable).with_name("gleanwell")), "knowledge", *arguments]
+def main(corpus: Path, items: int) -> None:
+    texts, vectors, queries, _ = load(corpus)
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        seeded_server(Path(scratch), texts[:items], vectors) as seeded,
+    ):
+        server, token = seeded
+        server.start()
+        folder = Path(scratch, ".gleanwell", "knowledge")
+
+        def timed(label: str, *arguments: str) -> None:
+            before = {path: path.stat().st_mtime_ns for path in folder.glob("*")}
             started = time.perf_counter()
-            subprocess.run(command, cwd=scratch, env=environment, check=True, capture_output=True)
-            print(f"{label}: {time.perf_counter() - started:.2f} s")
-        print("replies:", server.statuses)
+            done = server.run("knowledge", *arguments, GLEANWELL_URL=server.url, GLEANWELL_TOKEN=token)
+            taken = time.perf_counter() - started
+            assert done.returncode == 0, done.stderr
+            written = sum(before.get(path) != path.stat().st_mtime_ns for path in folder.glob("*"))
+            print(f"{label}: {taken:.2f} s, {written:,} files written")
+
+        timed("first pull", "pull")
+        timed("first find", "find", queries[0])
+        timed("later find", "find", queries[0])
+        for _ in range(3):
+            timed("pull with nothing changed", "pull")
+        with server.api(token) as api:
+            item = api.get("items", params={"limit": 1}).json()["results"][0]
+            api.patch(f"items/{item['id']}", json={"status": "archived"}).raise_for_status()
+        timed("pull with one item withdrawn", "pull")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 10_000)
+    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 10_000)

@@ -7,12 +7,14 @@ Each line has a `statement`, a `topic` and `queries` for which that topic should
 import json
 import re
 import sys
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from core.embeddings import embed
-from knowledge.index import Index
+from core.embeddings.fetching import fetch
+from core.embeddings.local import LARGE, SMALL, LocalModel
+from knowledge.index import Index, Scope
 
 UNRELATED = re.split(
     r",\s+",
@@ -22,28 +24,30 @@ UNRELATED = re.split(
     what do giraffes eat, chocolate cake, medieval French poetry, change a flat tyre, asdfghjkl,
     what is the capital of Peru, yoga for back pain""",
 )
-IDENTIFIER = re.compile(r"--[\w-]+|\b\w+(?:[_./]\w{2,})+|\b\w*[a-z][A-Z]\w+")
+IDENTIFIER = re.compile(r"--[\w-]+|\b\w+(?:[_./]\w[\w-]+)+|\b\w*[a-z][A-Z]\w+")
 
 
-def main(path: Path) -> None:
+def measure(path: Path, model: LocalModel) -> None:
+    fetch(model)
+    vector_of = cache(lambda text: model.embed([text])[0])
     labels = [json.loads(line) for line in path.read_text().splitlines()]
     statements = [label["statement"] for label in labels]
-    vectors = embed(statements)
+    vectors = model.embed(statements)
     index = Index()
     for number, statement in enumerate(statements):
         index.put(str(number), statement, vectors[number], "team")
 
     def search(query: str, vector: np.ndarray | None) -> list[int]:
-        return [int(key) for key, _ in index.search(query, vector, groups=["team"], limit=5)]
+        return [int(key) for key, _ in index.search(query, vector, Scope(["team"]), limit=5)]
 
     methods = {
-        "plain vectors": lambda query: list(np.argsort(-(vectors @ embed([query])[0]))[:5]),
-        "gleanwell": lambda query: search(query, embed([query])[0]),
+        "plain vectors": lambda query: list(np.argsort(-(vectors @ vector_of(query)))[:5]),
+        "gleanwell": lambda query: search(query, vector_of(query)),
         "gleanwell, keywords only": lambda query: search(query, None),
     }
     queries = [(query, label["topic"]) for label in labels for query in label["queries"]]
     names = sorted({name for statement in statements for name in IDENTIFIER.findall(statement)})
-    print(f"{len(statements)} statements, {len(queries)} queries")
+    print(f"{model.name}: {len(statements)} statements, {len(queries)} queries")
     for method, top in methods.items():
         right = sum(any(labels[hit]["topic"] == topic for hit in top(query)) for query, topic in queries)
         first = sum(any(name in statements[hit] for hit in top(name)[:1]) for name in names)
@@ -55,4 +59,5 @@ def main(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    for local_model in (LARGE, SMALL):
+        measure(Path(sys.argv[1]), local_model)

@@ -13,7 +13,7 @@ from core.api.base import ProjectView, RecordedResponse
 from core.marks import DELIVERED
 from core.roles import Ability
 from knowledge import servings
-from knowledge.layout import SMALLEST_BUDGET, Level, lay_out
+from knowledge.layout import LARGEST_BUDGET, SMALLEST_BUDGET, Level, lay_out
 from knowledge.models import Delivery, Item, Tier
 from knowledge.queries import served_items
 from knowledge.search import Filters, search, search_within, tag_inventory
@@ -21,7 +21,6 @@ from knowledge.serializers import ItemSerializer
 from knowledge.snapshot_api import Snapshot
 
 MOST_RESULTS = 200
-LARGEST_BUDGET = 1_000_000
 INSTRUCTIONS = 'Approved knowledge. For more, run `gleanwell knowledge find "<the task>"`.'
 
 

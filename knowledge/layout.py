@@ -10,7 +10,7 @@ from core.marks import DELIVERED
 from core.text import tokens_in
 from knowledge.markup import inline
 
-SMALLEST_BUDGET = 10
+SMALLEST_BUDGET, LARGEST_BUDGET = 10, 1_000_000
 # When not even every title fits, this share of the budget still goes to whole statements.
 _WHOLE_SHARE = 0.75
 _MARK = f"<!-- {DELIVERED} -->\n"

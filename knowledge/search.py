@@ -58,7 +58,7 @@ def search_within(
     if query:
         return [match.item for match in _search(actor.project, groups, items, query, limit, filters, ())]
     items = filter_items(items, goal=filters.goal, tier=filters.tier, type=filters.type)
-    if filters.tags:
+    if any(filters.tags):
         # Only the index can look up a tag on both databases.
         keys = catch_up(actor.project).index.keys(Scope(groups, labels.asked_for(tags=filters.tags)))
         parts = (keys[start : start + _IDS_AT_ONCE] for start in range(0, len(keys), _IDS_AT_ONCE))

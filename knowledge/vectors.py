@@ -4,11 +4,13 @@ import logging
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from core import jobs, vault
 from core.actions.projects import lock_project
@@ -47,10 +49,27 @@ def lacking(model: Embedder) -> QuerySet[Item]:
     return Item.objects.filter(purged_at=None).exclude(claim__embedding__model__in=names)
 
 
+@dataclass(frozen=True)
+class Progress:
+    model: Embedder
+    is_local: bool
+    done: int
+    total: int
+    is_waiting: bool
+
+
+def progress() -> Progress:
+    model, total = chosen_model(), Item.objects.filter(purged_at=None).count()
+    is_waiting = Job.objects.filter(handler=_HANDLER, due_at__gt=timezone.now()).exists()
+    return Progress(
+        model, isinstance(model, local.LocalModel), total - lacking(model).count(), total, is_waiting
+    )
+
+
 def store(model: Embedder, vectors: dict[str, np.ndarray | None]) -> None:
     """By claim id. None says that the model will not take the text. The caller holds the project's lock."""
     # A vector gives away much of its text, so none may be stored after a purge.
-    unpurged = Claim.objects.filter(id__in=vectors, item__purged_at=None).values_list("id", flat=True)
+    unpurged = Claim.objects.filter(id__in=vectors).exclude(content="").values_list("id", flat=True)
     rows = [Embedding(claim_id=one, model=model.name, vector=_pack(vectors[one])) for one in unpurged]
     Embedding.objects.bulk_create(
         rows, update_conflicts=True, unique_fields=["claim"], update_fields=["model", "vector"]

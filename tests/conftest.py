@@ -9,6 +9,7 @@ from playwright.sync_api import sync_playwright
 from core.embeddings.fetching import fetch
 from core.embeddings.local import SMALL
 from core.errors import Unavailable
+from tests.checkouts import Checkout
 from tests.fake_model import FakeModel
 from tests.people import Person
 from tests.real_server import Server
@@ -70,6 +71,11 @@ def server(tmp_path_factory):
     """A real `gleanwell serve`, shared by the tests. Each should use a project of its own."""
     with FakeModel(Extractor()) as fake, Server(tmp_path_factory.mktemp("server"), fake) as running:
         yield running.start()
+
+
+@pytest.fixture
+def checkout(server, tmp_path, monkeypatch, capsys):
+    return Checkout(server, tmp_path, monkeypatch, capsys)
 
 
 @pytest.fixture

@@ -59,6 +59,8 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request["headers"] = {name.lower(): value for name, value in self.headers.items()}
         answer = self.server.model.answer(request)
+        if self.path.endswith("/embeddings") and answer.status == 200:
+            return self.reply(answer, answer.text.encode())
         message = {"role": "assistant", "content": answer.text}
         completion = {
             "id": "chatcmpl-1",
@@ -71,6 +73,9 @@ class Handler(BaseHTTPRequestHandler):
         body = json.dumps(
             completion if answer.status == 200 else {"error": {"message": answer.text}}
         ).encode()
+        return self.reply(answer, body)
+
+    def reply(self, answer, body):
         self.send_response(answer.status)
         for name, value in {"Content-Type": "application/json", **answer.headers}.items():
             self.send_header(name, value)

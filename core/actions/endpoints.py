@@ -1,4 +1,4 @@
-"""Configuring chat models. Conversation text goes to these addresses, so only the administrator may."""
+"""Configuring models. Conversation text goes to these addresses, so only the administrator may."""
 
 from urllib.parse import urlsplit
 
@@ -6,9 +6,10 @@ from django.conf import settings
 
 from core import endpoints, jobs, vault
 from core.access import require_administrator
+from core.embeddings.remote import RemoteModel
 from core.errors import Invalid, Unavailable
 from core.llm.failures import ModelFailure
-from core.models import Endpoint, EndpointHealth, User
+from core.models import EmbeddingEndpoint, Endpoint, EndpointHealth, User
 
 
 def save_endpoint(
@@ -20,9 +21,7 @@ def save_endpoint(
         raise Invalid("That name belongs to the embedded model.")
     if name == endpoints.DEFAULT and settings.LLM_BASE_URL:
         raise Invalid("The default model is set by GLEANWELL_LLM_BASE_URL. Choose another name.")
-    address = urlsplit(base_url)
-    if address.scheme not in ("http", "https") or not address.hostname or address.username:
-        raise Invalid("The base URL must look like https://host/v1, with no user or password in it.")
+    _check_address(base_url)
     endpoint = Endpoint.objects.filter(name=name).first() or Endpoint(name=name)
     if api_key or endpoint.base_url != base_url:
         endpoint.sealed_api_key = vault.seal(api_key.encode())
@@ -52,3 +51,36 @@ def try_endpoint(user: User, name: str) -> None:
     except ModelFailure as failure:
         raise Unavailable(str(failure)) from None
     jobs.wake()
+
+
+def use_embedding_endpoint(user: User, *, base_url: str, model: str, api_key: str = "") -> None:
+    """Saved only if it answers. Every item is then embedded again, in the background."""
+    require_administrator(user)
+    _check_address(base_url)
+    try:
+        centre = RemoteModel(base_url, api_key, model, timeout_seconds=30).find_centre()
+    except Unavailable as problem:
+        raise Invalid(problem.detail) from None
+    fields = {
+        "base_url": base_url,
+        "model": model,
+        "sealed_api_key": vault.seal(api_key.encode()),
+        "centre": centre,
+    }
+    EmbeddingEndpoint.objects.update_or_create(id=1, defaults=fields)
+    jobs.wake()
+
+
+def use_local_embeddings(user: User) -> None:
+    require_administrator(user)
+    EmbeddingEndpoint.objects.all().delete()
+    jobs.wake()
+
+
+def _check_address(base_url: str) -> None:
+    try:
+        address = urlsplit(base_url)
+    except ValueError:
+        address = urlsplit("")
+    if address.scheme not in ("http", "https") or not address.hostname or address.username:
+        raise Invalid("The base URL must look like https://host/v1, with no user or password in it.")

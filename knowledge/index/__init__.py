@@ -105,7 +105,8 @@ class Index:
             found = self._candidates(wanted, exact, files, self._trusted(vector, query), visible, limit)
             if found is None:
                 return []
-            return self._hits(found.slots, ranking.for_search(found, int(np.count_nonzero(visible))), limit)
+            size = int(np.count_nonzero(visible)), 0 if vector is None else len(vector)
+            return self._hits(found.slots, ranking.for_search(found, *size), limit)
 
     def neighbours(self, text: str, vector: np.ndarray | None, scope: Scope, *, limit: int) -> Hits:
         """The entries most like a statement, best first. Only clearly unrelated ones are left out."""

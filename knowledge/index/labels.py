@@ -27,7 +27,7 @@ def ref_label(path: str) -> str:
 def names_for(file: str) -> dict[str, float]:
     """The ways to name a file or a folder that it is in, each with how surely it means this file."""
     parts = _parts(file)[-_MOST_FOLDERS:]
-    names = {"/".join(parts[start:end]): 0.5 for end in range(len(parts)) for start in range(end)}
+    names = {"/".join(parts[start:end]): 0.6 for end in range(len(parts)) for start in range(end)}
     # Another folder may hold a file of the same name.
     return names | {"/".join(parts[start:]): 1 if parts[start + 1 :] else 0.7 for start in range(len(parts))}
 

@@ -12,7 +12,7 @@ _NEIGHBOUR_FLOOR = 0.2
 # Shares of the query's terms that let an entry in: against the verdict of its vector, and without one.
 _MOST_TERMS = 0.6
 _SOME_TERMS = 0.15
-_FILE_BOOST = 0.3
+_FILE_BOOST = 0.5
 # Age alone takes at most this share of a score, and half of that after this many days.
 _MOST_FOR_AGE, _OLD_DAYS = 0.06, 90
 
@@ -30,10 +30,10 @@ class Candidates:
     term_count: np.ndarray
 
 
-def for_search(found: Candidates, entries: int) -> np.ndarray:
+def for_search(found: Candidates, entries: int, dimensions: int) -> np.ndarray:
     """Scores, zero for candidates to leave out."""
     best = found.cosine.max()
-    close = (found.cosine >= max(_NOISE, best / 3)) & (best >= _best_by_chance(entries))
+    close = (found.cosine >= max(_NOISE, best / 3)) & (best >= _best_by_chance(entries, dimensions))
     # An entry about the files at hand needs less, but still something, in common with the query.
     at_hand = (found.about > 0) & ((found.cosine >= _NOISE) | (found.coverage > 0))
     fits = close | at_hand | _shares_terms(found) | (found.exact > 0)
@@ -50,9 +50,11 @@ def for_merging(found: Candidates) -> np.ndarray:
     return np.where((found.cosine >= _NEIGHBOUR_FLOOR) | _shares_terms(found), _score(found), 0)
 
 
-def _best_by_chance(entries: int) -> float:
+def _best_by_chance(entries: int, dimensions: int) -> float:
     """An unrelated query's best cosine. Like any maximum of noise, it grows with the number of entries."""
-    return min(0.3, max(0.2, 0.08 * math.sqrt(2 * math.log(entries))))
+    # Measured with off-topic queries: their cosines spread a sixth less with the large model than the small.
+    spread = 0.08 if dimensions <= 384 else 0.066
+    return min(0.3, max(0.2, spread * math.sqrt(2 * math.log(entries))))
 
 
 def _shares_terms(found: Candidates) -> np.ndarray:

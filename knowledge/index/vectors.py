@@ -39,7 +39,7 @@ class Vectors:
     def likeness(self, vector: np.ndarray, count: int) -> np.ndarray:
         """Roughly, to each of the first `count` slots. Up to about 1, and positive wherever a slot has a vector."""
         if count <= _MOST_SCANNED_IN_FULL or not self._rows.size:
-            likeness = (1.01 + self.cosines(vector, slice(count))) / 2
+            likeness: np.ndarray = (1.01 + self.cosines(vector, slice(count))) / 2
         else:
             query = np.packbits(vector > 0)[None]
             differing = numkong.cdist(query, self._signs[:count], metric="hamming", dtype="uint1")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from core.errors import Conflict
+from core.errors import Conflict, Invalid
 from core.files import data_folder, write_atomically
 from core.marks import DELIVERED
 from knowledge.markup import yaml
@@ -34,6 +34,12 @@ class Skill:
 
     def count_withdrawn(self, claim_ids: list[str]) -> int:
         return len(set(self.claims) - {claim_id[:_CLAIM_DIGITS] for claim_id in claim_ids})
+
+
+def path_for(folder: Path, pack: Mapping[str, Any]) -> Path:
+    if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", pack["skill_name"]):
+        raise Invalid(f"The server calls this skill {pack['skill_name']!r}, which is not a skill's name.")
+    return folder / str(pack["skill_name"]) / SKILL_FILE
 
 
 def check_place(path: Path, pack: Mapping[str, Any]) -> None:

@@ -1,0 +1,181 @@
+"""Making packs, placing them in the catalog, rendering them, and letting them expire."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from core.access import Actor
+from core.actions.projects import lock_project
+from core.errors import Conflict, Forbidden, Invalid
+from core.redaction import redact
+from core.roles import Ability
+from knowledge import servings
+from knowledge.layout import Level
+from knowledge.models import Delivery, Item
+from packs.cids import rendering_cid
+from packs.models import LONGEST_DESCRIPTION, LONGEST_NAME, Entry, Pack, Rendering
+from packs.queries import SUPERSESSIONS, get_pack, items_by_id, markdown_of, outdated_in, preview
+
+LIFETIME = timedelta(days=7)
+
+
+@transaction.atomic
+def create_pack(
+    actor: Actor,
+    *,
+    name: str,
+    description: str,
+    item_ids: Sequence[Any],
+    token_budget: int | None = None,
+    catalog: str = "",
+    supersedes: Any = None,
+) -> tuple[Pack, bool]:
+    """Making the same pack again gives the existing one, with a new lease of life."""
+    actor.require(Ability.CONTRIBUTE)
+    lock_project(actor.project)
+    if not (items := items_by_id(actor, item_ids)):
+        raise Invalid("A pack needs at least one approved, active item.", code="no_items")
+    earlier = get_pack(actor, supersedes) if supersedes else None
+    draft = preview(items, token_budget)
+    fields = {
+        "project": actor.project,
+        "name": " ".join(redact(name).split())[:LONGEST_NAME],
+        "description": " ".join(redact(description).split())[:LONGEST_DESCRIPTION],
+        "cid": draft.cid,
+        "token_budget": token_budget,
+    }
+    alike = Pack.objects.filter(**fields).order_by("-created_at")
+    if earlier:
+        known = alike.filter(id=earlier.id).first() or alike.filter(supersedes=earlier).first()
+    else:
+        known = alike.first()
+    pack = known or Pack(**fields, creator=actor.user, supersedes=earlier)
+    if earlier and not known:
+        pack.ancestor_ids = [str(earlier.id), *earlier.ancestor_ids]
+        # Only a reviewer's successor takes over a pin.
+        catalog = catalog or ("" if earlier.pinned and not actor.can(Ability.REVIEW) else earlier.catalog)
+    _place(actor, pack, pack.catalog if pack.pinned else catalog or pack.catalog)
+    if not known:
+        for entry in draft.entries:
+            entry.pack = pack
+        Entry.objects.bulk_create(draft.entries)
+    return get_pack(actor, pack.id), not known
+
+
+@transaction.atomic
+def refresh_pack(actor: Actor, pack_id: Any) -> tuple[Pack, bool]:
+    """A successor with each item's present wording, or its replacement. A current pack is its own."""
+    actor.require(Ability.CONTRIBUTE)
+    lock_project(actor.project)
+    pack = get_pack(actor, pack_id)
+    if not (item_ids := current_items_of(pack)):
+        raise Conflict("Every item in this pack has been withdrawn.", code="no_items")
+    return create_pack(
+        actor,
+        name=pack.name,
+        description=pack.description,
+        item_ids=item_ids,
+        token_budget=pack.token_budget,
+        supersedes=pack.id,
+    )
+
+
+def current_items_of(pack: Pack) -> list[Any]:
+    found = {entry.item_id: entry.item_id for entry in pack.entries.all()}
+    for entry in outdated_in(pack):
+        item: Item | None = entry.item
+        seen = set()
+        while item and not item.is_served:
+            seen.add(item.id)
+            link = SUPERSESSIONS.filter(target=item).exclude(source__in=seen).order_by("-created_at").first()
+            item = link.source if link else None
+        if item:
+            found[entry.item_id] = item.id
+        else:
+            del found[entry.item_id]
+    return list(dict.fromkeys(found.values()))
+
+
+@transaction.atomic
+def move_pack(actor: Actor, pack_id: Any, catalog: str) -> Pack:
+    actor.require(Ability.CONTRIBUTE)
+    lock_project(actor.project)
+    pack = get_pack(actor, pack_id)
+    if catalog != pack.catalog:
+        _require_keeper(actor, pack)
+        if catalog == Pack.Catalog.PINNED:
+            _require_current(pack)
+        _place(actor, pack, catalog)
+    return pack
+
+
+@transaction.atomic
+def delete_pack(actor: Actor, pack_id: Any) -> None:
+    actor.require(Ability.CONTRIBUTE)
+    lock_project(actor.project)
+    pack = get_pack(actor, pack_id)
+    _require_keeper(actor, pack)
+    if pack.pinned or pack.cited:
+        raise Conflict(
+            "Unpin the pack first." if pack.pinned else "A trial cites this pack.", code="pack_kept"
+        )
+    pack.delete()
+
+
+@transaction.atomic
+def render_pack(actor: Actor, pack_id: Any, conversation_key: str = "") -> tuple[Rendering, bool]:
+    """Recorded as served. The same bytes are stored once."""
+    lock_project(actor.project)
+    pack = get_pack(actor, pack_id)
+    _require_current(pack)
+    markdown = markdown_of(pack)
+    rendering, created = pack.renderings.get_or_create(
+        cid=rendering_cid(markdown), defaults={"markdown": markdown}
+    )
+    whole = [(entry.item_id, entry.claim_id) for entry in pack.entries.all() if entry.level == Level.FULL]
+    details = {"conversation_key": conversation_key, "rendering_cid": rendering.cid}
+    servings.record(actor, Delivery.Channel.PACK, whole, **details)
+    return rendering, created
+
+
+def cite_pack(pack: Pack) -> None:
+    """Keeps the pack and its renderings for good, because a trial rests on them."""
+    Pack.objects.filter(id=pack.id).update(cited=True, expires_at=None)
+
+
+def delete_expired_packs() -> None:
+    expired = Pack.objects.filter(expires_at__lte=timezone.now())
+    if expired.exists():
+        with transaction.atomic():
+            # Locked, so that one being renewed at this moment stays.
+            Pack.objects.filter(
+                id__in=list(expired.select_for_update().values_list("id", flat=True)[:200])
+            ).delete()
+
+
+def _place(actor: Actor, pack: Pack, catalog: str) -> None:
+    if pack.pinned != (catalog == Pack.Catalog.PINNED):
+        actor.require(Ability.REVIEW)
+    pack.catalog = catalog
+    pack.expires_at = None if pack.pinned or pack.cited else timezone.now() + LIFETIME
+    pack.save()
+    if pack.pinned and pack.supersedes and pack.supersedes.pinned and actor.can(Ability.REVIEW):
+        _place(actor, pack.supersedes, Pack.Catalog.ON_DEMAND)
+
+
+def _require_keeper(actor: Actor, pack: Pack) -> None:
+    if pack.creator_id != actor.user.id and not actor.can(Ability.REVIEW):
+        raise Forbidden("Only its maker or a reviewer can change a pack.")
+
+
+def _require_current(pack: Pack) -> None:
+    if outdated := outdated_in(pack):
+        named = ", ".join(f"{entry.item_id} was {entry.problem}" for entry in outdated[:5])
+        raise Conflict(
+            f"This pack is out of date: item {named}{' and more' * (len(outdated) > 5)}. "
+            f"Run `gleanwell packs refresh {pack.id}` for a successor.",
+            code="pack_outdated",
+        )

@@ -1,0 +1,29 @@
+"""Content addresses, as CIDv1 with SHA-256."""
+
+import hashlib
+from collections.abc import Iterable
+
+import libipld
+
+_RAW, _DAG_CBOR = 0x55, 0x71
+
+
+def pack_cid(claim_ids: Iterable[str]) -> str:
+    """Of the claims and their order, and nothing else. A claim's id is the hash of its signed bytes."""
+    entries = [
+        {"cid": _cid(_RAW, bytes.fromhex(claim_id)), "rank": rank}
+        for rank, claim_id in enumerate(claim_ids, start=1)
+    ]
+    return _address(_DAG_CBOR, libipld.encode_dag_cbor({"v": "gleanwell:pack:v1", "entries": entries}))
+
+
+def rendering_cid(markdown: str) -> str:
+    return _address(_RAW, markdown.encode())
+
+
+def _address(codec: int, content: bytes) -> str:
+    return libipld.encode_cid(_cid(codec, hashlib.sha256(content).digest()))
+
+
+def _cid(codec: int, digest: bytes) -> bytes:
+    return bytes([1, codec, 0x12, len(digest)]) + digest

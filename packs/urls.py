@@ -1,0 +1,14 @@
+from django.urls import include, path
+
+from packs.views import datasets, packs
+
+pages = [
+    path("packs", packs.catalog, name="packs"),
+    path("packs/new", packs.builder, name="new-pack"),
+    path("packs/<uuid:id>", packs.pack, name="pack"),
+    path("packs/<uuid:id>/supersede", packs.builder, name="supersede-pack"),
+    path("packs/datasets", datasets.dataset_list, name="datasets"),
+    path("packs/datasets/<uuid:id>", datasets.dataset, name="dataset"),
+]
+
+urlpatterns = [path("p/<slug:slug>/", include(pages))]

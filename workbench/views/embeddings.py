@@ -1,0 +1,37 @@
+"""The administrator's choice of embedding model."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from core.access import require_administrator
+from core.actions.endpoints import use_embedding_endpoint, use_local_embeddings
+from core.embeddings import local
+from core.views.base import PageRequest, errors_on, go_to, project_page
+from core.views.settings import EndpointForm
+from knowledge.vectors import progress
+
+
+class EmbeddingForm(forms.Form):
+    base_url = EndpointForm.base_fields["base_url"]
+    model = EndpointForm.base_fields["model"]
+    api_key = EndpointForm.base_fields["api_key"]
+
+
+@project_page
+def embedding_model(request: PageRequest) -> HttpResponse:
+    require_administrator(request.user)
+    if "local" in request.POST:
+        use_local_embeddings(request.user)
+        return go_to(request, "embedding-model")
+    form = EmbeddingForm(request.POST or None)
+    if form.is_valid():
+        with errors_on(form):
+            use_embedding_endpoint(request.user, **form.cleaned_data)
+            messages.success(request, "The endpoint answered, and is now in use.")
+            return go_to(request, "embedding-model")
+    context = {"form": form, "progress": progress(), "wanted": local.wanted()}
+    return render(
+        request, "workbench/embeddings.html#state" if request.htmx else "workbench/embeddings.html", context
+    )
