@@ -18,6 +18,7 @@ M = TypeVar("M", bound=Model)
 
 # Noting every use of a token would turn each read into a write.
 USE_PRECISION = timedelta(minutes=10)
+REMOVED_MEMBER = "removed member"
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,13 @@ def is_local_key(secret: str) -> bool:
 
 def people_in(project: Project) -> QuerySet[Member]:
     return project.members.exclude(role=Role.INGEST)
+
+
+def former_members(project: Project) -> QuerySet[User]:
+    removed = project.audit_events.filter(action=REMOVED_MEMBER).values("subject")
+    return (
+        User.objects.filter(username__in=removed).exclude(memberships__project=project).order_by("username")
+    )
 
 
 def get_or_refuse(rows: QuerySet[M], **lookup: Any) -> M:

@@ -104,6 +104,8 @@ def accept(actor: Actor, context: str, envelope: Any) -> Signed:
 
 def keys_for(actor: Actor) -> QuerySet[Key]:
     actor.require(Ability.READ)
+    # People look for this one before their first pull.
+    signer_of(project_itself(actor.project.id))
     keys = Key.objects.filter(Q(project=actor.project) | Q(kind=Key.Kind.COMMONS))
     return keys.select_related("user").order_by("created_at", "id")
 

@@ -6,6 +6,7 @@ from core.access import Actor, get_or_refuse
 from core.errors import Forbidden
 from core.models import Member, Project
 from core.roles import Ability, roles_that_can
+from core.text import MOST_COUNTED
 from knowledge.models import Endorsement, Item, Relation, Tier
 from knowledge.queries import items_for
 from review.models import Policy, Promotion
@@ -39,6 +40,10 @@ def items_to_nominate(actor: Actor) -> QuerySet[Item]:
         open_to(actor), review=Item.Review.UNNOMINATED, status=Item.Status.ACTIVE
     )
     return waiting.order_by("-rank", "created_at", "id")
+
+
+def count_to_nominate(actor: Actor) -> int:
+    return items_to_nominate(actor).order_by().values("id")[: MOST_COUNTED + 1].count()
 
 
 def disputed_items(actor: Actor) -> QuerySet[Item]:

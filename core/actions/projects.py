@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from core import jobs
-from core.access import Actor, get_or_refuse, require_administrator
+from core.access import REMOVED_MEMBER, Actor, get_or_refuse, require_administrator
 from core.actions.accounts import create_sign_in_link, ensure_administrator, ensure_user
 from core.errors import Conflict, Invalid, NotFound
 from core.models import AuditEvent, Member, Project, User
@@ -92,7 +92,7 @@ def remove_member(actor: Actor, member_id: Any) -> User:
     """Their tokens go with the membership."""
     member = _replaceable_member(actor, member_id, stays_admin=False)
     member.delete()
-    audit(actor, "removed member", member.user.username)
+    audit(actor, REMOVED_MEMBER, member.user.username)
     return member.user
 
 

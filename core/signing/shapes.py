@@ -11,6 +11,7 @@ KNOWLEDGE = "fg-agent-knowledge/v1"
 GLEANWELL = "gleanwell/v1"
 LONGEST_TEXT_BYTES = 65_536
 CLOCK_SKEW_SECONDS = 300
+LONGEST_LIST = 1000
 
 
 def _fits(text: str) -> str:
@@ -37,6 +38,7 @@ Text = Annotated[str, AfterValidator(_fits)]
 Words = Annotated[str, Field(min_length=1), AfterValidator(_fits)]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Id = Annotated[str, Field(pattern=r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")]
+Episodes = Annotated[list[Id], Field(max_length=LONGEST_LIST)]
 Address = Annotated[str, Field(pattern=r"^amp:key:[1-9A-HJ-NP-Za-km-z]{32,44}$")]
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 Time = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$"), AfterValidator(_has_passed)]
@@ -71,8 +73,8 @@ class Claim(KnowledgeRecord):
     kind: Literal["semantic", "procedural", "relational"]
     statement: Words
     topics: Annotated[list[Words], AfterValidator(_in_order)]
-    refs: list[Ref]
-    episodes: list[Id]
+    refs: Annotated[list[Ref], Field(max_length=LONGEST_LIST)]
+    episodes: Episodes
     asserted_at: Time
     supersedes: Digest | None
 
@@ -81,7 +83,7 @@ class Endorsement(KnowledgeRecord):
     claim_id: Digest
     verdict: Literal["corroborate", "contradict"]
     basis: Text
-    episodes: list[Id]
+    episodes: Episodes
     issued_at: Time
 
 

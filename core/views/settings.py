@@ -10,7 +10,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from core import endpoints
-from core.access import require_administrator
+from core.access import former_members, require_administrator
 from core.actions import projects, tokens
 from core.actions.endpoints import delete_endpoint, save_endpoint, try_endpoint
 from core.errors import Invalid, Unavailable
@@ -121,7 +121,7 @@ def members(request: PageRequest) -> HttpResponse:
             form = MemberForm()
     everyone = request.actor.project.members.select_related("user").order_by("user__username")
     context = {"form": form, "invitation": invitation, "members": everyone, "roles": Role.values}
-    return render(request, "core/members.html", context)
+    return render(request, "core/members.html", context | {"former": former_members(request.actor.project)})
 
 
 @require_POST

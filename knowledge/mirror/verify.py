@@ -45,6 +45,9 @@ def verify_folder(folder: Path, key: str = "") -> Report:
             report.faults[name] = fault
         else:
             report.sound += 1
+    # The project's name heads the index, and is sealed as part of each address.
+    if any(f"/p/{pulled.project}/" not in item.url for item in items):
+        report.faults[MANIFEST] = "The project's name was changed."
     # The index lists every item, so one that cannot be proven would fault it too.
     is_whole = len(items) == sum(bool(entry.id) for entry in pulled.files.values())
     index = documents.index_file(pulled.project, {item.file_name: item.title for item in items})

@@ -16,6 +16,7 @@ from core.llm.failures import Busy, ModelFailure
 from core.models import Project
 from core.spending import check_cap, spend
 from knowledge.actions.claims import add_claim
+from knowledge.models import Item
 from review.commons.generalising import generalise
 from review.commons.screening import private_details
 from review.models import Promotion
@@ -43,7 +44,9 @@ class CappedLedger:
 def ask_for_draft(promotion: Promotion) -> None:
     promotion.draft = Promotion.Draft.WAITING
     promotion.save(update_fields=["draft"])
-    jobs.enqueue([jobs.new_job(f"{__name__}.HANDLER", promotion.id, jobs.Priority.LIVE)])
+    # One at a time, so that drafts never take every worker.
+    lane = endpoints.EMBEDDED if endpoints.is_embedded(_model_for(promotion.item)) else "drafts"
+    jobs.enqueue([jobs.new_job(f"{__name__}.HANDLER", promotion.id, jobs.Priority.LIVE, lane=lane)])
 
 
 def draft(promotion_id: str) -> None:
@@ -51,8 +54,7 @@ def draft(promotion_id: str) -> None:
     if not (promotion := waiting.select_related("item__goal_version", "nominated", "project").first()):
         return None
     item, wording = promotion.item, promotion.nominated.wording
-    # The model that has read these words already.
-    name = item.goal_version.model if item.goal_version else endpoints.DEFAULT
+    name = _model_for(item)
     if endpoints.is_embedded(name) and not catalogue.is_fetched():
         return give_up(promotion_id, "The embedded model is downloaded only when a goal needs it.")
     try:
@@ -80,6 +82,11 @@ def give_up(promotion_id: str, reason: str) -> None:
 
 
 HANDLER = jobs.Handler(draft, give_up)
+
+
+def _model_for(item: Item) -> str:
+    """The one that has read these words already."""
+    return item.goal_version.model if item.goal_version else endpoints.DEFAULT
 
 
 def _undrafted(promotion_id: str) -> QuerySet[Promotion]:

@@ -1,6 +1,7 @@
 """Subscribing to this server's commons or following another's. Either way, entries join the project's queue."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
@@ -69,8 +70,10 @@ def unsubscribe(actor: Actor, subscription_id: Any) -> None:
 
 def read_soon(actor: Actor, subscription_id: Any) -> Subscription:
     actor.require(Ability.REVIEW)
-    subscriptions_for(actor).filter(id=subscription_id).update(due_at=timezone.now())
-    return get_or_refuse(subscriptions_for(actor), id=subscription_id)
+    subscription = get_or_refuse(subscriptions_for(actor), id=subscription_id)
+    subscription.due_at = timezone.now()
+    subscription.save(update_fields=["due_at"])
+    return subscription
 
 
 def schedule_subscriptions() -> None:
@@ -110,12 +113,11 @@ HANDLER = jobs.Handler(catch_up, give_up)
 
 
 def _check_url(url: str) -> None:
-    try:
+    with suppress(ValueError):
         parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and not (parts.username or parts.query):
+        is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        if is_web and not (parts.username or parts.password or parts.query):
             return
-    except ValueError:
-        pass
     raise Invalid("A feed's address is like https://HOST/commons/feed, with no password or query.")
 
 

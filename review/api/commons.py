@@ -35,7 +35,7 @@ class CommonsSerializer(serializers.Serializer):
         return signer_of(COMMONS)[1].address
 
 
-class EntrySerializer(serializers.Serializer):
+class CommonsEntrySerializer(serializers.Serializer):
     id = serializers.UUIDField()
     title = serializers.CharField(source="claim.title")
     content = serializers.CharField(source="claim.content")
@@ -78,9 +78,9 @@ class Settings(ProjectView):
 
 
 class Entries(ProjectView):
-    serializer_class = EntrySerializer
+    serializer_class = CommonsEntrySerializer
 
-    @extend_schema(parameters=[EntryQuerySerializer], responses=EntrySerializer(many=True))
+    @extend_schema(parameters=[EntryQuerySerializer], responses=CommonsEntrySerializer(many=True))
     def get(self, request: Request) -> Response:
         """The newest first, or with `q` the best."""
         self.actor.require(Ability.READ)
@@ -92,7 +92,7 @@ class Entries(ProjectView):
 
 
 class OneEntry(ProjectView):
-    serializer_class = EntrySerializer
+    serializer_class = CommonsEntrySerializer
 
     def get(self, request: Request, id: UUID) -> Response:
         self.actor.require(Ability.READ)
@@ -112,7 +112,7 @@ class EntryEndorsements(ProjectView):
 
 
 class ItemEntry(ProjectView):
-    serializer_class = EntrySerializer
+    serializer_class = CommonsEntrySerializer
 
     def get(self, request: Request, id: UUID) -> Response:
         """The item's generalised version in the commons."""

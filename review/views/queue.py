@@ -16,6 +16,7 @@ from core.views.base import PageRequest, go_to, page_of, project_page
 from knowledge.forms import WordingForm
 from knowledge.models import Tier
 from knowledge.queries import grounds_of
+from knowledge.trust import trust_of
 from review.actions.deciding import LONGEST_BASIS, decide
 from review.actions.nominating import nominate
 from review.commons.screening import private_details
@@ -101,6 +102,7 @@ def _queue(request: PageRequest, wanted: UUID | None) -> HttpResponse:
         }
         if shown.tier == Tier.COMMONS:
             context["details"] = private_details(shown.item, shown.claim.wording)
+            context["trust"] = trust_of([shown.item])[shown.item_id]
             del form.fields["refs"]
         address += f"/{shown.id}"
     if not request.htmx:

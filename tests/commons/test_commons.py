@@ -256,3 +256,12 @@ def test_a_follower_accepts_a_rotated_key_but_not_a_replaced_one(relay, admin, t
     jobs.work()
     assert "pinned" in outsider.list("subscriptions")[0]["problem"]
     assert Item.objects.filter(project=outsider.actor.project).count() == 1
+
+
+@pytest.mark.parametrize(
+    "url", ["nonsense", "http://[", "http://127.0.0.1:99999/x", "http://a:b@127.0.0.1/x"]
+)
+def test_what_is_no_feeds_address_is_refused_before_any_call(admin, url):
+    make_administrator(admin)
+    assert "https://HOST/commons/feed" in admin.post("subscriptions", {"url": url}, 400)["detail"]
+    assert admin.list("subscriptions") == []

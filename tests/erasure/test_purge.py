@@ -9,7 +9,7 @@ from extraction.actions.backfills import feed_backfills
 from extraction.models import PaidReply, Run
 from knowledge.models import Embedding
 from review.export_check import verify_export
-from tests.knowledge import endorse, extracted, served, trust
+from tests.knowledge import approved, endorse, extracted, served, trust
 from tests.people import settle
 
 WORD = "zanzibar"
@@ -100,6 +100,22 @@ def test_an_item_that_others_also_said_stays_and_still_verifies(item, admin, tea
     assert not faults(admin, tmp_path)
     admin.post(f"conversations/{theirs}/purge")
     assert holders() == []
+
+
+def test_someone_who_only_pasted_an_item_cannot_take_it_away(goal, admin, teammate, reviewer):
+    found = extracted(admin, RULE)["id"]
+    pasted = "Never deploy from any branch but release."
+    reviewer.decide(admin.nominate(found), edit={"title": "Deploys", "content": pasted})
+    conversation = teammate.say(pasted)
+    settle()
+    assert teammate.post(f"conversations/{conversation}/purge")["quotes"] == 1
+    assert served(admin) == [pasted]
+
+
+def test_purging_a_very_short_item_spoils_no_conversation(admin):
+    conversation = admin.say("Hello.", "It is ok to look.")
+    admin.post(f"items/{approved(admin, admin, 'ok')}/purge")
+    assert admin.list(f"conversations/{conversation}/messages")[1]["text"] == "It is ok to look."
 
 
 def test_a_corroboration_goes_with_its_conversation(item, admin):

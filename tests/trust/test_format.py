@@ -166,8 +166,8 @@ def test_people_agents_and_the_extractor_sign_as_themselves(admin, model):
 
 def test_a_rotated_key_is_destroyed_and_what_it_signed_still_verifies(teammate):
     before = teammate.get(f"items/{teammate.write('Use pnpm.')}")["claim"]
-    [old] = teammate.list("keys")
-    sealed = bytes(Key.objects.get().sealed_seed)
+    old = teammate.list("keys")[0]
+    sealed = bytes(Key.objects.get(kind="person").sealed_seed)
     seeds = (sealed[start : start + 32] for start in range(len(sealed) - 31))
     assert all(signing.Signer(seed).address != old["address"] for seed in seeds)
     assert "Key retired" in teammate.page("settings/keys", {"key": old["id"]})

@@ -30,7 +30,7 @@ from review.actions.publishing import announce
 from review.actions.withdrawing import archive
 from review.models import Adoption, Verdict
 from traces.models import Conversation, Message, Tombstone
-from workbench.purge.plans import Purge, in_parts
+from workbench.purge.plans import Purge, in_parts, telling
 
 # One for each character, so that other quotes keep their places.
 BLACK = "█"
@@ -45,12 +45,13 @@ def passages(purge: Purge) -> None:
         # It is made from the first request, and the next upload would fill an empty one.
         Conversation.objects.filter(id=conversation_id).update(title="Partly purged")
     served = {item.id for item in purge.items if item.tier != Tier.LOCAL}
-    claims = [claim for claim in purge.claims if claim.item_id in served and claim.content]
+    claims = [claim for claim in purge.claims if claim.item_id in served and telling([claim.content])]
     delivered = Message.objects.filter(conversation__project=purge.project).exclude(speaker=Speaker.HUMAN)
     for part in in_parts(claims):
         holding = reduce(or_, (Q(text__contains=claim.content[:_OPENING]) for claim in part))
         _black_out(
-            delivered.filter(holding), {text for claim in part for text in (claim.content, claim.title)}
+            delivered.filter(holding),
+            telling(text for claim in part for text in (claim.content, claim.title)),
         )
 
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, TypeVar
 
-from core.access import Actor, get_or_refuse
-from core.errors import Conflict, Forbidden
+from core.access import Actor, former_members, get_or_refuse
+from core.errors import Forbidden
 from core.models import Project, User
 from core.roles import Ability
 from knowledge.models import Claim, Evidence, Item, Tier
 from knowledge.queries import get_item
+from knowledge.statements import quotes_in
 from review.models import Promotion
 from review.queries import require_person
 from traces.models import Conversation
@@ -20,6 +21,7 @@ from traces.queries import conversations_for
 T = TypeVar("T")
 
 _IDS_AT_ONCE = 500
+_SHORTEST_TELLING = 12
 
 
 @dataclass
@@ -45,6 +47,11 @@ def in_parts(rows: Iterable[T]) -> Iterator[list[T]]:
         yield part
 
 
+def telling(texts: Iterable[str]) -> set[str]:
+    """Those long enough to black out wherever they stand. A shorter one would take unrelated text with it."""
+    return {text for text in texts if len(text) >= _SHORTEST_TELLING}
+
+
 def plan_conversation(actor: Actor, conversation_id: Any) -> Purge:
     require_person(actor, Ability.CONTRIBUTE)
     conversation = get_or_refuse(conversations_for(actor), id=conversation_id)
@@ -59,7 +66,7 @@ def plan_item(actor: Actor, item_id: Any) -> Purge:
     if not may_purge(actor, item):
         raise Forbidden("Only an admin purges an item that is approved, or that holds others' words.")
     purge = Purge(actor.project, items=[item])
-    contents = set(item.claims.values_list("content", flat=True)) - {""}
+    contents = telling(item.claims.values_list("content", flat=True))
     spans = defaultdict(list)
     for one in item.evidence.exclude(conversation=None):
         purge.passages.setdefault(one.conversation_id, set(contents)).add(one.quote)
@@ -93,12 +100,7 @@ def plan_person(actor: Actor, user_id: Any, *, keep_approved: bool) -> Purge:
 
 def get_former_member(actor: Actor, user_id: Any) -> User:
     actor.require(Ability.ADMINISTER)
-    project = actor.project
-    removed = project.audit_events.filter(action="removed member").values("subject")
-    user = get_or_refuse(User.objects.filter(username__in=removed), id=user_id)
-    if project.members.filter(user=user).exists():
-        raise Conflict(f"{user.username} is a member. Remove them first.", code="still_member")
-    return user
+    return get_or_refuse(former_members(actor.project), id=user_id)
 
 
 def may_purge(actor: Actor, item: Item) -> bool:
@@ -114,18 +116,14 @@ def _completed(purge: Purge, *, keep_approved: bool = False) -> Purge:
     for one in purge.quotes:
         lost[one.item_id].append(one)
     for part in in_parts(lost.keys() - {item.id for item in purge.items}):
-        for item in Item.objects.filter(id__in=part).prefetch_related("claims", "evidence", "promotions"):
-            left = [one.quote for one in item.evidence.all() if one not in lost[item.id]]
-            # Words that another conversation also holds are not this one's alone.
-            gone = [one.quote for one in lost[item.id] if not any(_holds(quote, one.quote) for quote in left)]
-            is_derived = bool(item.goal_version_id or item.pushed_as)
-            if not is_derived or (keep_approved and item.tier != Tier.LOCAL):
+        touched = Item.objects.filter(id__in=part).prefetch_related("claims", "evidence", "promotions")
+        for item in touched.filter(tier=Tier.LOCAL) if keep_approved else touched:
+            left = [one for one in item.evidence.all() if one not in lost[item.id]]
+            sources = {digest for claim in item.claims.all() for digest in quotes_in(claim.body)}
+            # Someone who only repeated an item takes none of its wording with them.
+            if not sources or sources <= {one.digest for one in left}:
                 continue
-            repeating = [
-                claim
-                for claim in item.claims.all()
-                if any(_holds(claim.wording.text, quote) for quote in gone)
-            ]
+            repeating = _repeating(item, lost[item.id], left)
             if not left or _in_use(item).intersection(claim.id for claim in repeating):
                 purge.items.append(item)
             else:
@@ -135,6 +133,12 @@ def _completed(purge: Purge, *, keep_approved: bool = False) -> Purge:
         purge.quotes += Evidence.objects.filter(item__in=items)
     purge.quotes = list(dict.fromkeys(purge.quotes))
     return purge
+
+
+def _repeating(item: Item, lost: list[Evidence], left: list[Evidence]) -> list[Claim]:
+    """Its wordings that hold a lost quote, unless one that stays says the same."""
+    gone = [one.quote for one in lost if not any(_holds(other.quote, one.quote) for other in left)]
+    return [claim for claim in item.claims.all() if any(_holds(claim.wording.text, quote) for quote in gone)]
 
 
 def _in_use(item: Item) -> set[str]:
