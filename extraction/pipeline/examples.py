@@ -98,14 +98,15 @@ _TEAM = "Keep what would help with later work on this project."
 WORDING = [
     (
         f"<goal>{goal}</goal>\n<earlier>{earlier}</earlier>\n<{tag}>{text}</{tag}>",
-        _reply(content=content, title=title, on_topic=on_topic),
+        _reply(language=language, content=content, title=title, on_topic=on_topic),
     )
-    for goal, earlier, tag, text, content, title, on_topic in [
+    for goal, earlier, tag, text, language, content, title, on_topic in [
         (
             _TEAM,
             "I'll mock the database for these tests.",
             "person",
             "no, we never do that here, use the fixtures. then rerun them",
+            "English",
             "Never mock the database in tests; use the fixtures.",
             "Fixtures, not database mocks",
             True,
@@ -115,6 +116,7 @@ WORDING = [
             "How would you like to pay?",
             "person",
             "By bank transfer, as always.",
+            "English",
             "The guest always pays by bank transfer.",
             "Pays by transfer",
             False,
@@ -124,6 +126,7 @@ WORDING = [
             "¿Alguna petición?",
             "person",
             "Llego el martes. Prefiero los pisos altos, lejos del ascensor.",
+            "Español",
             "El huésped prefiere los pisos altos, lejos del ascensor.",
             "Pisos altos",
             True,
@@ -133,6 +136,7 @@ WORDING = [
             "The upload now retries three times.",
             "person",
             "no, it failed because the proxy drops bodies over 1 MB. can you chunk it?",
+            "English",
             "The proxy drops bodies over 1 MB, so chunk larger uploads.",
             "Proxy size limit",
             True,
@@ -142,6 +146,7 @@ WORDING = [
             "Can I send it back?",
             "agent",
             "Thanks for waiting. Your parcel left the depot on Monday.",
+            "English",
             "The parcel left the depot on Monday.",
             "Parcel status",
             False,
@@ -151,6 +156,7 @@ WORDING = [
             "报表已经生成。",
             "person",
             "先这样吧。以后金额都保留两位小数。",
+            "中文",
             "报表中的金额都保留两位小数。",
             "金额保留两位小数",
             True,
@@ -160,6 +166,7 @@ WORDING = [
             "I wrote a slugify() helper for the page names.",
             "person",
             "why a new one? can't we reuse what the framework gives us?",
+            "English",
             "Reuse what the framework provides instead of writing new helpers.",
             "Reuse the framework",
             True,

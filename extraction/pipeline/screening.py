@@ -56,7 +56,7 @@ tools: the data that tools returned"""
 
 @dataclass(frozen=True)
 class Focus:
-    """Where a goal's items can be, beyond the lasting things that people say."""
+    """Where a goal's items can be: in which kinds of message from people, and in which other sources."""
 
     kinds: frozenset[str]
     sources: frozenset[str]
@@ -65,9 +65,10 @@ class Focus:
 def focus_of(aim: Aim, chat: Chat) -> Focus:
     goal = _said("Goal", aim.instruction)
     place = _choice(chat, FOCUSING, goal, "mostly_in", ["statements", *PASSING, *SOURCES], examples.FOCUSING)
+    kinds = [*LASTING, place] if place in PASSING else list(LASTING)
+    # A goal about what the agent explains has no use for the person's own tastes and circumstances.
     return Focus(
-        kinds=frozenset([*LASTING, place] if place in PASSING else LASTING),
-        sources=frozenset(SOURCES if aim.whole else [place]),
+        frozenset(["rule"] if place == "agent" else kinds), frozenset(SOURCES if aim.whole else [place])
     )
 
 

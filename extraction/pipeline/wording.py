@@ -22,10 +22,12 @@ LEAST_GROUNDED = 0.25
 INSTRUCTIONS = """\
 Write down what the last message teaches, for someone who has not seen the conversation. <earlier> only helps \
 you to understand it.
-content: one sentence, in the message's own words and language. Give a reason only if the message does.
+language: the language that the last message is written in.
+content: one sentence in that language, close to the message's own words. Give a reason only if it does.
 title: two to five words.
 on_topic: false if the <goal> is about something else, or if it is like a <rejected> item."""
 
+_TEXT = {"type": "string"}
 _SENTENCE_END = re.compile(r"(?<=[.!?]\s)|(?<=[。！？\n])")
 
 
@@ -33,7 +35,8 @@ def word(window: Window, aim: Aim, chat: Chat) -> list[Proposal]:
     written, on_topic = chat.ask(
         INSTRUCTIONS,
         question_about(window, aim),
-        schema=object_of(content={"type": "string"}, title={"type": "string"}, on_topic={"type": "boolean"}),
+        # Having named the language, it keeps to it.
+        schema=object_of(language=_TEXT, content=_TEXT, title=_TEXT, on_topic={"type": "boolean"}),
         max_tokens=REPLY_TOKENS,
         parse=_parse,
         examples=examples.WORDING,

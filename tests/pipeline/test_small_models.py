@@ -26,7 +26,7 @@ def behave(model, *, place="statements", kinds=None, principle=None, **wording):
         field = next(iter(request["response_format"]["json_schema"]["schema"]["properties"]))
         message = question(request)
         asked[field].append(message)
-        if field == "content":
+        if field == "language":
             return {"content": message.splitlines()[-1], "title": "A title", "on_topic": True} | wording
         matching = (kind for words, kind in (kinds or {RULE: "rule"}).items() if words in message)
         contains = "principle" if principle and principle in message else "task"
@@ -40,7 +40,7 @@ def test_only_lasting_messages_are_written_up_with_what_they_answer(model, small
     asked = behave(model)
     assert [finding.quote for finding in extract(TURNS, AIM, small_chat).findings] == [TURNS[4].text]
     assert len(asked["kind"]) == 2
-    (prompt,) = asked["content"]
+    (prompt,) = asked["language"]
     assert "Shall I deploy from this branch?</earlier>" in prompt
 
 
@@ -57,6 +57,11 @@ def test_the_goal_decides_where_items_are_looked_for(model, small_chat, place, w
     assert extract(TURNS, AIM, small_chat).findings == []
     behave(model, place=place, kinds={words: kind}, content=words)
     assert [finding.speaker for finding in extract(TURNS, AIM, small_chat).findings] == [speaker]
+
+
+def test_a_goal_about_the_agents_words_leaves_out_the_persons_tastes(model, small_chat):
+    behave(model, place="agent", kinds={RULE: "preference"})
+    assert extract(TURNS, AIM, small_chat).findings == []
 
 
 def test_a_goal_that_asks_for_everything_screens_every_speaker(model, small_chat):
