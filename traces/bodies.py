@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, Field, PlainValidator, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, PlainValidator, ValidationError, WithJsonSchema
 
 from core.errors import Invalid, TooLarge
 from core.speakers import Kind, Speaker
@@ -47,7 +47,9 @@ def _chat_message(value: Any) -> dict[str, Any]:
 # Pydantic's own strings refuse a lone surrogate, which agents write when they cut text.
 Text = Annotated[str, PlainValidator(_text, json_schema_input_type=str)]
 Name = Annotated[str, PlainValidator(lambda value: _text(value or ""), json_schema_input_type=str)]
-Time = Annotated[datetime | None, PlainValidator(_time, json_schema_input_type=datetime)]
+Time = Annotated[
+    datetime | None, PlainValidator(_time), WithJsonSchema({"type": "string", "format": "date-time"})
+]
 ChatMessage = Annotated[dict[str, Any], PlainValidator(_chat_message, json_schema_input_type=dict[str, Any])]
 ExternalId = Annotated[str, Field(min_length=1, max_length=limits.EXTERNAL_ID_CHARACTERS)]
 
@@ -76,7 +78,7 @@ class ImportedMessage(BaseModel):
     speaker: Speaker
     kind: Kind = Kind.TEXT
     text: Text
-    written_at: Time = Field(default_factory=lambda: None)
+    written_at: Time = None
     trace_id: Name = ""
     span_id: Name = ""
 

@@ -5,7 +5,7 @@ from functools import cache, partial
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
-from django.db.models import DateTimeField, Field, ForeignKey, Model, UUIDField
+from django.db.models import AutoField, DateTimeField, Field, ForeignKey, JSONField, Model, UUIDField
 
 Rows = Sequence[Sequence[Any]]
 
@@ -14,6 +14,15 @@ def insert(model: type[Model], names: Sequence[str], rows: Rows) -> None:
     fields = _fields(model, names)
     columns, marks = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
     _execute(f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES ({marks})', fields, rows)
+
+
+def insert_objects(objects: Sequence[Model]) -> None:
+    """Like `bulk_create`, which SQLite would split into many statements. Automatic ids are not read back."""
+    if objects:
+        model = type(objects[0])
+        fields = [field for field in model._meta.fields if not isinstance(field, AutoField)]
+        values = [[field.pre_save(one, add=True) for field in fields] for one in objects]
+        insert(model, [field.name for field in fields], values)
 
 
 def update(model: type[Model], names: Sequence[str], rows: Rows) -> None:
@@ -42,4 +51,6 @@ def _adapted(field: Field, values: Sequence[Any]) -> Iterator[Any]:
         return map(cache(database.ops.adapt_datetimefield_value), values)
     if isinstance(field, ForeignKey | UUIDField):
         return map(cache(partial(field.get_db_prep_save, connection=database)), values)
+    if isinstance(field, JSONField):
+        return map(partial(field.get_db_prep_save, connection=database), values)
     return iter(values)
