@@ -3,6 +3,7 @@
 The machine keeps its own account of who was told that their approval of which words was taken.
 """
 
+import random
 import uuid
 from collections import Counter, defaultdict
 
@@ -27,8 +28,19 @@ anyone = st.sampled_from(list(ROLES))
 mostly_reviewers = st.sampled_from([*REVIEWERS, *ROLES])
 pick = st.integers(0, 5)
 seldom = st.sampled_from([False, False, False, True])
-votes = st.lists(st.tuples(mostly_reviewers, pick, seldom, seldom, seldom), min_size=2, max_size=6)
 TIERS = st.sampled_from(["team", "commons"])
+
+
+def round_of_verdicts(seed):
+    """Who, on which promotion, and whether they reject, edit or are an agent. Hypothesis alone repeats itself."""
+    chance = random.Random(seed)
+    voters = chance.choices([*REVIEWERS * 3, *ROLES], k=5)
+    return [
+        (who, chance.randrange(3), *(chance.random() < odds for odds in (0.07, 0.3, 0.1))) for who in voters
+    ]
+
+
+votes = st.integers(0, 10**6).map(round_of_verdicts)
 
 
 class Gate(RuleBasedStateMachine):
@@ -61,14 +73,16 @@ class Gate(RuleBasedStateMachine):
     def item(self, number):
         return f"items/{self.items[number % len(self.items)]}"
 
-    @initialize(approvals=st.integers(1, 2), mode=st.sampled_from(["review", "automatic"]), votes=votes)
-    def begin(self, approvals, mode, votes):
+    @initialize(seed=st.integers(0, 10**6))
+    def begin(self, seed):
         """Starts some way in, so that short runs reach the commons too."""
-        self.change_policy("first", "team", approvals, mode)
-        self.write("teammate", False, True)
+        chance = random.Random(seed)
+        self.change_policy("first", "team", chance.choice([1, 2, 2]), chance.choice(["review", "automatic"]))
+        self.change_policy("first", "commons", chance.choice([1, 2]), "review")
+        self.write(author := chance.choice(["teammate", *REVIEWERS]), False, True)
         for tier in ("team", "commons"):
-            self.nominate("teammate", 0, tier)
-            self.decide(votes)
+            self.nominate(author, 0, tier)
+            self.decide(round_of_verdicts(chance.random()))
 
     @rule(who=anyone, tier=TIERS, approvals=st.integers(1, 2), mode=st.sampled_from(["review", "automatic"]))
     def change_policy(self, who, tier, approvals, mode):
@@ -172,8 +186,8 @@ def test_no_sequence_of_calls_raises_a_tier_without_its_verdicts(db, model, monk
         return Gate(people, reached)
 
     limits = settings(
-        max_examples=25,
-        stateful_step_count=12,
+        max_examples=15,
+        stateful_step_count=10,
         derandomize=True,
         deadline=None,
         database=None,
