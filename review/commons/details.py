@@ -76,6 +76,12 @@ def forms_of(name: str) -> list[str]:
     return [form for form in (name, *parts) if len(form) > 1 and form.casefold() not in _ORDINARY]
 
 
+def machines_in(text: str) -> list[str]:
+    """Such as "ci-2" of ci-2.example.com, which a model tends to keep when it drops the rest."""
+    hosts = " ".join(detail.text for detail in find_details(text, (), ()) if detail.kind == "host")
+    return re.findall(r"(?<![\w-])(?=[\w-]*\d)[a-z][\w-]{2,}(?=[.:])", hosts, re.IGNORECASE)
+
+
 def _quoted(text: str, quotes: Iterable[str]) -> Iterator[Detail]:
     words = f" {' '.join(_words(text))} "
     for quote in quotes:

@@ -6,7 +6,7 @@ from core.errors import Conflict
 from core.models import User
 from knowledge.models import Evidence, Item, Tier
 from knowledge.wording import Wording
-from review.commons.details import Detail, find_details, forms_of
+from review.commons.details import Detail, find_details, forms_of, machines_in
 from review.queries import policy_of
 
 MOST_NAMED = 10
@@ -26,6 +26,7 @@ def private_details(item: Item, wording: Wording) -> list[Detail]:
     ]
     names = [form for name in known for form in forms_of(name)]
     names += policy_of(project.id, Tier.COMMONS).private_names
+    names += machines_in(item.claim.wording.text)
     # A hit would tell reviewers of a quote that its owner has kept to themselves.
     quotes = (
         item.evidence.exclude(audience=Evidence.Audience.OWNER).values_list("quote", flat=True).distinct()

@@ -101,7 +101,12 @@ def test_a_private_detail_blocks_approval_until_it_is_edited_out(nominated, admi
     ]
     assert reviewer.decide(nominated, expect=409)["code"] == "private_details"
     claims = Claim.objects.count()
-    for leak in ({"tags": ["acme"]}, {"title": "Ask teammate"}, {"content": "Drain it for globex."}):
+    for leak in (
+        {"tags": ["acme"]},
+        {"title": "Ask teammate"},
+        {"title": "Drain mq-1"},
+        {"content": "Drain it for globex."},
+    ):
         reviewer.decide(nominated, edit=GENERAL | leak, expect=409)
     assert Claim.objects.count() == claims
     assert reviewer.decide(nominated, edit=GENERAL)["status"] == "accepted"
