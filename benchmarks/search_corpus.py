@@ -26,20 +26,20 @@ def main(data: Path, corpus: Path) -> None:
     # Imported here, as a peer's environment reads the corpus without Gleanwell installed.
     from benchmarks.redaction import transcript_strings
     from core.embeddings.fetching import fetch
-    from core.embeddings.local import LARGE
+    from core.embeddings.local import wanted
 
-    fetch(LARGE)
+    fetch(model := wanted())
     strings = transcript_strings(data / "sessions")
     lines = {" ".join(line.split()) for text in strings for line in text.splitlines()}
     chance = random.Random(1)
     prose = chance.sample(sorted(one for one in lines if 40 < len(one) < 100 and one.count(" ") > 6), LINES)
     pairs = [divmod(number, LINES) for number in chance.sample(range(LINES**2), ENTRIES)]
-    vectors = LARGE.embed(prose)[np.array(pairs)].sum(axis=1)
+    vectors = model.embed(prose)[np.array(pairs)].sum(axis=1)
     labels = map(json.loads, (data / "labels.jsonl").read_text().splitlines())
     queries = [query for label in labels for query in label["queries"]]
     corpus.mkdir(parents=True, exist_ok=True)
     np.save(corpus / "entries.npy", vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
-    np.save(corpus / "queries.npy", LARGE.embed(queries))
+    np.save(corpus / "queries.npy", model.embed(queries))
     (corpus / "texts.json").write_text(json.dumps([[f"{prose[a]} {prose[b]}" for a, b in pairs], queries]))
 
 

@@ -48,11 +48,11 @@ def main(corpus: Path, folder: Path, peer_url: str) -> None:
 
 def _hindsight(url: str, texts: list[str]) -> Callable[[str], httpx2.Response]:
     bank = httpx2.Client(base_url=f"{url}/v1/default/banks/benchmark/", trust_env=False, timeout=600)
-    stats = bank.get("stats")
-    for start in range(stats.json()["total_nodes"] if stats.is_success else 0, len(texts), 250):
-        items = [{"content": text} for text in texts[start : min(start + 250, len(texts))]]
-        bank.post("memories", json={"items": items}).raise_for_status()
-    print(f"Hindsight holds {bank.get('stats').json()['total_nodes']:,} facts")
+    if not bank.get("memories/list", params={"limit": 1}).json().get("total"):
+        for start in range(0, len(texts), 250):
+            items = [{"content": text} for text in texts[start : start + 250]]
+            bank.post("memories", json={"items": items}).raise_for_status()
+    print(f"Hindsight holds {bank.get('memories/list', params={'limit': 1}).json()['total']:,} facts")
     return lambda query: bank.post("memories/recall", json={"query": query})
 
 

@@ -20,6 +20,8 @@ from benchmarks.search_corpus import load
 
 def main(corpus: Path, url: str) -> None:
     os.environ |= {"MEM0_TELEMETRY": "False", "MEM0_DIR": tempfile.mkdtemp()}
+    # Left alone, PostgreSQL misjudges mem0's filter and scans the table. This shows mem0 at its best.
+    os.environ["PGOPTIONS"] = "-c enable_seqscan=off"
     import psycopg
     from mem0 import Memory
 

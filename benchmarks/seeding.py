@@ -1,4 +1,4 @@
-"""A real server whose project holds many approved, signed items. They are written straight to its database."""
+"""A real server whose project holds many approved, signed items with a quote each, written straight to its database."""
 
 import os
 from collections.abc import Iterator
@@ -33,17 +33,24 @@ def _seed(texts: list[str], vectors: np.ndarray) -> str:
 
     from core.access import actor_for_token
     from core.actions.tokens import grant_token
-    from core.embeddings.local import LARGE
+    from core.embeddings.local import wanted
     from core.identities import identity_of
     from knowledge.actions.claims import sign_claim
-    from knowledge.models import Claim, Item
+    from knowledge.models import Claim, Evidence, Item
     from knowledge.vectors import store
     from knowledge.wording import Wording
 
     token = grant_token("benchmark", "owner", "admin")
     actor = actor_for_token(token)
     project, author = actor.project, identity_of(actor)
-    approved = {"project": project, "owner": actor.user, "tier": "team", "review": "approved"}
+    approved = {
+        "project": project,
+        "owner": actor.user,
+        "tier": "team",
+        "review": "approved",
+        "evidence_count": 1,
+    }
+    said = {"audience": "everyone", "speaker": "human", "start": 0, "said_at": timezone.now()}
     for start in range(project.items.count(), len(texts), BATCH):
         with transaction.atomic():
             items = []
@@ -53,8 +60,12 @@ def _seed(texts: list[str], vectors: np.ndarray) -> str:
                 item.claim = sign_claim(item, Wording(text[:40].strip(), text), author)
             Item.objects.bulk_create(items)
             Claim.objects.bulk_create(item.claim for item in items)
+            Evidence.objects.bulk_create(
+                Evidence(**said, item=item, quote=item.claim.content) for item in items
+            )
             store(
-                LARGE, {item.claim_id: vector for item, vector in zip(items, vectors[start:], strict=False)}
+                wanted(),
+                {item.claim_id: vector for item, vector in zip(items, vectors[start:], strict=False)},
             )
             project.save(update_fields=["changes"])
     return token

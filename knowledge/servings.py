@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import Exists, F, OuterRef, Prefetch, Q, QuerySet
 from django.utils import timezone
 
@@ -49,11 +49,12 @@ def report(actor: Actor, *, id: Any, channel: str, claim_ids: list[str], **detai
     )
     items = dict(approved.values_list("id", "item"))
     details["created_at"] = min(details.get("created_at") or timezone.now(), timezone.now())
-    if not items or Delivery.objects.filter(id=id).exists():
-        return False
     claims = [(items[one], one) for one in dict.fromkeys(claim_ids) if one in items]
-    record(actor, channel, claims, id=id, **details)
-    return True
+    try:
+        record(actor, channel, claims, id=id, **details)
+    except IntegrityError:
+        return False
+    return bool(claims)
 
 
 def deliveries_for(
@@ -74,7 +75,7 @@ def deliveries_for(
     servings = Serving.objects.filter(position__lt=items_each)
     if item:
         servings = Serving.objects.filter(item=get_item(actor, item))
-        # In the order of the servings' own index, so that a page costs the same however often it was served.
+        # In the order of the servings' own index, which spares sorting all of them.
         deliveries = deliveries.filter(servings__item=item).annotate(served_at=F("servings__served_at"))
         order = "-served_at"
     listed = Prefetch("servings", servings.select_related("claim").order_by("position"), to_attr="listed")

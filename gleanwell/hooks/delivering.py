@@ -21,7 +21,7 @@ from knowledge.layout import Level, Statement, lay_out
 MOST_OFFERED = 3
 OFFER_TOKENS = 600
 # Nobody asked for an offer, so it takes a closer match than a search does.
-LEAST_SCORE = 0.3
+LEAST_SCORE = 0.25
 SERVER_SECONDS = 1.5
 LONGEST_PROMPT = 2000
 REMEMBER_SESSIONS_SECONDS = 30 * 86_400
@@ -67,6 +67,7 @@ def refresh(connection: Connection, client: Client) -> str:
     """Returns what went wrong, if a retry would not mend it."""
     from gleanwell.cli.pulling import Puller
     from knowledge.mirror import unreviewed
+    from knowledge.mirror.find import find
 
     folder = Path(connection.root, KNOWLEDGE_FOLDER)
     try:
@@ -76,6 +77,8 @@ def refresh(connection: Connection, client: Client) -> str:
         kept = Puller(client).approved(folder).kept
         if unreviewed.is_pulled(folder):
             kept |= Puller(client).unreviewed(folder).kept
+        # Embeds what is new now, as an offer made without the server has no time for that.
+        find(folder, "ready", limit=1, notify=lambda text: None)
     except OSError as error:
         return f"Could not refresh {folder}: {error.strerror}."
     except Problem as problem:

@@ -200,7 +200,9 @@ class Index:
             nearest = _highest(likeness, limit + _NEAREST)
             # Of many entries with the same words, the nearer ones go on.
             by_words += likeness * (by_words > 0)
-        slots = np.union1d(nearest, _highest(by_words, limit + _BEST_BY_WORDS))
+        shortlisted = np.zeros_like(visible)
+        shortlisted[nearest] = shortlisted[_highest(by_words, limit + _BEST_BY_WORDS)] = True
+        slots = np.flatnonzero(shortlisted)
         if not len(slots):
             return None
         return ranking.Candidates(

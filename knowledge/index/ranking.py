@@ -54,7 +54,7 @@ def _best_by_chance(entries: int, dimensions: int) -> float:
     """An unrelated query's best cosine. Like any maximum of noise, it grows with the number of entries."""
     # Measured with off-topic queries: their cosines spread a sixth less with the large model than the small.
     spread = 0.08 if dimensions <= 384 else 0.066
-    return min(0.3, max(0.2, spread * math.sqrt(2 * math.log(entries))))
+    return min(0.3, spread * max(2.5, math.sqrt(2 * math.log(entries))))
 
 
 def _shares_terms(found: Candidates) -> np.ndarray:

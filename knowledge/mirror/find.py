@@ -18,9 +18,9 @@ from knowledge.mirror import documents, manifest, staging
 from knowledge.mirror.manifest import Entry
 from knowledge.statements import refs_in
 
-_WORTH_A_NOTICE = 200
-# Beyond this the first search would take the large model more than a quarter of a minute.
-_MOST_FOR_LARGE_MODEL = 1000
+_WORTH_A_NOTICE = 100
+# Beyond this the first search would take the large model more than ten seconds.
+_MOST_FOR_LARGE_MODEL = 500
 _GROUP = "pulled"
 
 

@@ -92,8 +92,8 @@ def start_dataset(
         example.dataset = dataset
     Example.objects.bulk_create(plan.examples, 1000)
     if plan.to_ask:
-        # One at a time in a project, so that a dataset started twice finds the first one's questions.
-        lane = f"datasets {actor.project.id}"
+        # One at a time, so that a dataset started twice finds the first one's questions.
+        lane = endpoints.EMBEDDED if endpoints.is_embedded(plan.model) else f"datasets {actor.project.id}"
         jobs.enqueue([jobs.new_job(f"{__name__}.HANDLER", dataset.id, jobs.Priority.BULK, lane=lane)])
     return dataset
 

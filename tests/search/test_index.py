@@ -173,6 +173,17 @@ def test_after_any_puts_and_removals_it_answers_like_a_fresh_index():
         assert hits == fresh.search(word, vector, Scope(["a"]), limit=60)
 
 
+def test_the_rough_scan_of_a_large_index_keeps_near_vectors(monkeypatch):
+    monkeypatch.setattr("knowledge.index.vectors._MOST_SCANNED_IN_FULL", 0)
+    vectors, index = unit_vectors(5000), Index()
+    for number, vector in enumerate(vectors):
+        index.put(str(number), "", vector, "team")
+    for first in range(0, 100, 5):
+        between = vectors[first : first + 5].sum(axis=0) / 5**0.5
+        found = keys(index.neighbours("", between, Scope(["team"]), limit=5))
+        assert sorted(map(int, found)) == list(range(first, first + 5))
+
+
 def test_keeps_the_exact_nearest_vectors():
     vectors = unit_vectors(5020) + unit_vectors(1, seed=1) / 2
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
