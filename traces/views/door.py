@@ -1,6 +1,5 @@
 """Lets a request in, and reads its body within the limits."""
 
-import gc
 import gzip
 import json
 import threading
@@ -18,9 +17,6 @@ from traces import limits
 WAIT_FOR_PLACE_SECONDS = 1
 # Decoding takes several times a body's size in memory, so large ones take turns.
 LARGE_BYTES = 8 * 2**20
-
-# A request makes many small objects. At Python's default of 700, collecting takes a fifth of its time.
-gc.set_threshold(50_000)
 
 _places = threading.BoundedSemaphore(limits.REQUESTS_AT_ONCE)
 _large_turn = threading.Lock()
