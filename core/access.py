@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any, TypeVar
 
 from django.core.exceptions import ValidationError
+from django.db import DataError
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
@@ -104,7 +105,7 @@ def get_or_refuse(rows: QuerySet[M], **lookup: Any) -> M:
     """What the caller may not see is refused exactly like what does not exist."""
     try:
         return rows.get(**lookup)
-    except (rows.model.DoesNotExist, ValidationError, ValueError):  # type: ignore[attr-defined]
+    except (rows.model.DoesNotExist, ValidationError, ValueError, DataError):  # type: ignore[attr-defined]
         raise NotFound(f"There is no such {rows.model._meta.verbose_name}.") from None
 
 

@@ -1,6 +1,9 @@
 from typing import Any
 
+from django.core.exceptions import ValidationError
+from django.db import DataError
 from django.db.models import QuerySet
+from rest_framework.exceptions import NotFound
 from rest_framework.pagination import CursorPagination
 from rest_framework.response import Response
 
@@ -13,6 +16,15 @@ class Pagination(CursorPagination):
     max_page_size = 200
     # Rows that tie on the first ordering field are counted off, however many there are.
     offset_cutoff = 10**9
+
+    def paginate_queryset(self, queryset: Any, request: Any, view: Any = None) -> list[Any] | None:
+        try:
+            return super().paginate_queryset(queryset, request, view)
+        except (ValidationError, ValueError, OverflowError, DataError):
+            # DRF checks a cursor's form, but not that its position suits the list.
+            if self.cursor_query_param not in request.query_params:
+                raise
+            raise NotFound(self.invalid_cursor_message) from None
 
     def get_ordering(self, request: Any, queryset: QuerySet, view: Any) -> tuple[str, ...]:
         return tuple(str(field) for field in queryset.query.order_by)
