@@ -14,6 +14,8 @@ class Answer:
     status: int = 200
     finish_reason: str = "stop"
     headers: dict = field(default_factory=dict)
+    # In place of the completion's own.
+    fields: dict = field(default_factory=dict)
 
 
 class FakeModel:
@@ -69,6 +71,7 @@ class Handler(BaseHTTPRequestHandler):
             "model": request["model"],
             "choices": [{"index": 0, "message": message, "finish_reason": answer.finish_reason}],
             "usage": {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120},
+            **answer.fields,
         }
         body = json.dumps(
             completion if answer.status == 200 else {"error": {"message": answer.text}}

@@ -37,6 +37,7 @@ OPTIONS = {
 }
 # Models that reason spend their output allowance on that first.
 REASONING_TOKENS = 4000
+MOST_TOKENS_A_CALL = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -185,17 +186,25 @@ def _client(base_url: str, api_key: str, timeout: float) -> openai.OpenAI:
 def _reply(completion: Any, messages: list[dict[str, str]]) -> Reply:
     try:
         choice = completion["choices"][0]
-        text = str(choice["message"].get("content") or "")
-        usage = completion.get("usage") or {}
+        content = choice["message"].get("content") or ""
+        parts = content if isinstance(content, list) else [{"text": content}]
+        text = "".join(str(part.get("text") or "") for part in parts)
     except (KeyError, IndexError, TypeError, AttributeError):
         raise BadOutput("The endpoint's reply is not a chat completion. Check its base URL.") from None
     # Endpoints that report no usage still count towards the daily cap.
     return Reply(
         text,
         cut_off=choice.get("finish_reason") == "length",
-        prompt_tokens=int(usage.get("prompt_tokens") or _tokens_in(messages)),
-        completion_tokens=int(usage.get("completion_tokens") or len(text) // CHARS_PER_TOKEN),
+        prompt_tokens=_reported(completion, "prompt_tokens") or _tokens_in(messages),
+        completion_tokens=_reported(completion, "completion_tokens") or len(text) // CHARS_PER_TOKEN,
     )
+
+
+def _reported(completion: dict[str, Any], name: str) -> int:
+    """Zero unless the endpoint gave a count that can be true."""
+    usage = completion.get("usage")
+    count = usage.get(name) if isinstance(usage, dict) else None
+    return int(count) if isinstance(count, int | float) and 0 < count <= MOST_TOKENS_A_CALL else 0
 
 
 def _understand(reply: Reply, parse: Callable[[dict[str, Any]], T]) -> T:

@@ -118,3 +118,9 @@ def test_stray_openai_variables_are_not_sent(fake, monkeypatch):
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway-Key: stray")
     ask(ChatModel(fake.url, "", "scripted"))
     assert "stray" not in str(fake.requests)
+
+
+def test_content_that_comes_in_parts_is_read(fake):
+    parts = [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": '{"ok": true}'}]
+    fake.script = [Answer(fields={"choices": [{"message": {"content": parts}}]})]
+    assert ask(model_at(fake)) == {"ok": True}
