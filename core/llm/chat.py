@@ -38,6 +38,8 @@ OPTIONS = {
 # Models that reason spend their output allowance on that first.
 REASONING_TOKENS = 4000
 MOST_TOKENS_A_CALL = 10_000_000
+LONGEST_REASON = 300
+SHORTEST_ECHO = 16
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,7 @@ class Chat:
                 return _reply(client.post("/chat/completions", body=body, cast_to=object), messages)
             except openai.APIStatusError as error:
                 if not (option := self._refused_option(error)):
-                    raise self._failure(error) from None
+                    raise self._failure(error, messages[-1]["content"]) from None
                 self.model.refuses.add(option)
             except openai.APITimeoutError:
                 raise Busy(f"The model did not answer within {self.model.timeout_seconds:g} s.") from None
@@ -148,12 +150,12 @@ class Chat:
         named = (option for option, words in OPTIONS.items() if re.search(words, error.message, re.I))
         return next((option for option in named if option not in self.model.refuses), None)
 
-    def _failure(self, error: openai.APIStatusError) -> ModelFailure:
+    def _failure(self, error: openai.APIStatusError, question: str) -> ModelFailure:
         status = error.status_code
         said = str(error.body.get("message", error.body) if isinstance(error.body, dict) else error.message)
         if self.model.api_key:
             said = said.replace(self.model.api_key, "[key]")
-        reason = f"The model's endpoint answered {status}: {redact(said)[:300]}"
+        reason = f"The model's endpoint answered {status}: {_before_echo(redact(said), question)}"
         if status == 413 or (status != 429 and OVERFLOW.search(error.message)):
             return Overflow(reason)
         if (
@@ -205,6 +207,14 @@ def _reported(completion: dict[str, Any], name: str) -> int:
     usage = completion.get("usage")
     count = usage.get(name) if isinstance(usage, dict) else None
     return int(count) if isinstance(count, int | float) and 0 < count <= MOST_TOKENS_A_CALL else 0
+
+
+def _before_echo(said: str, question: str) -> str:
+    """Some endpoints repeat the request in their error, which is shown to people who may not read it."""
+    for start in range(min(len(said) - SHORTEST_ECHO + 1, LONGEST_REASON)):
+        if said[start : start + SHORTEST_ECHO] in question:
+            return f"{said[:start]}…"
+    return said[:LONGEST_REASON]
 
 
 def _understand(reply: Reply, parse: Callable[[dict[str, Any]], T]) -> T:

@@ -15,3 +15,13 @@ def test_a_reply_with_senseless_usage_is_used_and_counted_by_its_size(admin, mod
     [run] = admin.list("runs")
     assert run["status"] == "empty" and len(model.requests) == 1
     assert 50 < run["tokens"] == admin.get("settings")["tokens_spent_today"] < 1000
+
+
+@pytest.mark.parametrize("status", [400, 403, 500])
+def test_an_error_that_repeats_the_request_shows_nobody_the_conversation(teammate, reviewer, model, status):
+    model.respond = lambda request: Answer(f"Not allowed: {request['messages'][-1]!r}", status)
+    teammate.say("Always keep the zanzibar deal quiet.")
+    backfill = reviewer.post(f"goals/{reviewer.add_goal()}/backfills")["id"]
+    settle()
+    shown = str([reviewer.list("runs"), reviewer.list("goals"), reviewer.get(f"backfills/{backfill}")])
+    assert "Not allowed" in shown and "zanzibar" not in shown
