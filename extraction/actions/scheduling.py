@@ -16,6 +16,7 @@ from core.access import Actor, get_or_refuse
 from core.endpoints import EMBEDDED, is_embedded
 from core.errors import Conflict
 from core.jobs import Priority
+from core.models import Job
 from core.roles import Ability
 from extraction.models import Backfill, Run
 from extraction.queries import runs_for
@@ -91,6 +92,8 @@ def _retry(retryable: QuerySet[Run]) -> int:
         Run.objects.filter(id=run.id).update(
             status=Run.Status.WAITING, reason="", attempts=0, covered=[], finished_at=None
         )
+        # Its worker may be about to delete the last job, in favour of which a new one would be dropped.
+        Job.objects.filter(handler=HANDLER, subject=str(run.id)).delete()
     _enqueue(runs)
     return len(runs)
 
