@@ -3,6 +3,8 @@
 import math
 import re
 
+# Beyond this a count may be shown as "99+", so that it need not be finished.
+MOST_COUNTED = 99
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 

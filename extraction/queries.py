@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import QuerySet
 
 from core.access import Actor, get_or_refuse
 from core.errors import Invalid
@@ -9,7 +9,6 @@ from core.models import Project
 from core.roles import Ability
 from extraction.models import Backfill, DryRun, Run
 from goals.models import Goal
-from knowledge.models import Item
 from traces.models import Conversation, Message
 from traces.queries import open_conversation, open_to
 
@@ -99,33 +98,3 @@ def why_unread(goal: Goal, conversation: Conversation) -> str:
     if conversation.last_message_at < goal.watching_since:
         return "It was written before extraction and the goal were both on. A backfill would read it."
     return "It will be read once it has been quiet for a while."
-
-
-def yields_of(goal: Goal) -> list[dict[str, Any]]:
-    """What each version has read and found, newest first, so that an edit which stops the yield shows."""
-    read = Q(status__in=[Run.Status.PRODUCED, Run.Status.EMPTY, Run.Status.PARTIAL])
-    runs = (
-        goal.runs.filter(dry_run=None)
-        .values("version")
-        .annotate(
-            read=Count("id", filter=read),
-            failed=Count("id", filter=Q(status=Run.Status.FAILED)),
-            found=Sum("new_items"),
-            spent=Sum("tokens"),
-        )
-    )
-    decided = (
-        Item.objects.filter(goal_version__goal=goal)
-        .values("goal_version")
-        .annotate(
-            approved=Count("id", filter=Q(review=Item.Review.APPROVED)),
-            rejected=Count("id", filter=Q(review=Item.Review.REJECTED)),
-        )
-    )
-    by_run = {row["version"]: row for row in runs}
-    by_item = {row["goal_version"]: row for row in decided}
-    nothing = dict.fromkeys(["read", "failed", "found", "spent", "approved", "rejected"], 0)
-    return [
-        {**nothing, **by_run.get(version.id, {}), **by_item.get(version.id, {}), "version": version}
-        for version in goal.versions.select_related("author").order_by("-number")
-    ]

@@ -17,10 +17,13 @@ from core.tasks import work
 from extraction.actions.backfills import feed_backfills
 from extraction.actions.scheduling import schedule_idle_conversations
 from knowledge.vectors import schedule_embedding
+from memory.actions.deriving import schedule_deriving
 from packs.actions.packs import delete_expired_packs
 from review.actions.following import schedule_subscriptions
 from review.actions.nominating import nominate_due_items
 from traces.actions.sources import forget_old_activity
+from workbench.digest import schedule_digests
+from workbench.figures import count_large_projects
 from workbench.purge.actions import purge_withdrawn_entries
 
 logger = logging.getLogger(__name__)
@@ -50,8 +53,11 @@ SWEEPS: dict[Callable[[], None], float] = {
     schedule_subscriptions: 2,
     purge_withdrawn_entries: 5,
     schedule_embedding: 1,
+    schedule_deriving: 2,
     announce_jobs: 0,
     delete_expired_packs: 60,
+    schedule_digests: 10,
+    count_large_projects: 30,
     trim_broker: 600,
     forget_old_activity: 3600,
 }

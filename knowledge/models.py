@@ -19,6 +19,15 @@ class Tier(models.TextChoices):
     COMMONS = "commons"
 
 
+# The lists that people browse. Each has its index.
+SHELVES = {
+    "approved": Q(review="approved", status="active"),
+    "unreviewed": (Q(review="unnominated") | Q(review="pending")) & Q(status="active"),
+    "rejected": Q(review="rejected", status="active"),
+    "archived": Q(status="archived"),
+}
+
+
 class Item(Record):
     """A stable id for one piece of knowledge. Its words are in its claims."""
 
@@ -48,7 +57,7 @@ class Item(Record):
     review = models.CharField(max_length=20, choices=Review, default=Review.UNNOMINATED)
     review_reason = models.TextField(blank=True)
     reviewed_at = models.DateTimeField(null=True)
-    # When to consider it for automatic nomination to the next tier.
+    # When to consider it for automatic nomination to the next tier, and to place it in the queue again.
     nominate_at = models.DateTimeField(null=True)
     # When something that it refers to was last reported changed.
     refs_changed_at = models.DateTimeField(null=True)
@@ -71,12 +80,24 @@ class Item(Record):
     class Meta:
         indexes = [
             models.Index(fields=["project", "change"]),
+            # Without it, SQLite answers a lookup of a dozen ids by scanning the whole project.
+            models.Index(fields=["project", "id"], name="items_by_id"),
             models.Index(fields=["project", "created_at", "id"]),
             models.Index(
                 fields=["nominate_at"], condition=Q(nominate_at__isnull=False), name="items_to_nominate"
             ),
             models.Index(
                 fields=["project", "reviewed_at"], condition=Q(review="rejected"), name="rejected_items"
+            ),
+            # Partial, as SQLite would take an index on `review` or `status` even for a look-up by ids.
+            *(
+                models.Index(fields=["project", "created_at", "id"], condition=condition, name=f"{name}_list")
+                for name, condition in SHELVES.items()
+            ),
+            models.Index(
+                fields=["project", "owner", "-rank", "created_at", "id"],
+                condition=Q(review="unnominated", status="active", purged_at=None),
+                name="unnominated_items",
             ),
         ]
 
@@ -254,6 +275,14 @@ class Relation(models.Model):
     class Kind(models.TextChoices):
         CONTRADICTS = "contradicts"
         SUPERSEDES = "supersedes"
+        # Becomes a supersession when a person approves the source.
+        WOULD_SUPERSEDE = "would_supersede"
+        # The source was a proposal, and was merged into the target.
+        DUPLICATES = "duplicates"
+        SUPPORTS = "supports"
+        ELABORATES = "elaborates"
+        CAUSED_BY = "caused_by"
+        REFERENCES = "references"
 
     source = models.ForeignKey(Item, models.CASCADE, related_name="relations_out")
     target = models.ForeignKey(Item, models.CASCADE, related_name="relations_in")

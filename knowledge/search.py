@@ -12,12 +12,13 @@ from core.roles import Ability
 from knowledge import vectors
 from knowledge.index import Hits, Scope, labels, ranking
 from knowledge.indexing import SERVED, Meaning, ProjectIndex, groups_of, index_of
-from knowledge.models import Claim, Item
-from knowledge.queries import filter_items, served_items
+from knowledge.models import Claim, Embedding, Item
+from knowledge.queries import filter_items, items_for_agent, served_items
 from knowledge.trust import Trust, trust_of
 
 # Fetched beyond the limit, so that trust can lift an item into it.
 SPARE_HITS = 5
+_FURTHER = 8
 _DAY = 86_400
 _IDS_AT_ONCE = 10_000
 
@@ -48,6 +49,14 @@ def search(
     actor.require(Ability.READ)
     items = served_items(actor.project).select_related("owner", "goal_version")
     return _search(actor.project, [SERVED], items, query, limit, filters, files)
+
+
+def search_with_own(
+    actor: Actor, query: str, limit: int, filters: Filters = NO_FILTERS, files: Sequence[str] = ()
+) -> list[Match]:
+    """Likewise, and the actor's own local items too."""
+    items = items_for_agent(actor).select_related(None).select_related("claim")
+    return _search(actor.project, groups_of(actor.user.id), items, query, limit, filters, files)
 
 
 def search_within(
@@ -89,6 +98,16 @@ def neighbours(project: Project, owner_id: int | None, text: str, meaning: Meani
     return [item for item, _ in _in_order(Item.objects.select_related("claim"), hits)]
 
 
+def alike(item: Item, items: QuerySet[Item], limit: int) -> list[tuple[Item, float]]:
+    """Those of its nearest that are among `items`, with their scores. No model is called."""
+    index = catch_up(item.project)
+    model = index.model
+    stored = Embedding.objects.filter(claim=item.claim_id, model=model.name).first()
+    with index.comparing((model, vectors.unpack(stored.vector) if stored else None)) as vector:
+        hits = index.index.neighbours(item.claim.wording.text, vector, Scope(groups_of(None)), limit=limit)
+    return _in_order(items, hits)
+
+
 def remember_meaning(claim: Claim, meaning: Meaning) -> None:
     model, vector = meaning
     if vector is not None:
@@ -113,14 +132,18 @@ def _search(
     index, meaning = index_of(project.id), meaning_of(project, query)
     items = filter_items(items, goal=filters.goal)
     scope = Scope(groups, labels.asked_for(filters.tier, filters.type, filters.tags))
+    wanted = limit + SPARE_HITS
     while True:
         with index.comparing(meaning) as vector:
-            hits = index.index.search(query, vector, scope, limit=limit + SPARE_HITS, files=files)
+            hits = index.index.search(query, vector, scope, limit=wanted, files=files)
         found = _in_order(items, hits)
-        if len(found) >= limit or len(hits) < limit + SPARE_HITS or scope.keys is not None:
+        if len(found) >= limit or len(hits) < wanted or scope.keys is not None:
             break
-        # Hits outside `items` have crowded out the rest, so tell the index which ones count.
-        scope = replace(scope, keys=[item_id.hex for item_id in items.values_list("id", flat=True)])
+        # Hits outside `items` have crowded out the rest. Look further, then tell the index which ones count.
+        if wanted == limit + SPARE_HITS:
+            wanted *= _FURTHER
+        else:
+            scope = replace(scope, keys=[item_id.hex for item_id in items.values_list("id", flat=True)])
     trust = trust_of(item for item, _ in found)
     matches = [Match(item, score * _standing(trust[item.id]), trust[item.id]) for item, score in found]
     return sorted(matches, key=lambda match: -match.score)[:limit]

@@ -8,8 +8,8 @@ from django.db.models import Q
 from core.access import Actor
 from knowledge import servings
 from knowledge.models import Delivery, Endorsement, Item, Relation, Tier
-from knowledge.queries import items_for, served_items
-from knowledge.search import search
+from knowledge.queries import items_for, items_for_agent, served_items
+from knowledge.search import search, search_with_own
 from knowledge.trust import Trust, trust_of
 from review.queries import policy_of
 
@@ -46,11 +46,22 @@ class Briefing:
 def brief(
     actor: Actor, task: str = "", refs: Sequence[str] = (), tags: Sequence[str] = (), limit: int = LIMIT
 ) -> Briefing:
-    served = (items_for(actor) & served_items(actor.project)).select_related("claim__key__user")
+    briefing = assemble(actor, task, refs, tags, limit)
+    claims = [(entry.item.id, entry.item.claim_id) for entry in briefing.items]
+    servings.record(actor, Delivery.Channel.BRIEFING, claims)
+    return briefing
+
+
+def assemble(
+    actor: Actor, task: str, refs: Sequence[str], tags: Sequence[str], limit: int, *, with_own: bool = False
+) -> Briefing:
+    """Not yet recorded as served. `with_own` adds the actor's local items."""
+    served = items_for_agent(actor) if with_own else items_for(actor) & served_items(actor.project)
+    served = served.select_related("claim__key__user")
     query = " ".join([task, *tags]).strip()
     relevance = {}
     if query:
-        hits = search(actor, query, CANDIDATES, files=refs)
+        hits = (search_with_own if with_own else search)(actor, query, CANDIDATES, files=refs)
         relevance = {hit.item.id: HALF_PLACE / (HALF_PLACE + place) for place, hit in enumerate(hits)}
     elif not refs:
         relevance = dict.fromkeys(
@@ -86,7 +97,6 @@ def brief(
         }
         return [reason for reason, holds in reasons.items() if holds]
 
-    servings.record(actor, Delivery.Channel.BRIEFING, [(item.id, item.claim_id) for item in chosen.values()])
     return Briefing(
         [Entry(item, trust[item.id], score(item), doubts(item)) for item in chosen.values()], conflicts
     )

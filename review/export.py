@@ -65,7 +65,12 @@ def _promotion(promotion: Promotion) -> dict[str, Any]:
         "id": str(promotion.id),
         **{name: getattr(promotion, name) for name in ("tier", "status", "claim_id", "approvals_needed")},
         "verdicts": [
-            {"claim_id": one.claim_id, "by_policy": one.reviewer_id is None, "record": one.envelope}
+            {
+                "claim_id": one.claim_id,
+                "by_policy": one.reviewer_id is None,
+                "record": one.envelope,
+                "retraction": one.retraction,
+            }
             for one in promotion.verdicts.all()
             if one.body
         ],

@@ -75,6 +75,13 @@ def _has_its_verdicts(promotion: dict[str, Any]) -> bool:
     approvers, by_policy = set(), False
     for verdict in promotion["verdicts"]:
         body = signing.verify("verdict", verdict["record"])
+        if verdict["retraction"]:
+            if (
+                signing.verify("retraction", verdict["retraction"])["verdict"]
+                != verdict["record"]["signature"]
+            ):
+                raise Invalid("A retraction is of another verdict.")
+            continue
         is_this = (body["promotion_id"], verdict["claim_id"]) == (promotion["id"], promotion["claim_id"])
         if is_this and body["verdict"] == "approve":
             approvers.add(body["author"])

@@ -1,4 +1,5 @@
 from typing import Any
+from uuid import UUID
 
 from django import forms
 
@@ -20,6 +21,16 @@ class NamesField(forms.CharField):
         if len(names) > MOST_NAMES or any(len(name) > LONGEST_NAME for name in names):
             raise forms.ValidationError(f"Give up to {MOST_NAMES}, of up to {LONGEST_NAME} characters each.")
         return names
+
+
+class ShownField(forms.Field):
+    """Any number of ID:CLAIM_ID, each naming something and the wording in which it was shown."""
+
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: Any) -> dict[UUID, str]:
+        pairs = [one.partition(":") for one in value or ()]
+        return {forms.UUIDField().clean(name): forms.CharField().clean(claim) for name, _, claim in pairs}
 
 
 class OpinionForm(forms.Form):

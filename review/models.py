@@ -63,9 +63,15 @@ class Promotion(Record):
     # Why there is no draft, or why it was closed without a verdict.
     note = models.TextField(blank=True)
     decided_at = models.DateTimeField(null=True)
+    # Its place in the queue, and what filters find it by. See review.placing.
+    rank = models.FloatField(default=1)
+    facets = models.TextField(blank=True)
 
     class Meta:
-        indexes = [models.Index(fields=["project", "status", "created_at"])]
+        indexes = [
+            models.Index(fields=["project", "created_at"]),
+            models.Index(fields=["project", "status", "tier", "-rank", "created_at", "id"]),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["item", "tier"], condition=Q(status="pending"), name="one_pending"
@@ -76,7 +82,7 @@ class Promotion(Record):
     def approvals(self) -> int:
         """Only those of the wording as it stands."""
         return sum(
-            one.verdict == Verdict.Choice.APPROVE and one.claim_id == self.claim_id
+            one.verdict == Verdict.Choice.APPROVE and one.claim_id == self.claim_id and not one.retraction
             for one in self.verdicts.all()
         )
 
@@ -95,10 +101,23 @@ class Verdict(Record, SignedRecord):
     is_edit = models.BooleanField(default=False)
     # Allowed only for a project's one reviewer.
     own_claim = models.BooleanField(default=False)
+    # Verdicts given in one act are undone together.
+    batch = models.UUIDField(default=uuid.uuid4)
+    # The ids of what it changed, for review.actions.undoing. Empty once it cannot be undone.
+    undo = models.JSONField(null=True)
+    # Its reviewer's signed record of taking it back.
+    retraction = models.JSONField(null=True)
 
     class Meta:
         ordering = ["created_at"]
-        constraints = [models.UniqueConstraint(fields=["promotion", "reviewer", "claim"], name="one_verdict")]
+        indexes = [models.Index(fields=["promotion"]), models.Index(fields=["reviewer", "created_at"])]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["promotion", "reviewer", "claim"],
+                condition=Q(retraction__isnull=True),
+                name="one_verdict",
+            )
+        ]
 
 
 class Commons(models.Model):

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from core.access import Actor, get_or_refuse
 from core.errors import Forbidden
@@ -32,7 +32,7 @@ def get_promotion(actor: Actor, promotion_id: Any) -> Promotion:
 def queue_for(actor: Actor) -> QuerySet[Promotion]:
     """Pending promotions, the best supported first."""
     pending = promotions_for(actor).filter(status=Promotion.Status.PENDING)
-    return pending.annotate(rank=F("item__rank")).order_by("-rank", "created_at", "id")
+    return pending.order_by("-rank", "created_at", "id")
 
 
 def items_to_nominate(actor: Actor) -> QuerySet[Item]:
@@ -97,4 +97,6 @@ def is_barred_from(actor: Actor, promotion: Promotion) -> bool:
 
 
 def has_decided(actor: Actor, promotion: Promotion) -> bool:
-    return promotion.verdicts.filter(reviewer=actor.user, claim=promotion.claim_id).exists()
+    return promotion.verdicts.filter(
+        reviewer=actor.user, claim=promotion.claim_id, retraction__isnull=True
+    ).exists()

@@ -1,15 +1,20 @@
 from django.urls import include, path
 
-from review.views import commons, governance, queue
+from review.views import commons, governance, nominations, queue, verdicts
 
 pages = [
     path("review", queue.queue, name="queue"),
-    path("review/mine", queue.my_items, name="my-items"),
+    path("review/mine", nominations.my_items, name="my-items"),
     path("review/flagged", governance.disputes, name="disputes"),
     path("review/flagged/<uuid:id>", governance.resolve, name="resolve"),
     path("review/trail", governance.trail, name="trail"),
     path("review/<uuid:id>", queue.queue, name="promotion"),
-    path("review/<uuid:id>/verdict", queue.verdict, name="verdict"),
+    path("review/<uuid:id>/verdict", verdicts.verdict),
+    path("review/<uuid:id>/pair", verdicts.pair),
+    path("review/<uuid:id>/similar", queue.similar),
+    path("review/chosen", queue.chosen),
+    path("review/bulk", verdicts.bulk),
+    path("review/undo", verdicts.undo),
     path("commons", commons.browse, name="commons"),
     path("commons/<uuid:id>/endorse", commons.endorse, name="endorse-entry"),
     path("settings/policy", governance.policy, name="policy"),

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from workbench.views import conversations, embeddings, goals, items, overview, purges, runs, served
+from workbench.views import conversations, digest, embeddings, goals, items, overview, purges, runs, served
 
 pages = [
     path("overview", overview.overview, name="overview"),
@@ -14,6 +14,7 @@ pages = [
     path("conversations/<uuid:id>/purge", purges.conversation, name="purge-conversation"),
     path("settings/members/<int:id>/purge", purges.person, name="purge-person"),
     path("served", served.delivery_list, name="served"),
+    path("settings/digest", digest.digest, name="digest"),
     path("settings/search", embeddings.embedding_model, name="embedding-model"),
     path("conversations", conversations.conversation_list, name="conversations"),
     path("conversations/<uuid:id>", conversations.conversation, name="conversation"),

@@ -107,6 +107,14 @@ class Succession(OwnRecord):
     issued_at: Time
 
 
+class Retraction(OwnRecord):
+    """A reviewer takes back a verdict, named by its signature."""
+
+    promotion_id: Words
+    verdict: Words
+    issued_at: Time
+
+
 class Seal(OwnRecord):
     """A project says that it serves this claim as this item."""
 
@@ -150,6 +158,7 @@ SHAPES: dict[str, type[Shape]] = {
     "claim": Claim,
     "endorsement": Endorsement,
     "verdict": Verdict,
+    "retraction": Retraction,
     "retirement": Retirement,
     "succession": Succession,
     "seal": Seal,

@@ -8,6 +8,7 @@ from django.utils.html import format_html
 from django.utils.timesince import timesince
 
 from core.local_server import own_command
+from core.text import MOST_COUNTED
 
 register = template.Library()
 
@@ -24,6 +25,11 @@ def ago(moment: datetime) -> str:
     words = "just now" if recent else f"{timesince(moment, depth=1)} ago"
     exact = f"{moment:%Y-%m-%d %H:%M} UTC"
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+@register.filter
+def capped(count: int) -> str:
+    return f"{MOST_COUNTED}+" if count > MOST_COUNTED else str(count)
 
 
 @register.simple_tag(takes_context=True)

@@ -17,7 +17,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
 from core.access import Actor, actor_for_user
-from core.errors import Conflict, Invalid, Problem
+from core.errors import Conflict, Forbidden, Invalid, Problem
 from core.models import User
 
 View = Callable[..., HttpResponse]
@@ -35,6 +35,11 @@ def signed_in(view: View) -> View:
     @wraps(view)
     def guarded(request: PageRequest, **arguments: Any) -> HttpResponse:
         if not request.user.is_authenticated:
+            if request.htmx and request.method == "POST":
+                # Leaving the page would lose what was typed in it.
+                return refusal(
+                    request, Forbidden("You are signed out. Sign in from another tab, then try again.")
+                )
             if request.htmx:
                 return HttpResponseClientRedirect(reverse("sign-in"))
             return redirect_to_login(request.get_full_path())

@@ -18,6 +18,7 @@ _COUNTED = ("evidence_count", "conversation_count", "people_count", "rank")
 
 def add_evidence(item: Item, evidence: Evidence, confidence: float) -> None:
     """Safe to repeat. The caller holds the project's lock."""
+    _reconsider(item)
     # A resumed or forked transcript repeats its past under a new id, with the old times.
     if item.evidence.filter(said_at=evidence.said_at, quote=evidence.quote).exists():
         return
@@ -62,6 +63,7 @@ def remove_evidence(quotes: Iterable[Evidence]) -> None:
         item.people_count = len({who for speaker, _, who in left if speaker == Speaker.HUMAN})
         item.rank = _rank(item)
         item.save(update_fields=_COUNTED)
+        _reconsider(item)
 
 
 def link_contradiction(item: Item, other: Item) -> None:
@@ -69,9 +71,20 @@ def link_contradiction(item: Item, other: Item) -> None:
         Relation.objects.get_or_create(source=item, target=other, kind=Relation.Kind.CONTRADICTS)
 
 
+def repetition_in(item: Item) -> tuple[float, float]:
+    """What other conversations, and other people, add to its rank."""
+    return PER_CONVERSATION * _repeats(item.conversation_count), PER_PERSON * _repeats(item.people_count)
+
+
 def _rank(item: Item) -> float:
-    repeated = PER_CONVERSATION * _repeats(item.conversation_count) + PER_PERSON * _repeats(item.people_count)
-    return item.confidence + repeated
+    return item.confidence + sum(repetition_in(item))
+
+
+def _reconsider(item: Item) -> None:
+    """Its place in the queue may change."""
+    if item.review != Item.Review.UNNOMINATED:
+        item.nominate_at = timezone.now()
+        item.save(update_fields=["nominate_at"])
 
 
 def _repeats(count: int) -> int:

@@ -1,6 +1,8 @@
-"""Showing quotes in their messages."""
+"""Showing quotes in their messages, and one wording against another."""
 
+import re
 from collections.abc import Iterable
+from difflib import SequenceMatcher
 
 from django import template
 from django.utils.html import format_html, format_html_join
@@ -35,6 +37,28 @@ def marked(text: str, spans: Iterable[tuple[int, int]]) -> str:
             pieces.append((text[done:start], text[max(start, done) : end]))
             done = end
     return format_html("{}{}", format_html_join("", "{}<mark>{}</mark>", pieces), text[done:])
+
+
+@register.filter
+def changed_to(old: str, new: str) -> str:
+    """The new text, with the words that went and came marked."""
+    before, after = (re.findall(r"[\u2e80-\u9fff]|\w+|\W", text) for text in (old, new))
+    pieces: list[list[str]] = []
+    for change, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+        went, came = "".join(before[start:end]), "".join(after[new_start:new_end])
+        # A space that two changes have in common would cut a changed phrase into confetti.
+        is_kept = change == "equal" and (came != " " or not pieces)
+        if is_kept or not pieces:
+            pieces.append(["", "", ""])
+        if is_kept:
+            pieces[-1][0] = came
+        else:
+            pieces[-1][1:] = pieces[-1][1] + went, pieces[-1][2] + came
+    marks = (
+        (kept, went and format_html("<del>{}</del>", went), came and format_html("<ins>{}</ins>", came))
+        for kept, went, came in pieces
+    )
+    return format_html_join("", "{}{}{}", marks)
 
 
 @register.filter

@@ -1,5 +1,6 @@
 """The gate. Nothing else raises an item's tier or changes approved words."""
 
+import uuid
 from dataclasses import replace
 from typing import Any
 
@@ -17,13 +18,15 @@ from core.signing import timestamp
 from core.speakers import Speaker
 from knowledge.actions.claims import add_claim, use_claim
 from knowledge.actions.items import save_item
-from knowledge.models import Endorsement, Evidence, Item, Tier
+from knowledge.models import Endorsement, Evidence, Item, Relation, Tier
 from knowledge.statements import quotes_in
 from knowledge.wording import Wording
 from review.actions.publishing import publish
+from review.actions.resolving import carry_out_supersessions
 from review.actions.withdrawing import leave_commons
 from review.commons.screening import refuse_private_details
 from review.models import Policy, Promotion, Verdict
+from review.placing import place
 from review.queries import get_promotion, has_decided, is_barred_from, is_disputed, require_person
 from review.topics import is_about
 
@@ -40,10 +43,12 @@ def decide(
     claim_id: str = "",
     edit: Wording | None = None,
     signed: Any = None,
+    batch: uuid.UUID | None = None,
 ) -> Promotion:
     """`claim_id` is the wording that the reviewer saw. `edit` is approved in its place.
 
     `signed` stands for `verdict` and `basis` when the reviewer keeps their own key.
+    Verdicts with the same `batch` are undone together.
     """
     require_person(actor)
     lock_project(actor.project)
@@ -53,6 +58,7 @@ def decide(
     record = _sign(me, promotion, verdict, basis) if signed is None else _accept(actor, promotion, signed)
     approved = record.envelope["body"]["verdict"] == Verdict.Choice.APPROVE
 
+    was = _before_deciding(promotion)
     if edit and promotion.tier == Tier.COMMONS:
         edit = replace(edit, refs=())
     is_edit = False
@@ -65,10 +71,17 @@ def decide(
     recorded = _record(promotion, record, reviewer=actor.user, is_edit=is_edit, own_claim=own_claim)
     if not approved or promotion.approvals >= promotion.approvals_needed:
         _settle(promotion, approved, recorded.basis)
+        if approved and promotion.tier == Tier.TEAM:
+            carry_out_supersessions(actor, promotion.item)
     if promotion.draft == Promotion.Draft.WAITING:
         # A late draft must not replace what a person has decided on.
         promotion.draft = promotion.note = ""
     promotion.save()
+    if promotion.status == Promotion.Status.PENDING:
+        place(promotion)
+    recorded.undo = was | {"change": promotion.item.change, "left": promotion.status}
+    recorded.batch = batch or recorded.batch
+    recorded.save(update_fields=["undo", "batch"])
     return promotion
 
 
@@ -111,6 +124,22 @@ def _check_turn(actor: Actor, promotion: Promotion, claim_id: str, *, is_edit: b
         raise Conflict("You have given your verdict. It waits for another reviewer.", code="already_reviewed")
 
 
+def _before_deciding(promotion: Promotion) -> dict[str, Any]:
+    """What an approval changes, by id."""
+    item = promotion.item
+    counted = Endorsement.objects.filter(item=item, publication=None, counts=True)
+    planned = item.relations_out.filter(kind=Relation.Kind.WOULD_SUPERSEDE)
+    return {
+        "proposed": promotion.claim_id,
+        "served": item.claim_id,
+        "quotes": list(
+            item.evidence.filter(audience=Evidence.Audience.REVIEWERS).values_list("id", flat=True)
+        ),
+        "counted": list(counted.values_list("id", flat=True)),
+        "would_supersede": [str(target) for target in planned.values_list("target", flat=True)],
+    }
+
+
 def _sign(who: Identity, promotion: Promotion, verdict: str, basis: str) -> Signed:
     fields = {"promotion_id": str(promotion.id), "verdict": str(verdict), "basis": redact(basis)}
     return identities.sign(who, "verdict", **fields, issued_at=timestamp())
@@ -139,7 +168,10 @@ def _settle(promotion: Promotion, approved: bool, reason: str) -> None:
         publish(item, promotion.claim.wording)
         item.tier = Tier.COMMONS
     elif approved:
-        if promotion.is_revision:
+        # Under other tags it is the same statement, and keeps its standing.
+        if promotion.is_revision and replace(promotion.claim.wording, tags=()) != replace(
+            item.claim.wording, tags=()
+        ):
             leave_commons(item, "The item was revised.")
             Endorsement.objects.filter(item=item).update(counts=False)
         item.tier, item.nominate_at = Tier.TEAM, promotion.decided_at

@@ -20,6 +20,7 @@ from knowledge.models import Item
 from review.commons.generalising import generalise
 from review.commons.screening import private_details
 from review.models import Promotion
+from review.placing import place_pending
 
 PATIENCE = timedelta(minutes=10)
 RETRY_SECONDS = 30
@@ -74,6 +75,7 @@ def draft(promotion_id: str) -> None:
         if waiting.exists():
             claim = add_claim(item, general, extractor_of(item.project_id), after=promotion.nominated)
             waiting.update(claim=claim, draft=Promotion.Draft.DONE, note="")
+            place_pending([item])
     return None
 
 

@@ -17,6 +17,7 @@ from knowledge.queries import get_item
 from knowledge.wording import Wording, clean_wording
 from review.actions.withdrawing import archive, restore
 from review.models import Promotion
+from review.placing import place_pending
 from review.queries import policy_of, require_person
 
 
@@ -73,6 +74,7 @@ def _reword(actor: Actor, item: Item, wording: Wording, make_claim: Callable[[],
         use_claim(item, make_claim())
         pending.update(claim=item.claim, nominated=item.claim)
         save_item(item)
+        place_pending([item])
         return
     revision = pending.filter(is_revision=True).first()
     if revision and wording in (revision.claim.wording, revision.nominated.wording):
@@ -89,6 +91,7 @@ def _reword(actor: Actor, item: Item, wording: Wording, make_claim: Callable[[],
     )
     revision.claim = revision.nominated = make_claim()
     revision.save()
+    place_pending([item])
 
 
 def _saved(claim: Claim) -> Claim:

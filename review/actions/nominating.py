@@ -16,6 +16,7 @@ from knowledge.queries import get_item
 from review.actions.deciding import approve_by_policy
 from review.actions.drafting import ask_for_draft
 from review.models import Adoption, Policy, Promotion
+from review.placing import place, place_pending
 from review.queries import is_disputed, policy_of
 from review.topics import is_about
 from traces.queries import is_open_to
@@ -64,6 +65,7 @@ def nominate_due_items() -> None:
             }
             team, commons = policy_of(project.id, Tier.TEAM), policy_of(project.id, Tier.COMMONS)
             Item.objects.filter(id__in=[item.id for item in items]).update(nominate_at=None)
+            place_pending(items)
             for item in items:
                 if consents[item.owner_id] and _is_ripe(item):
                     open_promotion(item, None, team)
@@ -82,6 +84,7 @@ def open_promotion(item: Item, proposer: User | None, policy: Policy) -> Promoti
         proposer=proposer,
         approvals_needed=policy.approvals,
     )
+    place(promotion)
     if policy.tier == Tier.COMMONS:
         ask_for_draft(promotion)
     else:

@@ -1,5 +1,6 @@
 """Raising and settling disputes: flags, and items that contradict each other."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
@@ -25,7 +26,7 @@ def report_contradiction(actor: Actor, item_id: Any, other_id: Any) -> Relation:
     actor.require(Ability.CONTRIBUTE)
     item, other = _pair(actor, item_id, other_id)
     link_contradiction(item, other)
-    Relation.objects.filter(_clash(item, other)).update(resolved_at=None, resolved_by=None)
+    reopen_contradictions(item, [other.id])
     return Relation.objects.get(_clash(item, other))
 
 
@@ -36,6 +37,11 @@ def keep_both(actor: Actor, item_id: Any, other_id: Any) -> Item:
     Relation.objects.filter(_clash(item, other), resolved_at=None).update(**_settled_by(actor))
     _reconsider(item, other)
     return item
+
+
+def reopen_contradictions(item: Item, other_ids: Sequence[Any]) -> None:
+    for other in Item.objects.filter(id__in=other_ids):
+        Relation.objects.filter(_clash(item, other)).update(resolved_at=None, resolved_by=None)
 
 
 @transaction.atomic
@@ -57,6 +63,26 @@ def supersede(actor: Actor, item_id: Any, old_id: Any) -> Relation:
     archive(old, identity_of(actor), f"Superseded by claim {item.claim_id}.")
     _reconsider(item)
     return relation
+
+
+@transaction.atomic
+def relate(actor: Actor, item_id: Any, kind: str, other_id: Any) -> Relation:
+    """Any kind of link. Only a contradiction and a supersession have consequences."""
+    if kind == Relation.Kind.CONTRADICTS:
+        return report_contradiction(actor, item_id, other_id)
+    if kind == Relation.Kind.SUPERSEDES:
+        return supersede(actor, item_id, other_id)
+    actor.require(Ability.CONTRIBUTE)
+    item, other = _pair(actor, item_id, other_id)
+    return Relation.objects.get_or_create(source=item, target=other, kind=kind)[0]
+
+
+def carry_out_supersessions(actor: Actor, item: Item) -> None:
+    """Those proposed with an item that the actor has just approved."""
+    for link in item.relations_out.filter(kind=Relation.Kind.WOULD_SUPERSEDE).select_related("target"):
+        if link.target.is_served:
+            supersede(actor, item.id, link.target_id)
+        link.delete()
 
 
 @transaction.atomic

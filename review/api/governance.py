@@ -49,7 +49,9 @@ class RelationSerializer(serializers.Serializer):
 
 
 class NewRelationSerializer(serializers.Serializer):
-    kind = serializers.ChoiceField([Relation.Kind.CONTRADICTS.value, Relation.Kind.SUPERSEDES.value])
+    kind = serializers.ChoiceField(
+        sorted(set(Relation.Kind.values) - {Relation.Kind.WOULD_SUPERSEDE, Relation.Kind.DUPLICATES})
+    )
     item_id = serializers.UUIDField()
 
 
@@ -118,11 +120,9 @@ class Relations(ProjectView):
 
     @extend_schema(request=NewRelationSerializer, responses={201: RelationSerializer})
     def post(self, request: Request, id: UUID) -> Response:
-        """This item contradicts another, or supersedes it. A superseded item is no longer served."""
+        """Links this item to another. A superseded item is no longer served."""
         body = self.read_body(NewRelationSerializer)
-        is_clash = body["kind"] == Relation.Kind.CONTRADICTS
-        link = resolving.report_contradiction if is_clash else resolving.supersede
-        return self.show(link(self.actor, id, body["item_id"]), 201)
+        return self.show(resolving.relate(self.actor, id, body["kind"], body["item_id"]), 201)
 
 
 class Resolutions(ProjectView):

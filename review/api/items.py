@@ -57,6 +57,7 @@ class GivenVerdictSerializer(SignedSerializer):
     claim_id = serializers.CharField()
     is_edit = serializers.BooleanField()
     own_claim = serializers.BooleanField()
+    retraction = serializers.JSONField(allow_null=True, help_text="Signed by its reviewer, if they undid it.")
     created_at = serializers.DateTimeField()
 
 

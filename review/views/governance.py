@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
@@ -14,11 +15,13 @@ from core.views.base import PageRequest, errors_on, go_to, page_of, project_page
 from knowledge.actions.claims import space_of
 from knowledge.actions.keys import rotate_key
 from knowledge.models import Item, Tier
-from knowledge.queries import conflicts_of, open_flags_on
+from knowledge.queries import open_flags_on
 from review.actions import resolving
 from review.actions.editing import change_item
 from review.actions.policies import change_policy, get_policy
-from review.forms import CommonsPolicyForm, TeamPolicyForm, valid
+from review.actions.triage import as_shown
+from review.forms import CommonsPolicyForm, ShownField, TeamPolicyForm, valid
+from review.listing import counts_for, served_conflicts
 from review.queries import disputed_items, promotions_for, with_verdicts
 
 DISPUTES_A_PAGE = 20
@@ -29,6 +32,7 @@ class ResolutionForm(forms.Form):
         choices=[(name, name) for name in ("dismiss", "archive", "keep_both", "supersede")]
     )
     other = forms.UUIDField(required=False)
+    shown = ShownField(required=False)
 
 
 @project_page
@@ -36,22 +40,20 @@ def disputes(request: PageRequest) -> HttpResponse:
     actor = request.actor
     page = page_of(request, disputed_items(actor), DISPUTES_A_PAGE)
     flags = open_flags_on(actor, page.rows)
-    rows, seen = [], set()
-    for item in page.rows:
-        # A pair is shown once.
-        others = [
-            other for other in conflicts_of(actor, item).exclude(tier=Tier.LOCAL) if other.id not in seen
-        ]
-        seen.add(item.id)
-        if others or flags[item.id]:
-            rows.append((item, flags[item.id], others))
-    return render(request, "review/disputes.html", {"page": page, "rows": rows})
+    others = served_conflicts(actor, page.rows)
+    rows = [
+        (item, flags[item.id], others[item.id]) for item in page.rows if flags[item.id] or others[item.id]
+    ]
+    context = {"page": page, "rows": rows, "tab": "flagged", "counts": counts_for(actor)}
+    return render(request, "review/disputes.html", context)
 
 
 @require_POST
 @project_page
+@transaction.atomic
 def resolve(request: PageRequest, id: UUID) -> HttpResponse:
     actor, chosen = request.actor, valid(ResolutionForm(request.POST))
+    as_shown(actor, chosen["shown"])
     match chosen["action"]:
         case "dismiss":
             shown = [
@@ -71,7 +73,11 @@ def resolve(request: PageRequest, id: UUID) -> HttpResponse:
 @project_page
 def trail(request: PageRequest) -> HttpResponse:
     promotions = with_verdicts(promotions_for(request.actor)).order_by("-created_at", "id")
-    return render(request, "review/trail.html", {"page": page_of(request, promotions)})
+    return render(
+        request,
+        "review/trail.html",
+        {"page": page_of(request, promotions), "tab": "trail", "counts": counts_for(request.actor)},
+    )
 
 
 @project_page

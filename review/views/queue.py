@@ -1,111 +1,202 @@
-"""The review queue."""
+"""The review queue: the list, the open item, and what is like it."""
 
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import urlencode
 from uuid import UUID
 
 from django import forms
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_POST
-from django_htmx.http import push_url
+from django_htmx.http import push_url, replace_url
 
-from core.errors import Conflict
 from core.roles import Ability
-from core.views.base import PageRequest, go_to, page_of, project_page
+from core.views.base import PageRequest, go_to, project_page
+from goals.queries import goals_for
+from knowledge.actions.evidence import repetition_in
 from knowledge.forms import WordingForm
-from knowledge.models import Tier
-from knowledge.queries import grounds_of
+from knowledge.models import Item, Tier
+from knowledge.queries import evidence_for, grounds_of
 from knowledge.trust import trust_of
-from review.actions.deciding import LONGEST_BASIS, decide
-from review.actions.nominating import nominate
+from review import listing
+from review.actions.undoing import undoable
 from review.commons.screening import private_details
 from review.forms import valid
-from review.models import Adoption, Verdict
-from review.queries import disputed_items, has_decided, is_barred_from, items_to_nominate, queue_for
+from review.models import Adoption, Promotion
+from review.placing import values_of
+from review.queries import get_promotion, has_decided, is_barred_from, promotions_for, queue_for
 
-LISTED = 100
-OUTCOMES = {
-    "accepted": "Approved",
-    "rejected": "Rejected",
-    "pending": "Approved, and waiting for another reviewer",
-}
+LISTED = 40
+PANELS = ("edit", "reject", "merge")
+# On the keys 1 to 4. They reach the goal's next extractions as they are worded here.
+REASONS = ("Only for that task", "Wrong", "Too vague", "Common knowledge")
 
 
-class VerdictForm(forms.Form):
-    verdict = forms.ChoiceField(choices=Verdict.Choice.choices)
-    claim_id = forms.CharField()
-    basis = forms.CharField(required=False, max_length=LONGEST_BASIS)
-    # Where to go on from, so that what was skipped stays skipped.
-    following = forms.UUIDField(required=False)
+class SelectionForm(forms.Form):
+    tier = forms.ChoiceField(required=False, choices=[(tier, tier) for tier in (Tier.TEAM, Tier.COMMONS)])
+    goal = forms.UUIDField(required=False)
+    tag = forms.CharField(required=False, max_length=200)
+    source = forms.CharField(required=False, max_length=200)
+    # The promotion at the top of the list, when that is not the queue's first.
+    start = forms.UUIDField(required=False)
+
+
+class PicksForm(forms.Form):
+    pick = forms.Field(required=False)
+
+    def clean_pick(self) -> list[UUID]:
+        return [forms.UUIDField().clean(one) for one in self.cleaned_data["pick"][:LISTED]]
 
 
 @project_page
 def queue(request: PageRequest, id: UUID | None = None) -> HttpResponse:
     request.actor.require(Ability.CONTRIBUTE)
-    return _queue(request, id) if request.actor.can(Ability.REVIEW) else go_to(request, "my-items")
-
-
-@require_POST
-@project_page
-def verdict(request: PageRequest, id: UUID) -> HttpResponse:
-    decision = valid(VerdictForm(request.POST))
-    following = decision.pop("following")
-    edit = valid(WordingForm(request.POST))["wording"] if "content" in request.POST else None
-    try:
-        promotion = decide(request.actor, id, **decision, edit=edit)
-        messages.success(request, f"{OUTCOMES[promotion.status]}: {promotion.claim.title}")
-    except Conflict as conflict:
-        if edit:
-            raise
-        messages.error(request, conflict.detail)
-        following = id if conflict.code in ("wording_changed", "private_details") else following
-    return _queue(request, following) if request.htmx else go_to(request, "queue")
-
-
-@project_page
-def my_items(request: PageRequest) -> HttpResponse:
-    request.actor.require(Ability.CONTRIBUTE)
-    if chosen := request.POST.getlist("item"):
-        for item_id in chosen:
-            nominate(request.actor, item_id, "team")
-        messages.success(request, f"Nominated {len(chosen)} for review.")
+    if not request.actor.can(Ability.REVIEW):
         return go_to(request, "my-items")
-    return render(
-        request, "review/my_items.html", {"page": page_of(request, items_to_nominate(request.actor))}
+    wanted = get_promotion(request.actor, id) if id else None
+    if wanted and wanted.status != Promotion.Status.PENDING:
+        messages.info(request, f"Already {wanted.status}: {wanted.claim.title}")
+    return show_queue(request, wanted)
+
+
+@project_page
+def chosen(request: PageRequest) -> HttpResponse:
+    """The ticked items in full, so that a bulk decision too is on words that were shown."""
+    request.actor.require(Ability.REVIEW)
+    picks = valid(PicksForm({"pick": request.GET.getlist("pick")}))["pick"]
+    return show_queue(
+        request, chosen=list(listing.with_conflicts(queue_for(request.actor)).filter(id__in=picks))
     )
 
 
-def _queue(request: PageRequest, wanted: UUID | None) -> HttpResponse:
+@project_page
+def similar(request: PageRequest, id: UUID) -> HttpResponse:
+    request.actor.require(Ability.REVIEW)
+    shown, query = get_promotion(request.actor, id), request.GET.get("q", "").strip()[:1000]
+    context = {"shown": shown, "found": listing.similar_to(request.actor, shown.item, query), "q": query}
+    return render(request, "review/similar.html", context)
+
+
+def show_queue(
+    request: PageRequest,
+    at: Promotion | None = None,
+    *,
+    onward: bool = False,
+    chosen: Sequence[Promotion] = (),
+    **typed: Any,
+) -> HttpResponse:
+    """Opens `at`, or the next to decide if it is no longer pending or `onward` is set.
+
+    `typed` is what the reviewer had entered in a form that was refused.
+    """
     actor = request.actor
-    pending = queue_for(actor).select_related("item__goal_version__goal")
-    listed = list(pending[:LISTED])
-    shown = (pending.filter(id=wanted).first() if wanted else None) or next(iter(listed), None)
+    asked, counts = valid(SelectionForm(request.GET)), listing.counts_for(actor)
+    mark = at or next(iter(chosen), None)
+    tier = (
+        mark.tier
+        if mark
+        else asked["tier"] or (Tier.COMMONS if counts.commons and not counts.team else Tier.TEAM)
+    )
+    filters = {name: asked[name] for name in ("goal", "tag", "source") if asked[name]}
+    pending = listing.narrowed(actor, tier, **filters)
+    is_open = at and at.status == Promotion.Status.PENDING and not onward
+    shown = None if chosen else at if is_open else _next_to_decide(request, pending, at)
+
+    start = asked["start"] and promotions_for(actor).filter(id=asked["start"]).first()
+    rows = _rows_from(pending, start)
+    if shown and shown not in rows[:LISTED]:
+        start, rows = shown, _rows_from(pending, shown)
+    selection = filters | ({"tier": tier} if tier == Tier.COMMONS else {})
+    query = _query(selection | ({"start": start.id} if start else {}))
+    base = reverse("queue", args=[actor.project.slug])
+    address = request.get_full_path() if chosen else f"{base}/{shown.id}{query}" if shown else base + query
+    if request.method == "POST" and not request.htmx and not typed:
+        return redirect(address)
+    if request.htmx and request.htmx.trigger == "watching" and not shown:
+        return HttpResponse(status=204)
     context = {
-        "listed": listed,
-        "waiting": pending.count(),
-        "own": items_to_nominate(actor).count(),
-        "disputed": disputed_items(actor).count(),
-        "shown": shown,
+        "base": base,
+        "query": query,
+        "from_top": _query(selection),
+        "start": start,
+        "tab": tier,
+        "counts": counts,
+        "filters": filters,
+        "goals": goals_for(actor),
+        "tags": values_of(rows, "tag"),
+        "sources": values_of(rows, "source"),
+        "listed": rows[:LISTED],
+        "more": rows[LISTED:],
+        "last": undoable(actor).select_related("claim").first(),
+        **(_open(request, shown, pending, rows) if shown else _together(request, chosen)),
+        **typed,
     }
-    address = reverse("queue", args=[actor.project.slug])
-    if shown:
-        place = listed.index(shown) if shown in listed else -1
-        context |= {
-            "previous": listed[place - 1] if place > 0 else None,
-            "following": listed[place + 1] if place + 1 < len(listed) else None,
-            "grounds": grounds_of(actor, shown.item),
-            "form": (form := WordingForm.of(shown.claim)),
-            "barred": is_barred_from(actor, shown),
-            "decided": has_decided(actor, shown),
-            "adoption": Adoption.objects.filter(item=shown.item_id).first(),
-        }
-        if shown.tier == Tier.COMMONS:
-            context["details"] = private_details(shown.item, shown.claim.wording)
-            context["trust"] = trust_of([shown.item])[shown.item_id]
-            del form.fields["refs"]
-        address += f"/{shown.id}"
     if not request.htmx:
         return render(request, "review/queue.html", context)
     response = render(request, "review/queue.html#swap", context)
-    return push_url(response, address) if shown or request.method == "POST" else response
+    return (push_url if request.htmx.boosted or chosen else replace_url)(response, address)
+
+
+def _query(fields: dict[str, Any]) -> str:
+    return f"?{urlencode(fields)}" if fields else ""
+
+
+def _next_to_decide(
+    request: PageRequest, pending: QuerySet[Promotion], at: Promotion | None
+) -> Promotion | None:
+    """What was skipped comes round again at the end."""
+    mine = listing.decidable(request.actor, pending)
+    return (listing.after(mine, at).first() if at else None) or mine.first() or pending.first()
+
+
+def _rows_from(pending: QuerySet[Promotion], start: Promotion | None) -> list[Promotion]:
+    rows = listing.after(pending, start, inclusive=True) if start else pending
+    needed = ("project", "is_revision", "facets", "claim__title", "claim__content")
+    return list(
+        listing.with_conflicts(rows).select_related(None).select_related("claim").only(*needed)[: LISTED + 1]
+    )
+
+
+def _together(request: PageRequest, chosen: Sequence[Promotion]) -> dict[str, Any]:
+    quotes = evidence_for(request.actor, [one.item for one in chosen], as_admin=False)
+    return {
+        "chosen": [(one, quotes[one.item_id]) for one in chosen],
+        "picked": {one.id for one in chosen},
+        "approvable": [one for one in chosen if not vars(one)["conflicts"]],
+    }
+
+
+def _open(
+    request: PageRequest, shown: Promotion, pending: QuerySet[Promotion], rows: list[Promotion]
+) -> dict[str, Any]:
+    actor, item = request.actor, shown.item
+    grounds = grounds_of(actor, item)
+    rivals = [
+        one for one in grounds.conflicts if one.review != Item.Review.UNNOMINATED and shown.tier == Tier.TEAM
+    ]
+    their_quotes = evidence_for(actor, rivals, as_admin=False)
+    place = rows.index(shown) if shown in rows else -1
+    # An edit that was undone is offered again, as it is usually undone to be mended.
+    undone = shown.verdicts.filter(reviewer=actor.user, is_edit=True, retraction__isnull=False).last()
+    form = WordingForm.of(undone.claim if undone else shown.claim)
+    context = {
+        "shown": shown,
+        "panel": request.GET["panel"] if request.GET.get("panel") in PANELS else "decide",
+        "reasons": REASONS,
+        "previous": rows[place - 1] if place > 0 else listing.before(pending, shown).first(),
+        "following": rows[place + 1] if place + 1 < len(rows) else None,
+        "grounds": grounds,
+        "rivals": [(one, their_quotes[one.id][:1]) for one in rivals],
+        "repetition": repetition_in(item),
+        "shown_sources": values_of([shown], "source"),
+        "form": form,
+        "barred": is_barred_from(actor, shown),
+        "decided": has_decided(actor, shown),
+        "adoption": Adoption.objects.filter(item=item).first(),
+    }
+    if shown.tier == Tier.COMMONS:
+        context |= {"details": private_details(item, shown.claim.wording), "trust": trust_of([item])[item.id]}
+    return context

@@ -1,53 +1,54 @@
 // Behaviour that markup asks for with data attributes. The content security policy allows no inline script.
 
-const toasts = () => document.getElementById("toasts");
+const toasts = document.getElementById("toasts");
 
 function toast(text, kind = "") {
-  const note = Object.assign(document.createElement("p"), { textContent: text, className: kind });
-  toasts().replaceChildren(note);
+  toasts.append(Object.assign(document.createElement("p"), { textContent: text, className: kind }));
 }
 
-// Errors stay until the next click. Other notes go by themselves.
+// The latest error stays until the next click. Other notes go by themselves.
 let fading;
-function fadeToasts() {
+function tidyToasts() {
+  const notes = (selector) => [...toasts.querySelectorAll(selector)];
+  for (const kind of [".error", "p:not(.error)"]) notes(kind).slice(0, -1).forEach((note) => note.remove());
   clearTimeout(fading);
-  fading = setTimeout(() => toasts().querySelectorAll("p:not(.error)").forEach((note) => note.remove()), 4000);
+  fading = setTimeout(() => notes("p:not(.error)").forEach((note) => note.remove()), 4000);
+}
+new MutationObserver(tidyToasts).observe(toasts, { childList: true });
+tidyToasts();
+
+// data-show="x" shows the panels that name x in data-panel, and hides the others.
+function showPanel(name) {
+  for (const panel of document.querySelectorAll("[data-panel]")) panel.hidden = !panel.dataset.panel.split(" ").includes(name);
+  const field = [...document.querySelectorAll("[data-focus]")].find((element) => element.checkVisibility());
+  (field ?? document.querySelector("[data-opens]"))?.focus();
+  field?.setSelectionRange?.(field.value.length, field.value.length);
+  document.dispatchEvent(new CustomEvent("panel", { detail: name }));
 }
 
-document.addEventListener("DOMContentLoaded", () => {
-  new MutationObserver(fadeToasts).observe(toasts(), { childList: true });
-  fadeToasts();
-});
-
-// data-key="a": that key presses the element.
-document.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.repeat) event.target.form?.requestSubmit();
-  const typing = event.target.matches("input:not([type=checkbox]), textarea, select") && event.key !== "Escape";
-  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
-  const keyed = [...document.querySelectorAll("[data-key]")];
-  const target = keyed.find((element) => element.dataset.key === event.key && element.checkVisibility());
-  if (!target) return;
-  event.preventDefault();
-  // A held key must decide once.
-  if (!event.repeat) target.click();
-});
-
-document.addEventListener("click", (event) => {
-  toasts().querySelector(".error")?.remove();
-  const pressed = event.target.closest("[data-show], [data-copy]");
-  if (!pressed) return;
-  if (pressed.dataset.show) {
-    // data-show="x": shows the panel with data-panel="x" in place of the others.
-    for (const panel of document.querySelectorAll("[data-panel]")) {
-      panel.hidden = panel.dataset.panel !== pressed.dataset.show;
-      if (!panel.hidden) (panel.querySelector("textarea") ?? panel.querySelector("input[type=text]"))?.focus();
-    }
-  } else {
-    const code = pressed.previousElementSibling;
+async function copy(code) {
+  try {
+    await navigator.clipboard.writeText(code.textContent);
+    toast("Copied.");
+  } catch {
+    // Browsers offer no clipboard over plain HTTP.
     getSelection().selectAllChildren(code);
-    // Browsers offer no clipboard over plain HTTP. The text is then left selected.
-    navigator.clipboard?.writeText(code.textContent).then(() => toast("Copied."));
+    toast("Selected. Copy it with Ctrl+C or ⌘C.");
   }
+}
+
+document.addEventListener("click", () => toasts.querySelector(".error")?.remove(), true);
+document.addEventListener("click", ({ target }) => {
+  const pressed = target.closest("[data-show], [data-copy], [data-dialog], [data-tick-all]");
+  if (!pressed) return;
+  const asked = pressed.dataset;
+  if (asked.show) showPanel(asked.show);
+  else if (asked.dialog) document.getElementById(asked.dialog).showModal();
+  else if (asked.tickAll) {
+    const boxes = [...document.getElementsByName(asked.tickAll)];
+    const checked = boxes.some((box) => !box.checked);
+    boxes.forEach((box) => Object.assign(box, { checked }));
+  } else copy(pressed.previousElementSibling);
 });
 
 document.addEventListener("submit", (event) => {
@@ -55,9 +56,49 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
-// A failed request leaves the page, and whatever was typed in it, as it was.
-document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
-  const explained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
-  toast(explained ? xhr.responseText : `The server answered ${xhr.status}. Nothing was saved.`, "error");
+// On a phone the bars scroll sideways.
+for (const link of document.querySelectorAll(".sidebar [aria-current], .tabs [aria-current]")) {
+  const bar = link.closest(".tabs, .sidebar nav");
+  bar.scrollLeft = link.getBoundingClientRect().right - bar.getBoundingClientRect().right + 48;
+}
+
+// Signing in again, in another tab, changes the token that this page's forms were given.
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  const token = document.cookie.match(/(?:^|; )gleanwell_csrf=(\w+)/)?.[1];
+  if (token && detail.verb === "post") detail.formData.set("csrfmiddlewaretoken", token);
 });
-document.addEventListener("htmx:sendError", () => toast("Could not reach the server. Nothing was saved.", "error"));
+
+const isPoll = (element) => element?.getAttribute("hx-trigger")?.startsWith("every");
+
+// A failed request leaves the page, and whatever was typed in it, as it was.
+function failed({ detail }, text) {
+  if (!isPoll(detail.elt)) toast(text, "error");
+}
+document.addEventListener("htmx:responseError", (event) => {
+  const { xhr } = event.detail;
+  const explained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  failed(event, explained ? xhr.responseText : `The server answered ${xhr.status}. What you typed is still here: try again.`);
+});
+for (const name of ["htmx:sendError", "htmx:timeout"]) {
+  document.addEventListener(name, (event) => failed(event, "The server did not answer. What you typed is still here: try again."));
+}
+
+// Polling rests while the tab is hidden, and leaves alone whatever the reader is using.
+function isInUse(region) {
+  const selection = getSelection();
+  const focused = document.activeElement;
+  // htmx gives the focus back to an element that has an id.
+  const wouldLoseFocus = region.contains(focused) && !focused.id;
+  return wouldLoseFocus || (!selection.isCollapsed && selection.containsNode(region, true)) || region.querySelector("details[open]");
+}
+document.addEventListener("htmx:beforeRequest", (event) => {
+  if (isPoll(event.detail.elt) && document.hidden) event.preventDefault();
+});
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (isPoll(detail.requestConfig.elt) && isInUse(detail.target)) detail.shouldSwap = false;
+});
+document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
+  if (detail.target === toasts) return;
+  const isSame = detail.target.textContent.trim() === detail.fragment.textContent.trim();
+  if (isSame || isInUse(detail.target)) detail.shouldSwap = false;
+});

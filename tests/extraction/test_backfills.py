@@ -138,7 +138,7 @@ def test_the_commands_dry_run_estimates_and_starts_nothing(admin, capsys):
 def test_a_scan_starts_from_the_browser_with_its_estimate(admin):
     goal = admin.add_goal()
     import_days(admin, 1)
-    assert "1 unread" in admin.page(f"goals/{goal}/scan")
+    assert "1 unread" in admin.browser.get(f"/p/acme/goals/{goal}/scan", headers={"HX-Request": "true"}).text
     for _ in range(2):
         assert "0 of 1" in admin.page(f"goals/{goal}/scan", {"start": "one-click"})
     assert len(admin.list(f"goals/{goal}/backfills")) == 1

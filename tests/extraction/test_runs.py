@@ -227,4 +227,4 @@ def test_an_edit_that_stops_the_yield_shows_by_version(admin, model):
     admin.say(TABS)
     settle()
     yields = admin.browser.get(f"/p/acme/goals/{goal}").context["yields"]
-    assert [(row["version"].number, row["read"], row["found"]) for row in yields] == [(2, 1, 0), (1, 1, 1)]
+    assert [(version.number, row.read, row.found) for version, _, row in yields] == [(2, 1, 0), (1, 1, 1)]

@@ -38,7 +38,7 @@ def test_from_the_sign_in_link_to_pulled_markdown(fresh, page, tmp_path):
     page.get_by_label("Content").fill("Use pnpm, <b>never</b> npm.")
     page.route("**/verdict", lambda route: route.abort(), times=1)
     page.keyboard.press("Control+Enter")
-    expect(page.get_by_role("status")).to_contain_text("Nothing was saved")
+    expect(page.get_by_role("status")).to_contain_text("still here")
     page.keyboard.press("Control+Enter")
     expect(page.get_by_role("status")).to_contain_text("Approved")
 

@@ -1,8 +1,11 @@
 """The conversation list, and transcripts."""
 
+import math
 from collections import defaultdict
+from itertools import groupby
 from uuid import UUID
 
+from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
@@ -13,10 +16,14 @@ from core.views.base import PageRequest, page_of, project_page
 from extraction.queries import runs_for, why_unread
 from goals.models import Goal
 from goals.queries import goals_for
+from knowledge.models import Evidence
+from knowledge.queries import items_for
+from traces.models import Message
 from traces.queries import conversations_for, is_open_to, open_conversation
 
-MESSAGES_A_PAGE = 200
-LONGEST_FOLDED = 20_000
+MESSAGES_A_PAGE = 100
+MOST_QUOTES = 30
+LONGEST_FOLDED = 5_000
 
 
 @project_page
@@ -24,7 +31,9 @@ def conversation_list(request: PageRequest) -> HttpResponse:
     actor = request.actor
     actor.require(Ability.CONTRIBUTE)
     page = page_of(request, conversations_for(actor).order_by("-created_at", "-id"))
-    rows = [(one, is_open_to(actor, one.owner_id)) for one in page.rows]
+    quoted = Evidence.objects.filter(conversation__in=page.rows).values_list("conversation")
+    quotes = dict(quoted.annotate(Count("id")))
+    rows = [(one, is_open_to(actor, one.owner_id), quotes.get(one.id, 0)) for one in page.rows]
     return render(request, "workbench/conversations.html", {"page": page, "rows": rows})
 
 
@@ -37,13 +46,16 @@ def conversation(request: PageRequest, id: UUID) -> HttpResponse:
         earlier = shown.messages.filter(position__lt=position).count()
         return redirect(f"{request.path}?page={earlier // MESSAGES_A_PAGE + 1}")
     page = page_of(request, shown.messages.order_by("position"), MESSAGES_A_PAGE)
-    quoted = defaultdict(list)
-    for message_id, start, quote in shown.evidence.values_list("message", "start", "quote"):
-        quoted[message_id].append((start, start + len(quote)))
-    turns = []
-    for message in page.rows:
+    quotes = list(shown.evidence.order_by("message", "start")[:MOST_QUOTES])
+    spans = defaultdict(list)
+    for one in shown.evidence.filter(message__in=page.rows).only("message", "conversation", "start", "quote"):
+        spans[one.message_id].append((one.start, one.start + len(one.quote)))
+
+    def is_folded(message: Message) -> bool:
         is_prose = message.speaker != Speaker.SYSTEM and message.kind in (Kind.TEXT, Kind.CORRECTION)
-        turns.append((message, quoted[message.id], not (is_prose or quoted[message.id])))
+        return not (is_prose or spans[message.id] or str(message.id) == request.GET.get("whole"))
+
+    items = items_for(actor).in_bulk([one.item_id for one in quotes])
     runs = list(runs_for(actor).filter(conversation=shown)[:20])
     idle_goals = (
         goals_for(actor).exclude(status=Goal.Status.ARCHIVED).exclude(id__in=[run.goal_id for run in runs])
@@ -51,7 +63,14 @@ def conversation(request: PageRequest, id: UUID) -> HttpResponse:
     context = {
         "conversation": shown,
         "page": page,
-        "turns": turns,
+        "stretches": [
+            (folded, [(one, spans[one.id]) for one in turns])
+            for folded, turns in groupby(page.rows, is_folded)
+        ],
+        "quotes": [(one, items.get(one.item_id)) for one in quotes],
+        "first": ((page.previous or 0) * MESSAGES_A_PAGE) + 1,
+        "last": ((page.previous or 0) * MESSAGES_A_PAGE) + len(page.rows),
+        "last_page": math.ceil(shown.message_count / MESSAGES_A_PAGE),
         "longest_folded": LONGEST_FOLDED,
         "runs": runs,
         "unread": [(goal, why_unread(goal, shown)) for goal in idle_goals],

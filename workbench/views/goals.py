@@ -2,6 +2,7 @@
 
 import uuid
 from datetime import UTC, datetime, time
+from itertools import zip_longest
 from uuid import UUID
 
 from django import forms
@@ -17,13 +18,14 @@ from extraction.actions.backfills import cancel_backfill, start_backfill
 from extraction.actions.scheduling import retry_failed_runs
 from extraction.estimates import estimate_backfill
 from extraction.models import Run
-from extraction.queries import backfills_for, get_backfill, runs_for, yields_of
+from extraction.queries import backfills_for, get_backfill, runs_for
 from goals.actions import change_goal, create_goal, wording_of
 from goals.forms import GoalForm
 from goals.models import Goal
 from goals.queries import get_goal, goals_for
 from goals.starters import STARTERS
 from traces.queries import open_to
+from workbench.figures import figures_of
 
 
 class WindowForm(forms.Form):
@@ -40,8 +42,11 @@ class WindowForm(forms.Form):
 @project_page
 def goal_list(request: PageRequest) -> HttpResponse:
     request.actor.require(Ability.CONTRIBUTE)
-    goals = [(one, endpoints.status_of(one.current.model)) for one in goals_for(request.actor)]
-    return render(request, "workbench/goals.html", {"goals": goals})
+    goals = sorted(goals_for(request.actor), key=lambda one: one.status == Goal.Status.ARCHIVED)
+    statuses = {name: endpoints.status_of(name) for name in {one.current.model for one in goals}}
+    yields = figures_of(request.actor.project).yields_of(goals)
+    rows = [(one, statuses[one.current.model], yields[one]) for one in goals]
+    return render(request, "workbench/goals.html", {"goals": rows, "starters": STARTERS})
 
 
 @project_page
@@ -65,15 +70,18 @@ def goal(request: PageRequest, id: UUID) -> HttpResponse:
         default=Value("A private conversation"),
     )
     page = page_of(request, runs.annotate(label=label), 25)
-    yields = yields_of(shown)
+    figures = figures_of(actor.project)
+    versions = list(shown.versions.select_related("author").order_by("-number"))
     context = {
         "goal": shown,
         "model": endpoints.describe(shown.current.model),
         "model_status": endpoints.status_of(shown.current.model),
         "waiting": waiting,
-        "yields": yields,
-        "failed": sum(row["failed"] for row in yields),
-        "backfills": backfills_for(actor).filter(goal=shown)[:5],
+        "yields": [
+            (one, before, figures.yield_of([one.id])) for one, before in zip_longest(versions, versions[1:])
+        ],
+        "failed": shown.runs.filter(status=Run.Status.FAILED, dry_run=None).count(),
+        "backfills": list(backfills_for(actor).filter(goal=shown)[:5]),
         "page": page,
         "runs": page.rows,
         "statuses": Run.Status.values,
@@ -98,6 +106,10 @@ def edit_goal(request: PageRequest, id: UUID | None = None) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             fields = form.cleaned_data
+            if not id and "try" in request.POST:
+                # Paused, so that it reads nothing but what it is tried on.
+                paused, _ = create_goal(request.actor, **fields, status=Goal.Status.PAUSED)
+                return go_to(request, "new-dry-run", paused.id)
             saved = (
                 change_goal(request.actor, id, **fields) if id else create_goal(request.actor, **fields)[0]
             )
@@ -115,7 +127,9 @@ def scan(request: PageRequest, id: UUID) -> HttpResponse:
             # The key makes a double click start one backfill.
             if key := request.POST.get("start"):
                 return go_to(request, "backfill", start_backfill(request.actor, id, *form.window(), key).id)
-            estimate = estimate_backfill(request.actor, id, *form.window())
+            # It reads a sample of the conversations, so the page does not wait for it.
+            if request.htmx:
+                estimate = estimate_backfill(request.actor, id, *form.window())
     context = {"goal": shown, "form": form, "estimate": estimate, "key": uuid.uuid4()}
     return render(request, "workbench/scan.html#window" if request.htmx else "workbench/scan.html", context)
 

@@ -1,6 +1,5 @@
 """The knowledge pages."""
 
-from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -16,7 +15,7 @@ from goals.queries import goals_for
 from knowledge.actions.endorsing import Opinion, endorse
 from knowledge.actions.items import add_item
 from knowledge.forms import WordingForm
-from knowledge.models import Item, Relation, Tier
+from knowledge.models import SHELVES, Item, Relation, Tier
 from knowledge.queries import (
     claims_for,
     endorsements_for,
@@ -38,20 +37,11 @@ from review.queries import promotions_for, with_verdicts
 from workbench.purge.plans import may_purge
 
 MOST_TAGGED = 1000
-VIEWS: dict[str, dict[str, Any]] = {
-    "approved": {"review": Item.Review.APPROVED, "status": Item.Status.ACTIVE},
-    "unreviewed": {
-        "review__in": [Item.Review.UNNOMINATED, Item.Review.PENDING],
-        "status": Item.Status.ACTIVE,
-    },
-    "rejected": {"review": Item.Review.REJECTED, "status": Item.Status.ACTIVE},
-    "archived": {"status": Item.Status.ARCHIVED},
-}
 
 
 class FilterForm(forms.Form):
     q = forms.CharField(required=False, max_length=1000)
-    show = forms.ChoiceField(required=False, choices=[(name, name) for name in VIEWS])
+    show = forms.ChoiceField(required=False, choices=[(name, name) for name in SHELVES])
     goal = forms.UUIDField(required=False)
     tier = forms.ChoiceField(required=False, choices=Tier.choices)
     type = forms.CharField(required=False, max_length=20)
@@ -64,7 +54,7 @@ def item_list(request: PageRequest) -> HttpResponse:
     if not form.is_valid():
         raise Invalid("That filter is not valid.")
     query, show = form.cleaned_data["q"], form.cleaned_data["show"] or "approved"
-    visible = items_for(request.actor, as_admin=False).filter(**VIEWS[show])
+    visible = items_for(request.actor, as_admin=False).filter(SHELVES[show])
     asked, tag = (
         {name: form.cleaned_data[name] for name in ("tier", "type", "goal")},
         form.cleaned_data["tag"],
@@ -77,9 +67,9 @@ def item_list(request: PageRequest) -> HttpResponse:
     else:
         items = filter_items(visible, **asked)
         page = page_of(request, items.order_by("-created_at", "-id"))
-    context = {"page": page, "query": query, "show": show, "views": VIEWS}
+    context = {"page": page, "query": query, "show": show, "views": SHELVES, "asked": form.cleaned_data}
     if not request.htmx:
-        context |= {"asked": form.cleaned_data, "tiers": Tier.values, "goals": goals_for(request.actor)}
+        context |= {"tiers": Tier.values, "goals": goals_for(request.actor)}
     return render(
         request, "workbench/items.html#results" if request.htmx else "workbench/items.html", context
     )

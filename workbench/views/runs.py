@@ -20,6 +20,7 @@ from knowledge.queries import items_for
 from traces.queries import open_to
 
 CONVERSATIONS_OFFERED = 50
+CONVERSATIONS_TICKED = 3
 
 
 @project_page
@@ -44,7 +45,10 @@ def new_dry_run(request: PageRequest, id: UUID) -> HttpResponse:
     actor.require(Ability.REVIEW)
     goal = get_goal(actor, id)
     earlier = get_dry_run(actor, request.GET["again"]) if "again" in request.GET else None
-    form = WordingForm(request.POST or None, initial=wording_of(earlier or goal.current))
+    # The goal's editor hands over what was typed in it.
+    is_handed_over = "try" in request.POST
+    initial = request.POST.dict() if is_handed_over else wording_of(earlier or goal.current)
+    form = WordingForm(None if is_handed_over else request.POST or None, initial=initial)
     chosen = request.POST.getlist("conversation")
     if form.is_valid():
         with errors_on(form):
@@ -54,6 +58,8 @@ def new_dry_run(request: PageRequest, id: UUID) -> HttpResponse:
     recent = actor.project.conversations.filter(open_to(actor)).order_by("-created_at")[
         :CONVERSATIONS_OFFERED
     ]
+    if not chosen and not form.is_bound:
+        chosen = [str(one.id) for one in list(recent)[:CONVERSATIONS_TICKED]]
     context = {"goal": goal, "form": form, "offered": [(one, str(one.id) in chosen) for one in recent]}
     return render(request, "workbench/dry_run_form.html", context)
 

@@ -1,0 +1,121 @@
+"""Taking a verdict back. It stays in the trail, beside its reviewer's signed retraction, and no longer counts.
+
+This only ever lowers a tier, or returns to words that the gate had approved before.
+"""
+
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from core import identities
+from core.access import Actor
+from core.actions.projects import lock_project
+from core.errors import Conflict
+from core.signing import timestamp
+from knowledge.actions.claims import use_claim
+from knowledge.actions.evidence import remove_evidence
+from knowledge.actions.items import save_item
+from knowledge.models import Endorsement, Evidence, Item, Relation, Tier
+from review.actions.resolving import reopen_contradictions
+from review.actions.withdrawing import leave_commons, restore
+from review.models import Promotion, Verdict
+from review.placing import place, place_pending
+from review.queries import require_person
+
+UNDO_WITHIN = timedelta(hours=1)
+
+
+def undoable(actor: Actor) -> QuerySet[Verdict]:
+    """The actor's own, the latest first."""
+    recent = Verdict.objects.filter(reviewer=actor.user, created_at__gt=timezone.now() - UNDO_WITHIN)
+    return recent.filter(promotion__project=actor.project, undo__isnull=False).order_by("-created_at")
+
+
+def undo(actor: Actor, batch: Any) -> list[Promotion]:
+    """Puts back in the queue what was decided together, but for items that have changed since."""
+    require_person(actor)
+    reopened = []
+    with transaction.atomic():
+        lock_project(actor.project)
+        if not (verdict_ids := list(undoable(actor).filter(batch=batch).values_list("id", flat=True))):
+            raise Conflict("That was undone already, or was over an hour ago.", code="too_late")
+        for verdict_id in verdict_ids:
+            with suppress(Conflict), transaction.atomic():
+                reopened.append(_take_back(actor, Verdict.objects.get(id=verdict_id)))
+        # Also where it failed, so that the decision before it comes within reach.
+        Verdict.objects.filter(id__in=verdict_ids).update(undo=None)
+    if not reopened:
+        raise Conflict(
+            "The item has changed since, so that cannot be undone. See its page.", code="item_changed"
+        )
+    return reopened
+
+
+def _take_back(actor: Actor, verdict: Verdict) -> Promotion:
+    promotion, item, was = verdict.promotion, verdict.promotion.item, verdict.undo
+    assert was
+    rivals = item.promotions.filter(tier=promotion.tier, status=Promotion.Status.PENDING).exclude(
+        id=promotion.id
+    )
+    later = promotion.verdicts.filter(created_at__gt=verdict.created_at, retraction__isnull=True)
+    is_as_left = (item.change, promotion.claim_id, promotion.status) == (
+        was["change"],
+        verdict.claim_id,
+        was["left"],
+    )
+    if not is_as_left or rivals.exists() or later.exists():
+        raise Conflict("The item has changed since.")
+    named = {"promotion_id": str(promotion.id), "verdict": verdict.signature, "issued_at": timestamp()}
+    verdict.retraction = identities.sign(identities.identity_of(actor), "retraction", **named).envelope
+    verdict.save(update_fields=["retraction"])
+
+    if promotion.status == Promotion.Status.ACCEPTED:
+        _unapprove(promotion, was)
+    _unlink(actor, item, was)
+    if promotion.tier == Tier.TEAM and not promotion.is_revision:
+        item.review, item.review_reason, item.reviewed_at = Item.Review.PENDING, "", None
+    save_item(item)
+    promotion.status, promotion.decided_at, promotion.claim_id = (
+        Promotion.Status.PENDING,
+        None,
+        was["proposed"],
+    )
+    promotion.save()
+    place(promotion)
+    return promotion
+
+
+def _unapprove(promotion: Promotion, was: dict[str, Any]) -> None:
+    item = promotion.item
+    if promotion.tier == Tier.COMMONS or item.tier != Tier.COMMONS:
+        leave_commons(item, "The approval that it rested on was undone.")
+    if promotion.tier == Tier.COMMONS:
+        return
+    if promotion.is_revision:
+        Endorsement.objects.filter(item=item, claim=item.claim_id).update(counts=False)
+        Endorsement.objects.filter(id__in=was["counted"]).update(counts=True)
+    else:
+        item.tier = Tier.LOCAL
+    use_claim(item, item.claims.get(id=was["served"]))
+    item.evidence.filter(id__in=was["quotes"]).update(audience=Evidence.Audience.REVIEWERS)
+
+
+def _unlink(actor: Actor, item: Item, was: dict[str, Any]) -> None:
+    """What the verdict did to other items."""
+    replaced = [*was["would_supersede"], *was.get("superseded", ())]
+    links = item.relations_out.filter(kind=Relation.Kind.SUPERSEDES, resolved_at=None, target__in=replaced)
+    for link in links.select_related("target__claim"):
+        restore(link.target, actor)
+    for other in Item.objects.filter(id__in=was["would_supersede"], purged_at=None):
+        Relation.objects.get_or_create(source=item, target=other, kind=Relation.Kind.WOULD_SUPERSEDE)
+    reopen_contradictions(item, was.get("kept", ()))
+    if "copies" in was:
+        merged = item.relations_out.filter(kind=Relation.Kind.DUPLICATES)
+        remove_evidence(Evidence.objects.filter(id__in=was["copies"]))
+        place_pending([one.target for one in merged])
+        merged.delete()
+        restore(item, actor)

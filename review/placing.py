@@ -1,0 +1,42 @@
+"""Copies an item's rank, and what the queue filters it by, to its promotion: a long queue then needs no join."""
+
+from collections.abc import Iterable
+
+from knowledge.models import Evidence, Item
+from review.models import Adoption, Promotion
+
+
+def facet(kind: str, value: object) -> str:
+    return f"\n{kind} {' '.join(str(value).lower().split())}\n"
+
+
+def place(promotion: Promotion) -> None:
+    item = promotion.item
+    nominated = item.evidence.exclude(audience=Evidence.Audience.OWNER).exclude(conversation=None)
+    sources = set(nominated.values_list("conversation__source", flat=True).distinct()) or {_origin(item)}
+    # An item tagged `testing:unit` is also under `testing`.
+    levels = [tag.split(":") for tag in promotion.claim.tags]
+    facets = {
+        *(facet("goal", goal_id) for goal_id in item.goals.values_list("id", flat=True)),
+        *(facet("tag", ":".join(parts[: depth + 1])) for parts in levels for depth in range(len(parts))),
+        *(facet("source", source) for source in sources),
+    }
+    promotion.rank, promotion.facets = item.rank, "".join(sorted(facets))
+    promotion.save(update_fields=["rank", "facets"])
+
+
+def place_pending(items: Iterable[Item]) -> None:
+    pending = Promotion.objects.filter(item__in=items, status=Promotion.Status.PENDING)
+    for promotion in pending.select_related("item", "claim"):
+        place(promotion)
+
+
+def values_of(promotions: Iterable[Promotion], kind: str) -> list[str]:
+    lines = {line for promotion in promotions for line in promotion.facets.split("\n")}
+    return sorted(line.removeprefix(f"{kind} ") for line in lines if line.startswith(f"{kind} "))
+
+
+def _origin(item: Item) -> str:
+    if item.pushed_as:
+        return "pushed"
+    return "commons" if Adoption.objects.filter(item=item).exists() else "written"

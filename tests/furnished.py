@@ -1,0 +1,89 @@
+"""A project with something on every page, and a walk over the pages that it links to."""
+
+from urllib.parse import parse_qsl, urlsplit
+
+from django.urls import resolve
+
+from core.models import User
+from tests.people import settle
+
+# Parameters that make another page of the same address.
+LAYOUTS = {"panel", "tier", "show"}
+
+
+def furnish(admin, teammate, odd=""):
+    """`odd` goes into every text that a person can write. Gives the pages that no link leads to."""
+    User.objects.filter(id=admin.actor.user.id).update(is_superuser=True)
+    goal = admin.start_extracting(name=f"Team rules {odd}")
+    admin.patch(f"goals/{goal}", {"instruction": f"Keep the team's lasting rules. {odd}"})
+    teammate.page("settings/auto-nominate", {"on": "yes"})
+    teammate.say(
+        f"Add a date picker. {odd}", "I ran npm install.", f"No, always use pnpm here {odd[:3]}.", "Redone."
+    )
+    admin.say(f"Never log card numbers {odd[:3]}. {odd}", f"Understood. {odd}", name=f"payments {odd}")
+    settle()
+
+    def propose(title, content, approved=True):
+        item = teammate.write(f"{content} {odd}", f"{title} {odd}", tags=["tooling", odd.strip() or "ci"])
+        promotion = teammate.nominate(item)
+        if approved:
+            admin.decide(promotion, basis=odd)
+        return item, promotion
+
+    old, _ = propose("Deploy on weekdays", "Deploy from Monday to Thursday, never on a Friday.")
+    revised, _ = propose("Test before pushing", "Run the unit tests before every push.")
+    shared, _ = propose("Use pnpm", "Always use pnpm, as the lock file is its own.")
+    rival, _ = propose("Deploy any day", "Deploy on any day that the checks pass.")
+    new, conflict = propose("Deploy on Fridays", "Deploy on Fridays, when traffic is low.", approved=False)
+    for item in (new, rival):
+        teammate.post(f"items/{item}/relations", {"kind": "contradicts", "item_id": old})
+    teammate.post(
+        f"items/{shared}/endorsements", {"verdict": "contradict", "basis": f"We moved to bun. {odd}"}
+    )
+    teammate.patch(
+        f"items/{revised}", {"content": f"Run the unit tests and the linter before every merge. {odd}"}
+    )
+    admin.decide(
+        admin.nominate(rival, "commons"),
+        edit={"title": f"Deploy often {odd}", "content": "Deploy often.", "tags": []},
+    )
+    teammate.nominate(shared, "commons")
+    admin.post("packs", {"name": "house-rules", "description": f"Rules {odd}", "item_ids": [old, shared]})
+    admin.post(f"goals/{goal}/backfills")
+    admin.page(
+        f"goals/{goal}/try",
+        {"instruction": f"Keep rules. {odd}", "model": "default", "conversation": admin.say(odd or "Hello.")},
+    )
+    settle()
+    admin.list("search", q="pnpm")
+    queue = [one for one in admin.queue() if one["tier"] == "team"]
+    plain = next(one["id"] for one in queue if one["title"].startswith("Always"))
+    return [
+        *(f"review/{one['id']}" for one in queue),
+        *(f"review/{plain}?panel={panel}" for panel in ("edit", "reject", "merge")),
+        f"review/chosen?pick={plain}&pick={conflict}",
+        f"goals/dry-runs/{admin.actor.project.goals.get().dry_runs.get().id}",
+        f"knowledge/{shared}",
+    ]
+
+
+def walk(page, unlinked):
+    """Opens one address of each kind that links lead to from the page, then the `unlinked`. Yields each one's path."""
+    root = page.url.rpartition("/")[0]
+    site, seen, due = root.partition("/p/")[0], set(), [page.url]
+
+    def open_page(url):
+        assert page.goto(url).status == 200, url
+        return url.removeprefix(site)
+
+    while due:
+        parts = urlsplit(url := due.pop(0))
+        match = resolve(parts.path)
+        kind = match.route, *(pair for pair in parse_qsl(parts.query) if pair[0] in LAYOUTS)
+        if kind not in seen and page.request.get(url).headers["content-type"].startswith("text/html"):
+            seen.add(kind)
+            yield open_page(url)
+            links = page.eval_on_selector_all("a[href]", "links => links.map((link) => link.href)")
+            due += [link.partition("#")[0] for link in links if link.startswith(site) and "/api/" not in link]
+    yield from (open_page(f"{root}/{path}") for path in unlinked)
+    yield open_page(f"{site}/sign-in")

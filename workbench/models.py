@@ -1,0 +1,34 @@
+from django.db import models
+from django.utils import timezone
+
+from core.models import Project
+
+
+class Census(models.Model):
+    """The latest count of a project that is too large to count while someone waits."""
+
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
+    figures = models.JSONField()
+    taken_at = models.DateTimeField()
+    # The project's change counter at the time.
+    changes = models.PositiveBigIntegerField()
+
+
+class Digest(models.Model):
+    """Where to say that items wait for review."""
+
+    class Every(models.IntegerChoices):
+        HOUR = 1, "Once an hour"
+        DAY = 24, "Once a day"
+        WEEK = 168, "Once a week"
+
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
+    # Whoever has a Slack webhook's address can post with it, so only its host is ever shown.
+    sealed_url = models.BinaryField()
+    host = models.CharField(max_length=255)
+    # This server's address, for the link to the queue.
+    site = models.CharField(max_length=500)
+    hours = models.PositiveSmallIntegerField(choices=Every)
+    due_at = models.DateTimeField(default=timezone.now)
+    sent_at = models.DateTimeField(null=True)
+    problem = models.TextField(blank=True)
