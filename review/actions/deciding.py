@@ -174,7 +174,9 @@ def _settle(promotion: Promotion, approved: bool, reason: str) -> None:
         ):
             leave_commons(item, "The item was revised.")
             Endorsement.objects.filter(item=item).update(counts=False)
-        item.tier, item.nominate_at = Tier.TEAM, promotion.decided_at
+        if not promotion.is_revision:
+            item.tier = Tier.TEAM
+        item.nominate_at = promotion.decided_at
         use_claim(item, promotion.claim)
         item.evidence.filter(audience=Evidence.Audience.REVIEWERS).update(audience=Evidence.Audience.EVERYONE)
     if promotion.tier == Tier.TEAM and not promotion.is_revision:

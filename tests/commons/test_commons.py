@@ -185,6 +185,15 @@ def test_a_revision_or_archiving_takes_the_old_version_out_of_the_commons(teamma
     assert reviewer.list("commons/entries") == reviewer.list("items", tier="commons") == []
 
 
+def test_an_item_with_new_tags_can_still_be_withdrawn_from_the_commons(teammate, reviewer):
+    item, _ = published(teammate, reviewer)
+    teammate.patch(f"items/{item}", {"tags": ["tools"]})
+    reviewer.decide(reviewer.queue()[0]["id"])
+    assert reviewer.get(f"items/{item}")["tier"] == "commons"
+    reviewer.call("delete", f"items/{item}/commons")
+    assert reviewer.list("commons/entries") == []
+
+
 def test_a_purge_reaches_subscribers(admin, teammate, reviewer, outsider):
     item, _ = published(teammate, reviewer)
     outsider.post("subscriptions")
