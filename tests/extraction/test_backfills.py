@@ -1,5 +1,5 @@
 import pytest
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 
 from core import jobs
 from extraction import queries
@@ -142,3 +142,9 @@ def test_a_scan_starts_from_the_browser_with_its_estimate(admin):
     for _ in range(2):
         assert "0 of 1" in admin.page(f"goals/{goal}/scan", {"start": "one-click"})
     assert len(admin.list(f"goals/{goal}/backfills")) == 1
+
+
+@pytest.mark.parametrize("since", ["last week", "0001-01-01T00:00:00+14:00"])
+def test_the_command_says_how_to_write_a_time(since):
+    with pytest.raises(CommandError, match="like 2026-01-31"):
+        call_command("backfill", "--project", "acme", "--goal", "rules", "--since", since)

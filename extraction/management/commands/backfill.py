@@ -18,9 +18,9 @@ from goals.queries import get_goal_named
 def start_of(text: str) -> datetime:
     try:
         moment = datetime.fromisoformat(text.strip().upper())
-    except ValueError:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
         raise ArgumentTypeError(f"write {text!r} like 2026-01-31 or 2026-01-31T09:00:00Z") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def end_of(text: str) -> datetime:
