@@ -1,9 +1,11 @@
 from django.db import transaction
 from django.utils import timezone
 
+from core import jobs
 from core.llm.chat import Reply
 from core.redaction import redact
 from core.spending import check_cap, spend
+from extraction.interruptions import is_overtaken
 from extraction.models import Run
 
 
@@ -24,12 +26,16 @@ class RunLedger:
         if self.external:
             check_cap(self.run.goal.project, tokens)
 
-    @transaction.atomic
     def record(self, key: str, reply: Reply, *, usable: bool) -> None:
         tokens = reply.prompt_tokens + reply.completion_tokens
-        spend(self.run.goal.project, tokens, external=self.external)
-        self.run.tokens += tokens
-        self.run.save(update_fields=["tokens"])
-        if usable:
-            self.replies[key] = reply
-            self.run.replies.create(key=key, text=redact(reply.text), cut_off=reply.cut_off, as_of=self.as_of)
+        with transaction.atomic():
+            overtaken = is_overtaken(self.run)
+            spend(self.run.goal.project, tokens, external=self.external)
+            self.run.tokens += tokens
+            Run.objects.filter(id=self.run.id).update(tokens=self.run.tokens)
+            if usable and not overtaken:
+                self.replies[key] = reply
+                text = redact(reply.text)
+                self.run.replies.create(key=key, text=text, cut_off=reply.cut_off, as_of=self.as_of)
+        if overtaken:
+            raise jobs.Later(0)

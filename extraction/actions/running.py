@@ -12,6 +12,7 @@ from core.endpoints import Obstacle
 from core.llm.chat import Chat
 from core.llm.failures import Busy, ModelFailure
 from extraction.actions.merging import file_finding
+from extraction.interruptions import start_again_if_overtaken
 from extraction.ledger import RunLedger
 from extraction.models import Backfill, Run
 from extraction.pipeline.extract import extract
@@ -117,13 +118,13 @@ def _wait(run: Run, code: str, reason: str, seconds: float) -> None:
 
 
 def _note_obstacle(run: Run, code: str, reason: str) -> None:
-    run.code, run.reason = code, reason
-    run.save(update_fields=["code", "reason", "attempts"])
+    Run.objects.filter(id=run.id).update(code=code, reason=reason, attempts=run.attempts)
     Backfill.objects.filter(runs=run).update(waiting_code=code, waiting_reason=reason)
 
 
 @transaction.atomic
 def _finish(run: Run, status: str, reason: str) -> None:
+    start_again_if_overtaken(run)
     # A worker that stalled past its lease may find that another has finished the run.
     finished = Run.objects.filter(id=run.id, status=Run.Status.WAITING).update(
         status=status,

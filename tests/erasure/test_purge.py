@@ -5,6 +5,7 @@ from django.apps import apps
 
 from core import jobs
 from core.models import Member
+from extraction.actions import running
 from extraction.actions.backfills import feed_backfills
 from extraction.models import PaidReply, Run
 from knowledge.models import Embedding
@@ -172,3 +173,31 @@ def test_a_backfill_ends_although_a_waiting_conversation_was_purged(admin, model
     jobs.work(), feed_backfills()
     ended = admin.get(f"backfills/{backfill}")
     assert (ended["status"], ended["processed"], model.requests) == ("done", 1, [])
+
+
+@pytest.mark.parametrize("dry", [False, True])
+@pytest.mark.parametrize("step", ["_send", "_outcome"])
+@pytest.mark.parametrize("target", ["items", "conversations"])
+def test_a_run_under_way_does_not_write_back_what_is_purged(
+    target, step, dry, item, goal, admin, monkeypatch, caplog
+):
+    holder = running.Chat if step == "_send" else running
+    original = getattr(holder, step)
+
+    def then_purge(*arguments):
+        outcome = original(*arguments)
+        monkeypatch.setattr(holder, step, original)
+        admin.post(f"{target}/{item['id' if target == 'items' else 'conversation']}/purge")
+        return outcome
+
+    monkeypatch.setattr(holder, step, then_purge)
+    admin.patch(f"goals/{goal}", {"instruction": "Keep every rule."})
+    spent = admin.get("settings")["tokens_spent_today"]
+    if dry:
+        admin.post(f"goals/{goal}/dry-runs", {"conversation_ids": [item["conversation"]]})
+    else:
+        admin.post(f"goals/{goal}/backfills")
+    settle()
+    assert getattr(holder, step) is original and holders() == []
+    assert admin.get("settings")["tokens_spent_today"] > spent
+    assert not Run.objects.filter(status="waiting").exists() and "failed on" not in caplog.text
