@@ -1,8 +1,8 @@
-"""Keeps a run that is under way from writing back what a purge has erased since the run read it."""
+"""What a run that is under way must notice: a purge of what it has read, and being told to stop spending."""
 
 from core import jobs
 from core.actions.projects import lock_project
-from extraction.models import Run
+from extraction.models import Backfill, Run
 from knowledge.models import Item
 
 
@@ -18,4 +18,17 @@ def is_overtaken(run: Run) -> bool:
 def start_again_if_overtaken(run: Run) -> None:
     """The next attempt reads the messages as they now stand, and reuses the replies that still fit them."""
     if is_overtaken(run):
+        raise jobs.Later(0)
+
+
+def start_again_if_orders_changed(run: Run) -> None:
+    """The next attempt stops, waits or goes on, as the goal, the backfill and the project now say."""
+    project = run.goal.project
+    unchanged = Run.objects.filter(
+        id=run.id,
+        goal__status=run.goal.status,
+        goal__project__auto_extract_since=project.auto_extract_since,
+        goal__project__daily_token_cap=project.daily_token_cap,
+    )
+    if not unchanged.exclude(backfill__status=Backfill.Status.CANCELLED).exists():
         raise jobs.Later(0)

@@ -5,7 +5,7 @@ from core import jobs
 from core.llm.chat import Reply
 from core.redaction import redact
 from core.spending import check_cap, spend
-from extraction.interruptions import is_overtaken
+from extraction.interruptions import is_overtaken, start_again_if_orders_changed
 from extraction.models import Run
 
 
@@ -23,6 +23,8 @@ class RunLedger:
         return self.replies.get(key)
 
     def authorize(self, tokens: int) -> None:
+        if self.run.tokens:  # Before its first call it has only just been loaded.
+            start_again_if_orders_changed(self.run)
         if self.external:
             check_cap(self.run.goal.project, tokens)
 
