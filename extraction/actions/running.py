@@ -119,7 +119,10 @@ def _wait(run: Run, code: str, reason: str, seconds: float) -> None:
 
 def _note_obstacle(run: Run, code: str, reason: str) -> None:
     Run.objects.filter(id=run.id).update(code=code, reason=reason, attempts=run.attempts)
-    Backfill.objects.filter(runs=run).update(waiting_code=code, waiting_reason=reason)
+    if code:
+        Backfill.objects.filter(runs=run).update(waiting_code=code, waiting_reason=reason)
+    else:
+        _clear_backfill_obstacle(run)
 
 
 @transaction.atomic
@@ -143,7 +146,14 @@ def _finish(run: Run, status: str, reason: str) -> None:
             processed=F("processed") + int(not _no_longer_wanted(run)),
             new_items=F("new_items") + run.new_items,
             tokens=F("tokens") + run.tokens,
-            waiting_code="",
-            waiting_reason="",
             **failure,
         )
+        if run.code or (run.backfill and run.backfill.waiting_code):
+            _clear_backfill_obstacle(run)
+
+
+def _clear_backfill_obstacle(run: Run) -> None:
+    """Unless another of its runs is still held up."""
+    held_up = Run.objects.filter(goal=run.goal_id, status=Run.Status.WAITING, backfill=run.backfill_id)
+    if not held_up.exclude(code="").exists():
+        Backfill.objects.filter(runs=run).update(waiting_code="", waiting_reason="")
