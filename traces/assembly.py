@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
 from typing import Any
 
 from core.redaction import redact
@@ -46,47 +45,6 @@ def in_pieces(source: str, messages: Iterable[tuple[str, ParsedMessage]]) -> Ite
         size += len(message.text) + 200
     if piece:
         yield piece
-
-
-class Namer:
-    """Names the conversations of one file that have no id of their own.
-
-    A name comes from the opening exchange, so it stays the same as the conversation grows. Records that
-    continue one another, as in a log of requests, share a name. Records that open alike and then part do not.
-    """
-
-    def __init__(self) -> None:
-        self._names: dict[int, str] = {}
-        self._ends: set[int] = set()
-
-    def name(self, messages: list[ParsedMessage], *labels: Any) -> str:
-        """`labels` is whatever else tells one run from another and does not change during a run."""
-        # Each link stands for the whole conversation up to one message.
-        told = [labels, *((one.speaker, one.text, one.call_id, one.written_at) for one in messages)]
-        links = list(accumulate(told, lambda link, step: hash((link, str(step))), initial=0))[1:]
-        known = sum(link in self._names for link in links)
-        if known == len(links):
-            return self._names[links[-1]]
-        if known > 1 and links[known - 1] in self._ends:
-            self._ends.remove(links[known - 1])
-            name = self._names[links[known - 1]]
-        else:
-            name = fingerprint(told[: 1 + max(known, _opening_length(messages))])
-        self._names.update(dict.fromkeys(links[known:], name))
-        self._ends.add(links[-1])
-        return name
-
-
-def _opening_length(messages: list[ParsedMessage]) -> int:
-    """Up to the first answer to the first request, with the tool call that came with it."""
-    asked = False
-    for count, message in enumerate(messages, 1):
-        if message.speaker is Speaker.HUMAN or message.kind is Kind.DELEGATION:
-            asked = True
-        elif asked and message.speaker is Speaker.AGENT:
-            calls_next = any(following.kind is Kind.TOOL_CALL for following in messages[count : count + 1])
-            return count + (message.kind is Kind.TEXT and calls_next)
-    return len(messages) if asked else min(len(messages), 4)
 
 
 def fingerprint(*values: Any) -> str:

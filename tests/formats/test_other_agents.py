@@ -144,16 +144,6 @@ def test_a_random_session_id_is_used_as_it_is():
     assert ids(atif("Fix it", session_id=session_id)) == [session_id]
 
 
-def test_runs_in_one_file_that_open_alike_stay_apart():
-    runs = [chat("Hi", "Hello", "Book a flight"), chat("Hi", "Hello", "Cancel my flight")]
-    assert len(set(ids(*runs))) == 2
-
-
-def test_the_requests_of_one_logged_conversation_share_a_name():
-    whole = chat("Hi", "Hello", "yes", "Sure?", "yes")
-    assert len(set(ids(*({"messages": whole[:length]} for length in (1, 3, 5))))) == 1
-
-
 def test_a_name_does_not_depend_on_a_secret():
     assert ids(chat("export DB_PASSWORD=Zq8hunter2x", "Ok")) == ids(
         chat("export DB_PASSWORD=Yp7other91k", "Ok")

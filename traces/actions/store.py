@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from core.models import Project, User
-from traces import history, keys
+from traces import derived, history, keys
+from traces.actions.runs import Runs
 from traces.actions.writer import Draft, load_messages, writing
 from traces.cleaning import clean
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -30,11 +31,13 @@ def store_conversations(
     results = []
     for batch in _batches(map(clean, conversations)):
         with writing(project, owner) as writer:
-            drafts = writer.open(conversation.external_id for conversation in batch)
+            names = {conversation.external_id for conversation in batch}
+            drafts = writer.open(names.union(filter(None, map(derived.request_in, names))))
             load_messages(drafts.values())
+            runs = Runs(writer, drafts)
             changed: dict[UUID, Draft] = {}
             for conversation in batch:
-                draft = drafts[conversation.external_id]
+                draft = runs.draft_for(conversation)
                 if draft.is_purged:
                     results.append(Stored(draft.id, False, 0, purged=True))
                     continue

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from core.speakers import Kind, Speaker
-from traces.assembly import Namer, reassigned, stamped
+from traces import derived
+from traces.assembly import reassigned, stamped
 from traces.decoding import decode_message, tool_call, tool_result
 from traces.loose import Record, as_id, as_records, as_text, dig, first
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -17,23 +18,21 @@ def recognises(record: Record) -> bool:
 
 
 def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
-    namer = Namer()
     for record in records:
-        yield from _trajectories(record, namer, delegated=False)
+        yield from _trajectories(record, delegated=False)
 
 
-def _trajectories(record: Record, namer: Namer, *, delegated: bool) -> Iterator[ParsedConversation]:
+def _trajectories(record: Record, *, delegated: bool) -> Iterator[ParsedConversation]:
     steps = as_records(record.get("steps"))
     messages = [message for step in steps for message in _step(step, delegated)]
     external_id = as_id(first(record, "trajectory_id", "session_id"))
     # A session id may be a placeholder, and continuations and sub-agents may share their parent's.
     if delegated or not RANDOM_ID.search(external_id) or any(step.get("is_copied_context") for step in steps):
         usage = next((step.get("metrics") for step in steps if step.get("source") == "agent"), None)
-        name = namer.name(messages, external_id, record.get("agent"), usage)
-        external_id = f"{external_id}/{name}" if external_id else name
+        external_id = derived.name(messages, external_id, record.get("agent"), answer_label=usage)
     yield ParsedConversation(external_id, "atif", messages)
     for child in as_records(record.get("subagent_trajectories")):
-        yield from _trajectories(child, namer, delegated=True)
+        yield from _trajectories(child, delegated=True)
 
 
 def _step(step: Record, delegated: bool) -> list[ParsedMessage]:

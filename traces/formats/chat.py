@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from traces.assembly import Namer, stamped
+from traces import derived
+from traces.assembly import stamped
 from traces.decoding import decode_message, is_message
 from traces.exchanges import message_list, prompt_in, reply_in, time_in
 from traces.loose import Record, as_id, as_records, as_text, as_time, first, unwrap
@@ -29,7 +30,6 @@ def recognises(record: Record) -> bool:
 
 
 def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
-    namer = Namer()
     listed: dict[str, list[ParsedMessage]] = defaultdict(list)
     for record in filter(recognises, records):
         external_id = as_id(first(record, *IDS))
@@ -42,7 +42,7 @@ def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
         # In a log, an id is the request's and not the conversation's.
         labels = [] if response or request is not record else [record.get(name) for name in LABELS]
         if messages:
-            external_id = external_id or namer.name(
+            external_id = external_id or derived.name(
                 messages, *filter(lambda label: label is not None, labels)
             )
             time = as_time(time_in(record) or time_in(response))
@@ -50,7 +50,7 @@ def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
                 message.written_at = message.written_at or time
             yield ParsedConversation(external_id, SOURCE, messages, as_text(record.get("title")))
     for external_id, messages in listed.items():
-        yield ParsedConversation(external_id or namer.name(messages), SOURCE, messages)
+        yield ParsedConversation(external_id or derived.name(messages), SOURCE, messages)
 
 
 def _request(record: Record) -> Record:

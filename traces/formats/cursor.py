@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from core.speakers import Speaker
-from traces.assembly import Namer, reassigned
+from traces import derived
+from traces.assembly import reassigned
 from traces.decoding import decode_message, output_text
 from traces.loose import Record, as_record, dig
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -19,7 +20,7 @@ def recognises(record: Record) -> bool:
 
 def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
     messages = [message for record in records for message in _decode(record)]
-    yield ParsedConversation(Namer().name(messages), "cursor", messages)
+    yield ParsedConversation(derived.name(messages), "cursor", messages)
 
 
 def _decode(record: Record) -> list[ParsedMessage]:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from core.speakers import Kind, Speaker
-from traces.assembly import Namer, reassigned, stamped
+from traces import derived
+from traces.assembly import reassigned, stamped
 from traces.decoding import decode_message, decode_messages, output_text, said, tool_result
 from traces.loose import Record, as_records, as_text, dig
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -27,17 +28,16 @@ def recognises(record: Record) -> bool:
 
 
 def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
-    namer = Namer()
     bare: list[Record] = []
     for record in records:
         if "messages" in record:
-            yield _conversation(as_records(record["messages"]), namer)
+            yield _conversation(as_records(record["messages"]))
         else:
             bare.append(record)
-    yield _conversation(bare, namer)
+    yield _conversation(bare)
 
 
-def _conversation(entries: list[Record], namer: Namer) -> ParsedConversation:
+def _conversation(entries: list[Record]) -> ParsedConversation:
     messages: list[ParsedMessage] = []
     working = False
     for entry in entries:
@@ -51,7 +51,7 @@ def _conversation(entries: list[Record], namer: Namer) -> ParsedConversation:
             decoded = decode_message(entry)
         working |= any(message.speaker is Speaker.AGENT for message in decoded)
         messages += stamped(decoded, "", dig(entry, "extra", "timestamp") or entry.get("timestamp"))
-    return ParsedConversation(namer.name(messages), "mini-swe-agent", messages)
+    return ParsedConversation(derived.name(messages), "mini-swe-agent", messages)
 
 
 def _observation(text: str, call_id: object) -> list[ParsedMessage]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from core.speakers import Kind, Speaker
-from traces.assembly import Namer, reassigned, stamped
+from traces import derived
+from traces.assembly import reassigned, stamped
 from traces.decoding import said, tool_call, tool_result
 from traces.loose import Record, as_id, as_record, as_records, as_text, dig
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -40,7 +41,7 @@ def _conversation(session: Record, turns: list[Record]) -> ParsedConversation:
                 reassigned(decoded, Speaker.HUMAN, Kind.CORRECTION)
             messages += decoded
         interrupted = dig(info, "error", "name") == "MessageAbortedError"
-    external_id = as_id(session.get("id")) or Namer().name(messages)
+    external_id = as_id(session.get("id")) or derived.name(messages)
     return ParsedConversation(external_id, "opencode", messages, as_text(session.get("title")))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from core.speakers import Kind, Speaker
-from traces.assembly import Namer
+from traces import derived
 from traces.decoding import decode_message, said, tool_result
 from traces.loose import Record, as_records, as_text
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -16,12 +16,11 @@ def recognises(record: Record) -> bool:
 
 
 def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
-    namer = Namer()
     for record in records:
         for run in as_records(record.get("attempts")) or [record]:
             # `history` and `trajectory` tell the same run, but only the first has the task.
             messages = _history(as_records(run.get("history"))) or _steps(as_records(run.get("trajectory")))
-            yield ParsedConversation(namer.name(messages, run.get("environment")), "swe-agent", messages)
+            yield ParsedConversation(derived.name(messages, run.get("environment")), "swe-agent", messages)
 
 
 def _history(history: list[Record]) -> list[ParsedMessage]:
