@@ -22,6 +22,7 @@ from typing import Any
 import httpx2
 import psutil
 
+from core.redaction import redact
 from tests.real_server import Server, eventually, free_port
 
 CONVERSATIONS, TURNS, BATCH = 200, 10, 100
@@ -103,8 +104,8 @@ def gleanwell(load: Load) -> Result:
             texts = [one["text"] for one in listed(api, f"conversations/{conversation['id']}/messages")]
             turns = sent[conversation["external_id"]].turns
             assert (texts[1::4], texts[4::4]) == (
-                [one.user for one in turns],
-                [one.assistant for one in turns],
+                [redact(one.user) for one in turns],
+                [redact(one.assistant) for one in turns],
             )
         return load.result(seconds, Path(folder) / "home", server.process.pid)
 
