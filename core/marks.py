@@ -5,3 +5,5 @@ DELIVERED = "gleanwell:delivered"
 # Opens the system prompt of every model call that Gleanwell makes.
 OWN_CALL = "[gleanwell:call]"
 KNOWLEDGE_FOLDER = ".gleanwell/knowledge"
+# The request header that names the agent acting for a token's user.
+AGENT_HEADER = "Gleanwell-Agent"

@@ -4,6 +4,7 @@ Every view is synchronous, so Django runs on a pool of threads that keep their d
 Django's own ASGI handler would open a connection per request, and read any body before checking its size.
 """
 
+import gc
 from collections.abc import Iterable
 from io import BytesIO
 from typing import Any
@@ -14,7 +15,12 @@ from django.core.handlers.wsgi import WSGIHandler
 
 from gleanwell.management import start_django
 
+# Ingestion makes many small objects. At Python's default of 700, collecting takes a fifth of its time.
+gc.set_threshold(50_000)
 start_django()
+
+from gleanwell.mcp import http as mcp  # noqa: E402  (it needs Django started)
+
 django_application = WSGIHandler()
 
 
@@ -26,4 +32,10 @@ def with_known_length(environ: Any, start_response: Any) -> Iterable[bytes]:
     return django_application(environ, start_response)
 
 
-application = WSGIMiddleware(with_known_length, workers=16)
+site = WSGIMiddleware(with_known_length, workers=16)
+mcp_endpoint = mcp.Endpoint()
+
+
+async def application(scope: Any, receive: Any, send: Any) -> None:
+    is_mcp = scope["type"] == "http" and scope["path"].rstrip("/") == mcp.PATH
+    await (mcp_endpoint if is_mcp else site)(scope, receive, send)

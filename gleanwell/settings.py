@@ -87,6 +87,7 @@ INSTALLED_APPS = [
     "extraction",
     "review",
     "packs",
+    "memory",
     "workbench",
 ]
 MIDDLEWARE = [
@@ -151,6 +152,7 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "Gleanwell",
     "DESCRIPTION": "Send `Authorization: Bearer TOKEN`. A token belongs to one project.",
     "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "COMPONENT_SPLIT_REQUEST": True,
     "POSTPROCESSING_HOOKS": [],

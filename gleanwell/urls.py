@@ -14,13 +14,17 @@ API = [
     "packs.api.datasets",
     "workbench.purge.api",
     "knowledge.trust_api",
+    "memory.api.items",
+    "memory.api.records",
+    "gleanwell.mcp.api",
 ]
-PAGES = ["core.urls", "traces.urls", "review.urls", "packs.urls", "workbench.urls"]
+PAGES = ["core.urls", "traces.urls", "review.urls", "packs.urls", "memory.urls", "workbench.urls"]
 
 urlpatterns = [
     path("healthz", status.health),
     path("api/openapi.json", SpectacularJSONAPIView.as_view(), name="openapi"),
     path("api/docs", status.api_docs, name="api-docs"),
+    path("", include("gleanwell.cq.api")),
     *(path("api/v1/", include(module)) for module in API),
     *(path("", include(module)) for module in PAGES),
 ]

@@ -33,6 +33,12 @@ def items_for(actor: Actor, *, as_admin: bool = True) -> QuerySet[Item]:
     return items.filter(shown | open_to(actor))
 
 
+def items_for_agent(actor: Actor) -> QuerySet[Item]:
+    """What is served, and its owner's local items that are neither archived nor rejected."""
+    own = Q(owner=actor.user) & ~Q(review=Item.Review.REJECTED)
+    return items_for(actor, as_admin=False).filter(~Q(tier=Tier.LOCAL) | own, status=Item.Status.ACTIVE)
+
+
 def get_item(actor: Actor, item_id: Any) -> Item:
     return get_or_refuse(items_for(actor), id=item_id)
 
@@ -82,11 +88,14 @@ def evidence_for(actor: Actor, items: Sequence[Item], *, as_admin: bool = True) 
         Evidence.Audience.EVERYONE,
         *([Evidence.Audience.REVIEWERS] if actor.can(Ability.REVIEW) else []),
     ]
-    quotes = Evidence.objects.filter(item__in=items).select_related("owner")
+    quotes = Evidence.objects.filter(item__in=[item.id for item in items]).select_related("owner")
     if not (as_admin and actor.can(Ability.ADMINISTER)):
         quotes = quotes.filter(Q(audience__in=audiences) | open_to(actor))
-    numbered = quotes.annotate(number=Window(RowNumber(), partition_by=F("item"), order_by="id"))
-    found = list(numbered.filter(number__lte=MOST_QUOTES).order_by("id"))
+    # Numbering is slow to build, and few items need it.
+    if any(item.evidence_count > MOST_QUOTES for item in items):
+        numbered = quotes.annotate(number=Window(RowNumber(), partition_by=F("item"), order_by="id"))
+        quotes = numbered.filter(number__lte=MOST_QUOTES)
+    found = list(quotes.order_by("id"))
     if private := [
         one for one in found if one.audience not in audiences and not is_open_to(actor, one.owner_id)
     ]:
@@ -138,6 +147,7 @@ def conflicts_of(actor: Actor, item: Item) -> QuerySet[Item]:
 class Grounds:
     """What an item rests on, as far as the actor may see."""
 
+    item: Item
     quotes: list[tuple[Evidence, Setting | None]]
     unseen: int
     conflicts: list[Item]
@@ -153,6 +163,7 @@ def grounds_of(actor: Actor, item: Item) -> Grounds:
     ]
     conflicts = list(conflicts_of(actor, item)[:MOST_QUOTES])
     return Grounds(
+        item,
         list(zip(quotes, settings, strict=True)),
         item.evidence_count - len(quotes),
         conflicts,

@@ -1,6 +1,7 @@
 """Content addresses, as CIDv1 with SHA-256."""
 
 import hashlib
+import json
 from collections.abc import Iterable
 
 import libipld
@@ -15,6 +16,13 @@ def pack_cid(claim_ids: Iterable[str]) -> str:
         for rank, claim_id in enumerate(claim_ids, start=1)
     ]
     return _address(_DAG_CBOR, libipld.encode_dag_cbor({"v": "gleanwell:pack:v1", "entries": entries}))
+
+
+def entry_cid(type: str, title: str, content: str, tags: Iterable[str]) -> str:
+    """An item's content hash, as MoltNet computes a diary entry's. JavaScript sorts by UTF-16 code unit."""
+    in_order = sorted(tags, key=lambda tag: tag.encode("utf-16-be"))
+    entry = {"c": content, "t": title, "tags": in_order, "type": type, "v": "moltnet:diary:v1"}
+    return _address(_RAW, json.dumps(entry, ensure_ascii=False, separators=(",", ":")).encode())
 
 
 def rendering_cid(markdown: str) -> str:

@@ -1,15 +1,15 @@
 """Filing one finding: as more evidence for an item that says the same, or as a new item."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
-from django.db import transaction
 from django.db.models import Q
 
 from core.access import nominates_automatically
-from core.actions.projects import lock_project
 from core.llm.chat import Chat
 from core.speakers import Speaker
+from extraction.actions.matching import match, original_of
 from extraction.models import Run
 from extraction.pipeline.judge import SHORTLIST, compare
 from extraction.pipeline.shapes import Finding
@@ -29,25 +29,22 @@ class Filed:
 
 
 def file_finding(run: Run, finding: Finding, chat: Chat) -> Filed:
-    """The model judges outside the lock. Whatever another worker adds meanwhile is judged in another round."""
     project, owner_id = run.goal.project, run.conversation.owner_id
     wording = clean_wording(finding.title[:LONGEST_TITLE], finding.content[:LONGEST_CONTENT])
-    meaning = search.meaning_of(project, wording.text)
-    verdicts: dict[Any, str] = {}
-    while True:
-        with transaction.atomic():
-            lock_project(project)
-            if known := _known_item(run, finding, wording):
-                return _join(run, finding, known)
-            nearest = search.neighbours(project, owner_id, wording.text, meaning, SHORTLIST)
-            if same := next((item for item in nearest if verdicts.get(item.claim_id) == "same"), None):
-                return _join(run, finding, same)
-            unjudged = [item.claim for item in nearest if item.claim_id not in verdicts]
-            if not unjudged:
-                opposed = [item for item in nearest if verdicts[item.claim_id] == "contradicts"]
-                return _add(run, finding, wording, meaning, opposed)
-        judged = compare(wording.content, [claim.content for claim in unjudged], chat)
-        verdicts.update(zip((claim.id for claim in unjudged), judged, strict=True))
+
+    def join_known() -> Filed | None:
+        known = _known_item(run, finding, wording)
+        return _join(run, finding, original_of(known)) if known else None
+
+    return match(
+        project,
+        wording,
+        settled=join_known,
+        nearest=lambda meaning: search.neighbours(project, owner_id, wording.text, meaning, SHORTLIST),
+        judge=lambda statement, others: compare(statement, others, chat),
+        join=partial(_join, run, finding),
+        add=partial(_add, run, finding, wording),
+    )
 
 
 def _known_item(run: Run, finding: Finding, wording: Wording) -> Item | None:
@@ -79,9 +76,7 @@ def _join(run: Run, finding: Finding, item: Item) -> Filed:
     return Filed("joined", item.id)
 
 
-def _add(
-    run: Run, finding: Finding, wording: Wording, meaning: Meaning, opposed: list[Item]
-) -> Filed:
+def _add(run: Run, finding: Finding, wording: Wording, meaning: Meaning, opposed: list[Item]) -> Filed:
     evidence = _evidence(run, finding)
     item = add_extracted_item(run.goal.project, run.conversation.owner_id, run.version, wording, evidence)
     search.remember_meaning(item.claim, meaning)

@@ -2,7 +2,21 @@
 
 import typer
 
-from gleanwell.cli import connect, datasets, goals, knowledge, login, packs, server, sharing, traces
+from gleanwell.cli import (
+    bringing,
+    connect,
+    datasets,
+    goals,
+    knowledge,
+    login,
+    memory,
+    packs,
+    resources,
+    server,
+    sharing,
+    skills,
+    traces,
+)
 
 app = typer.Typer(
     help="Turns the corrections people give their AI agents into reviewed, reusable knowledge.",
@@ -17,6 +31,10 @@ app.add_typer(traces.app, name="traces")
 app.add_typer(connect.app)
 app.add_typer(goals.app, name="goals")
 knowledge.app.add_typer(sharing.app)
+knowledge.app.add_typer(bringing.app)
 app.add_typer(knowledge.app, name="knowledge")
 app.add_typer(packs.app, name="packs")
 app.add_typer(datasets.app, name="datasets")
+app.add_typer(memory.app)
+app.add_typer(resources.app, name="resources")
+app.add_typer(skills.app, name="skills")

@@ -37,9 +37,10 @@ def connect(
             help="Also pull as each conversation starts, and offer items that fit its first prompt.",
         ),
     ] = False,
+    mcp: Annotated[bool, typer.Option(help="Register the MCP server.")] = True,
 ) -> None:
-    """Upload an agent's conversations in this checkout from now on, through a hook."""
-    from gleanwell.hooks import connections
+    """Upload an agent's conversations in this checkout from now on, and give it the MCP server."""
+    from gleanwell.hooks import connections, registration
     from gleanwell.hooks.agents import AGENTS
 
     root, details = checkout_root(Path.cwd()), AGENTS[agent]
@@ -56,11 +57,17 @@ def connect(
         connection.url = target.url
         connection.token = os.environ.get("GLEANWELL_TOKEN", "").strip()
     try:
+        registration.unregister(connection)
         connections.install(connection)
     except OSError as error:
         raise Invalid(f"Cannot change {connection.settings_path}: {error.strerror}.") from None
     say(f"Connected. {details.title}'s conversations in {root} will go, redacted, to {target.url}.")
     say(f"The hook is in {details.settings}. {details.advice}")
+    if mcp:
+        try:
+            say(registration.register(connection))
+        except (Invalid, OSError) as error:
+            warn(f"The MCP server was not registered. {error}")
     if deliver:
         say(
             f"Each conversation will refresh {KNOWLEDGE_FOLDER}, and be offered items that fit its first prompt."
@@ -86,8 +93,8 @@ def connect(
 def disconnect(
     agent: Annotated[AgentName | None, typer.Argument(help="Default: every agent.")] = None,
 ) -> None:
-    """Remove the hook from this checkout, leaving the agent's settings as they were."""
-    from gleanwell.hooks import connections
+    """Remove the hook and the MCP server from this checkout, leaving the agent's settings as they were."""
+    from gleanwell.hooks import connections, registration
     from gleanwell.hooks.agents import AGENTS
 
     root = checkout_root(Path.cwd())
@@ -97,6 +104,7 @@ def disconnect(
         connection = connections.load(connection.folder) or connection
         unsent = connection.waiting() and connection.error_path.exists()
         try:
+            registration.unregister(connection)
             if not connections.uninstall(connection):
                 continue
         except OSError as error:

@@ -19,6 +19,7 @@ LINES_TO_FIND_FOLDER = 200
 class Agent:
     title: str
     settings: str
+    mcp_settings: str
     events: tuple[str, ...]
     prompt_event: str
     # In the agent's own unit.
@@ -90,6 +91,7 @@ AGENTS = {
     "claude-code": Agent(
         "Claude Code",
         ".claude/settings.local.json",
+        ".mcp.json",
         ("SessionStart", "Stop", "SubagentStop", "SessionEnd"),
         "UserPromptSubmit",
         10,
@@ -99,6 +101,7 @@ AGENTS = {
     "codex": Agent(
         "Codex",
         ".codex/hooks.json",
+        ".codex/config.toml",
         ("SessionStart", "Stop"),
         "UserPromptSubmit",
         10,
@@ -107,6 +110,7 @@ AGENTS = {
     ),
     "gemini": Agent(
         "Gemini CLI",
+        ".gemini/settings.json",
         ".gemini/settings.json",
         ("SessionStart", "AfterAgent", "SessionEnd"),
         "BeforeAgent",

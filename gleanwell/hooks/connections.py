@@ -83,7 +83,7 @@ def load_all() -> list[Connection]:
 
 def install(connection: Connection) -> None:
     path = connection.settings_path
-    content = _read(path)
+    content = read_file(path)
     changed = settings.with_hook(path, content or b"", AGENTS[connection.agent], _commands(connection))
     if earlier := load(connection.folder):
         connection.original_settings = earlier.original_settings
@@ -96,7 +96,9 @@ def install(connection: Connection) -> None:
         connection.original_settings = None if original is None else original.decode("latin-1")
         connection.made_folder = not path.parent.exists()
     replace_content(path, changed)
-    connection.exclusion = _exclude(connection) or connection.exclusion
+    name = AGENTS[connection.agent].settings
+    if connection.original_settings is None or name.endswith(".local.json"):
+        connection.exclusion = exclude(connection, name, connection.exclusion) or connection.exclusion
     (connection.folder / "queue").mkdir(parents=True, exist_ok=True)
     write_atomically(
         connection.folder / "connection.json", json.dumps(asdict(connection)).encode(), mode=0o600
@@ -106,7 +108,7 @@ def install(connection: Connection) -> None:
 def uninstall(connection: Connection) -> bool:
     """Whether there was anything to remove."""
     path, known = connection.settings_path, connection.folder.exists()
-    content = _read(path) or b""
+    content = read_file(path) or b""
     if hooked := settings.NOTIFY.encode() in content:
         restored = settings.without_hook(
             path, content, (connection.original_settings or "").encode("latin-1")
@@ -119,8 +121,7 @@ def uninstall(connection: Connection) -> bool:
         # It stays if anything else was put there.
         with suppress(OSError):
             path.parent.rmdir()
-    if connection.exclusion and (exclusions := _exclusions(connection)) and (listed := _read(exclusions)):
-        replace_content(exclusions, listed.replace(connection.exclusion.encode(), b"", 1))
+    unexclude(connection, connection.exclusion)
     shutil.rmtree(connection.folder, ignore_errors=True)
     return hooked or known
 
@@ -140,14 +141,12 @@ def _commands(connection: Connection) -> dict[str, str]:
     return commands | ({agent.prompt_event: f"{offer} || echo '{{}}'"} if connection.delivers else {})
 
 
-def _exclude(connection: Connection) -> str:
-    """Keeps a personal or new settings file out of commits. Returns what it added."""
-    name, exclusions = AGENTS[connection.agent].settings, _exclusions(connection)
-    is_personal = connection.original_settings is None or name.endswith(".local.json")
-    if not exclusions or not is_personal:
+def exclude(connection: Connection, name: str, earlier: str = "") -> str:
+    """Keeps a file out of commits, unless the `earlier` line still does. Returns what it added."""
+    if not (exclusions := _exclusions(connection)):
         return ""
-    listed = _read(exclusions) or b""
-    if connection.exclusion and connection.exclusion.encode() in listed:
+    listed = read_file(exclusions) or b""
+    if earlier and earlier.encode() in listed:
         return ""
     # Worktrees share this file, so each connection adds and removes a line of its own.
     line = ("" if listed.endswith(b"\n") or not listed else "\n") + f"/{name}\n"
@@ -155,12 +154,17 @@ def _exclude(connection: Connection) -> str:
     return line
 
 
+def unexclude(connection: Connection, line: str) -> None:
+    if line and (exclusions := _exclusions(connection)) and (listed := read_file(exclusions)):
+        replace_content(exclusions, listed.replace(line.encode(), b"", 1))
+
+
 def _exclusions(connection: Connection) -> Path | None:
     found = git(Path(connection.root), "rev-parse", "--git-path", "info/exclude")
     return Path(connection.root, found) if found else None
 
 
-def _read(path: Path) -> bytes | None:
+def read_file(path: Path) -> bytes | None:
     try:
         return path.read_bytes()
     except FileNotFoundError:

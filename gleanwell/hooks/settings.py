@@ -15,7 +15,7 @@ OFFER = "gleanwell.hooks.offer"
 
 
 def with_hook(path: Path, content: bytes, agent: Agent, commands: dict[str, str]) -> bytes:
-    settings = _stripped(_parse(path, content), {})
+    settings = _stripped(parse(path, content), {})
     hooks = settings.setdefault("hooks", {})
     for event, command in commands.items():
         if not isinstance(hooks, dict) or not isinstance(hooks.setdefault(event, []), list):
@@ -23,16 +23,16 @@ def with_hook(path: Path, content: bytes, agent: Agent, commands: dict[str, str]
                 f"The `hooks` in {path} are not as {agent.title} expects them. Nothing was changed."
             )
         hooks[event].append({"hooks": [{"type": "command", "command": command, "timeout": agent.timeout}]})
-    return _written_like(content, settings)
+    return written_like(content, settings)
 
 
 def without_hook(path: Path, content: bytes, original: bytes) -> bytes:
     """The `original` bytes, unless the settings were changed since. Then those changes are kept."""
-    before, now = _parse(path, original), _parse(path, content)
+    before, now = parse(path, original), parse(path, content)
     after = _stripped(now, before)
     if after == before:
         return original
-    return content if after == now else _written_like(content, after)
+    return content if after == now else written_like(content, after)
 
 
 def _stripped(settings: dict[str, Any], before: dict[str, Any]) -> dict[str, Any]:
@@ -63,7 +63,7 @@ def _is_ours(hook: Any) -> bool:
     return any(module in as_text(dig(hook, "command")) for module in (NOTIFY, OFFER))
 
 
-def _parse(path: Path, content: bytes) -> dict[str, Any]:
+def parse(path: Path, content: bytes) -> dict[str, Any]:
     try:
         settings = json.loads(content.decode("utf-8-sig").strip() or "{}")
     except ValueError as error:
@@ -75,7 +75,7 @@ def _parse(path: Path, content: bytes) -> dict[str, Any]:
     return settings
 
 
-def _written_like(model: bytes, settings: dict[str, Any]) -> bytes:
+def written_like(model: bytes, settings: dict[str, Any]) -> bytes:
     """With the indentation, line ends and byte order mark that the file had."""
     indent = re.search(rb"\n([ \t]+)", model)
     text = json.dumps(settings, indent=indent[1].decode() if indent else 2, ensure_ascii=False) + "\n"

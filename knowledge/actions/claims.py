@@ -11,7 +11,7 @@ from core.access import Actor
 from core.errors import Conflict, Invalid
 from core.identities import Identity, Signed
 from core.redaction import redact
-from core.signing import claim_id_of, timestamp
+from core.signing import Signer, claim_id_of, timestamp
 from knowledge.models import Claim, Item, Reference, Retirement
 from knowledge.statements import OWN_REF, QUOTE_REF, quotes_in, statement_of, wording_in
 from knowledge.wording import Wording, check_limits
@@ -30,13 +30,17 @@ def sign_claim(
     supersedes: str | None = None,
     space: str = "",
     subject: str = "",
+    key: tuple[Any, Signer] | None = None,
 ) -> Claim:
-    """Not yet saved. `quotes` are digests. `space` and `subject` are the item's own unless given."""
+    """Not yet saved. `quotes` are digests. `space` and `subject` are the item's own unless given.
+
+    `key` is the author's, from `signer_of`, and spares a batch a query for each claim.
+    """
     if any(uri.startswith(OWN_REF) for uri in wording.refs):
         raise Invalid(f"A ref cannot begin with {OWN_REF}")
     now = timezone.now()
-    signed = identities.sign(
-        author,
+    key_id, signer = key or identities.signer_of(author)
+    envelope = signer.sign(
         "claim",
         scope={"space": space or space_of(item.project_id), "segment": None},
         kind="procedural" if item.type == "procedural" else "semantic",
@@ -51,7 +55,7 @@ def sign_claim(
         asserted_at=timestamp(now),
         supersedes=supersedes,
     )
-    return _claim(item, signed, signed.envelope["claim_id"], wording, author.user_id, now)
+    return _claim(item, Signed(key_id, envelope), envelope["claim_id"], wording, author.user_id, now)
 
 
 def accept_claim(actor: Actor, item: Item, envelope: Any, *, supersedes: str | None = None) -> Claim:

@@ -23,6 +23,8 @@ def insert_objects(objects: Sequence[Model]) -> None:
         fields = [field for field in model._meta.fields if not isinstance(field, AutoField)]
         values = [[field.pre_save(one, add=True) for field in fields] for one in objects]
         insert(model, [field.name for field in fields], values)
+        for one in objects:
+            one._state.adding = False
 
 
 def update(model: type[Model], names: Sequence[str], rows: Rows) -> None:

@@ -19,12 +19,14 @@ from knowledge.models import (
     Delivery,
     Embedding,
     Endorsement,
+    Item,
     Publication,
     Reference,
     Relation,
     Retirement,
     Tier,
 )
+from memory.models import Origin, Snapshot
 from packs.models import Entry, Example, Rendering
 from review.actions.publishing import announce
 from review.actions.withdrawing import archive
@@ -119,6 +121,30 @@ def packs(purge: Purge) -> None:
         Example.objects.filter(claim__in=part).update(questions=[])
 
 
+def memory(purge: Purge) -> None:
+    """Command history, snapshots and cq's details. Commands read from a purged conversation go with it."""
+    commands, snapshots = purge.project.commands, Snapshot.objects.filter(resource__project=purge.project)
+    if purge.items:
+        commands.filter(Q(call__text__contains=BLACK) | Q(result__text__contains=BLACK)).delete()
+    for items in in_parts(purge.items):
+        commands.filter(attachments__item__in=items).delete()
+        snapshots.filter(attachments__item__in=items).delete()
+        commands.filter(skill__in=items).update(skill=None)
+    for part in in_parts(purge.claims):
+        Origin.objects.filter(claim__in=part).delete()
+        openings = telling(claim.content[:_OPENING] for claim in part)
+        for field, rows in (("command", commands), ("output", commands), ("text", snapshots)):
+            if holding := [Q((f"{field}__contains", opening)) for opening in openings]:
+                rows.filter(reduce(or_, holding)).delete()
+    if purge.person:
+        # What is still attached was approved with an item that stays.
+        approved = {"attachments__item__review": Item.Review.APPROVED}
+        commands.filter(owner=purge.person).exclude(**approved).delete()
+        snapshots.filter(owner=purge.person).exclude(**approved).delete()
+        purge.project.tags.filter(owner=purge.person).delete()
+    purge.project.resources.filter(snapshots=None).delete()
+
+
 def conversations(purge: Purge) -> None:
     """Last, as the others find their rows through these. Messages, journals and runs go with them."""
     for part in in_parts(purge.conversations):
@@ -132,7 +158,7 @@ def conversations(purge: Purge) -> None:
 
 
 # Each runs in the purge's transaction, in this order. `purge.claims` and `purge.quotes` keep their text throughout.
-HOLDERS: list[Callable[[Purge], None]] = [passages, runs, quotes, items, claims, packs, conversations]
+HOLDERS: list[Callable[[Purge], None]] = [passages, runs, quotes, items, claims, packs, memory, conversations]
 
 
 def _black_out(messages: Iterable[Message], texts: set[str]) -> None:

@@ -34,6 +34,8 @@ class Purge:
     quotes: list[Evidence] = field(default_factory=list)
     # For a purged item: by the id of a conversation that stays, the text to black out in it.
     passages: dict[Any, set[str]] = field(default_factory=dict)
+    # When it is of all that a former member sent.
+    person: User | None = None
 
     @property
     def approved(self) -> int:
@@ -94,6 +96,7 @@ def plan_person(actor: Actor, user_id: Any, *, keep_approved: bool) -> Purge:
         list(project.conversations.filter(owner=user)),
         list(items.filter(tier=Tier.LOCAL) if keep_approved else items),
         quotes=list(Evidence.objects.filter(item__project=project, owner=user)),
+        person=user,
     )
     return _completed(purge, keep_approved=keep_approved)
 

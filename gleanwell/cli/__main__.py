@@ -1,0 +1,3 @@
+from gleanwell.cli import main
+
+main()

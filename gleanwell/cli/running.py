@@ -1,0 +1,76 @@
+"""Running a command, or fetching a page, that a person has just agreed to."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.errors import Unavailable
+
+LARGEST_OUTPUT = 10 * 2**20
+FETCH_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Done:
+    # None when it ran out of time.
+    status: int | None
+    output: bytes
+    milliseconds: int
+
+
+def run(command: str, folder: Path, seconds: float, *, with_errors: bool) -> Done:
+    """Any line that fails ends it. It does not get the person's Gleanwell token."""
+    environment = {name: value for name, value in os.environ.items() if name != "GLEANWELL_TOKEN"}
+    shell = ["bash", "-e", "-c"] if os.name == "posix" else ["cmd", "/c"]
+    started = time.monotonic()
+    with tempfile.TemporaryFile() as output:
+        try:
+            process = subprocess.Popen(
+                [*shell, command],
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output if with_errors else subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise Unavailable(f"Could not start {shell[0]} in {folder}: {error.strerror}.") from None
+        status = None
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                status = process.wait(seconds)
+        finally:
+            if status is None:
+                os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+                process.wait()
+        output.seek(0)
+        return Done(status, output.read(LARGEST_OUTPUT), round((time.monotonic() - started) * 1000))
+
+
+def fetch(url: str) -> bytes:
+    """A redirect is not followed, as nobody agreed to where it leads."""
+    import httpx2
+
+    try:
+        with httpx2.stream("GET", url, timeout=FETCH_SECONDS) as response:
+            if not response.is_success:
+                moved = (
+                    f", and points to {response.headers['Location']}"
+                    if "Location" in response.headers
+                    else ""
+                )
+                raise Unavailable(f"It answered {response.status_code}{moved}.")
+            content = bytearray()
+            for chunk in response.iter_bytes():
+                content += chunk
+                if len(content) > LARGEST_OUTPUT:
+                    raise Unavailable(f"It is larger than {LARGEST_OUTPUT // 2**20} MiB.")
+            return bytes(content)
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        raise Unavailable(f"Could not fetch it: {error or type(error).__name__}") from None

@@ -1,0 +1,1 @@
+"""The API that Mozilla's cq clients expect of a remote."""

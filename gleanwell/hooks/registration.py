@@ -1,0 +1,93 @@
+"""Registers `gleanwell mcp` in an agent's settings for a checkout, and takes it out again."""
+
+import json
+import re
+import sys
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from core.errors import Invalid
+from core.files import replace_content, write_atomically
+from gleanwell.cli.checkout import git
+from gleanwell.hooks import settings
+from gleanwell.hooks.agents import AGENTS
+from gleanwell.hooks.connections import Connection, exclude, read_file, unexclude
+
+NAME = "gleanwell"
+_BEGIN, _END = "# gleanwell:begin", "# gleanwell:end"
+_BLOCK = re.compile(rf"(?:\r?\n)?{_BEGIN}\r?\n.*?{_END}(?:\r?\n)?".encode(), re.DOTALL)
+
+
+def register(connection: Connection) -> str:
+    """Returns what to tell the person. Call it after the hook is installed, as they may share a file."""
+    name = AGENTS[connection.agent].mcp_settings
+    path = Path(connection.root, name)
+    original = read_file(path)
+    if is_tracked := bool(git(Path(connection.root), "ls-files", "--", name)):
+        entry = {"command": NAME, "args": ["mcp"]}
+    else:
+        arguments = ["-P", "-m", "gleanwell.cli", "mcp", "--connection", str(connection.folder)]
+        entry = {"command": sys.executable, "args": arguments}
+    if not (written := (_in_toml if path.suffix == ".toml" else _in_json)(path, original or b"", entry)):
+        return f"{name} already has an MCP server named {NAME}, which was left as it is."
+    record = {
+        "original": None if original is None else original.decode("latin-1"),
+        "written": written.decode("latin-1"),
+        "exclusion": exclude(connection, name) if original is None else "",
+    }
+    write_atomically(_record(connection), json.dumps(record).encode(), mode=0o600)
+    replace_content(path, written)
+    return (
+        f"The MCP server is in {name}."
+        + " Git tracks that file, so it expects `gleanwell` on PATH." * is_tracked
+    )
+
+
+def unregister(connection: Connection) -> None:
+    """Restores the file byte for byte, unless it was changed since. Then those changes are kept."""
+    if not (stored := read_file(_record(connection))):
+        return
+    record, path = json.loads(stored), Path(connection.root, AGENTS[connection.agent].mcp_settings)
+    content = read_file(path)
+    if content == record["written"].encode("latin-1"):
+        if record["original"] is None:
+            path.resolve().unlink()
+        else:
+            replace_content(path, record["original"].encode("latin-1"))
+    elif content and path.suffix == ".toml":
+        replace_content(path, _BLOCK.sub(b"\n", content))
+    elif content and isinstance(servers := (now := settings.parse(path, content)).get("mcpServers"), dict):
+        servers.pop(NAME, None)
+        if not servers and "mcpServers" not in (record["original"] or ""):
+            del now["mcpServers"]
+        replace_content(path, settings.written_like(content, now))
+    unexclude(connection, record["exclusion"])
+    _record(connection).unlink()
+
+
+def _in_json(path: Path, content: bytes, entry: dict[str, Any]) -> bytes | None:
+    now = settings.parse(path, content)
+    if not isinstance(servers := now.setdefault("mcpServers", {}), dict):
+        raise Invalid(f"The `mcpServers` in {path} are not an object. Nothing was changed.")
+    if NAME in servers:
+        return None
+    servers[NAME] = entry
+    return settings.written_like(content, now)
+
+
+def _in_toml(path: Path, content: bytes, entry: dict[str, Any]) -> bytes | None:
+    fields = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in entry.items()]
+    lines = [*([""] if content else []), _BEGIN, f"[mcp_servers.{NAME}]", *fields, _END, ""]
+    written = content + ("\r\n" if b"\r\n" in content else "\n").join(lines).encode()
+    try:
+        if NAME in tomllib.loads(content.decode("utf-8-sig")).get("mcp_servers", {}):
+            return None
+        tomllib.loads(written.decode("utf-8-sig"))
+    except (ValueError, TypeError) as error:
+        raise Invalid(f"A table cannot be added to {path} ({error}). Nothing was changed.") from None
+    return written
+
+
+def _record(connection: Connection) -> Path:
+    return connection.folder / "mcp.json"

@@ -1,0 +1,265 @@
+"""What each tool does. Everything is done as the caller's agent, which can approve nothing."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import singledispatch
+from typing import Any
+
+from core.access import Actor, get_or_refuse, nominates_automatically
+from core.errors import Invalid, NotFound, Problem
+from core.marks import DELIVERED
+from core.text import tokens_in
+from gleanwell.mcp import lines, tools
+from knowledge import servings
+from knowledge.actions.endorsing import Opinion, endorse
+from knowledge.layout import Level, lay_out
+from knowledge.models import Delivery, Endorsement, Item, Tier
+from knowledge.queries import items_for_agent
+from knowledge.search import NO_FILTERS
+from knowledge.trust import trust_of
+from memory import uris
+from memory.actions import tags as tagging
+from memory.actions.commands import record_commands
+from memory.actions.proposals import NEW, propose
+from memory.actions.resources import save_resources
+from memory.actions.revising import revise
+from memory.queries import items, resources
+from memory.queries.commands import search_commands
+from memory.queries.tags import tags_for
+from memory.shapes import ERROR, Result, Where, each, parse
+from packs import queries as packs
+from packs.actions.packs import create_pack, render_pack
+from review import briefing
+
+CLOSING = "Call confirm on items that held when you checked them, and flag on those that did not."
+MOST_LISTED = 200
+MOST_BRIEFED = 40
+
+
+@dataclass
+class Reply:
+    lines: list[str]
+    is_error: bool = False
+    # The items whose words it holds.
+    served: Sequence[Item] = field(default_factory=list)
+    channel: str = Delivery.Channel.SEARCH
+
+    @property
+    def text(self) -> str:
+        body = "\n".join(self.lines)
+        return (body if DELIVERED in body[:30] else f"[{DELIVERED}]\n{body}") + f"\n{CLOSING}"
+
+    def record(self, actor: Actor) -> None:
+        approved = [(item.id, item.claim_id) for item in self.served if item.tier != Tier.LOCAL]
+        servings.record(actor, self.channel, approved)
+
+
+def answer(actor: Actor, name: str, arguments: dict[str, Any], repository: str | None = None) -> Reply:
+    if name not in tools.TOOLS:
+        raise NotFound(f"There is no such tool. The tools are {', '.join(tools.TOOLS)}.")
+    actor = replace(actor, agent=actor.agent or "mcp")
+    try:
+        # Some models fill in every optional argument with null.
+        call = parse(tools.TOOLS[name], {key: value for key, value in arguments.items() if value is not None})
+        return (
+            _resources(call, actor, repository) if isinstance(call, tools.Resources) else _answer(call, actor)
+        )
+    except Problem as problem:
+        return Reply([problem.detail], is_error=True)
+
+
+@singledispatch
+def _answer(call: Any, actor: Actor) -> Reply:
+    raise NotImplementedError
+
+
+@_answer.register
+def _search(call: tools.SearchKnowledge, actor: Actor) -> Reply:
+    if call.ids:
+        return _read_items(actor, call.ids)
+    if not (call.query.strip() or call.tags or call.type or call.order != "relevance"):
+        raise Invalid("Give a query, or else ids, tags, a type or an order.")
+    options = call.model_dump(include={"tags", "order", "limit", "approved_only"})
+    matches = items.find_items(actor, call.query, type=call.type or "", **options)
+    shown = [lines.item_lines(match.item, match.trust) for match in matches]
+    whole = [match.item for match in matches if lines.is_listed_whole(match.item)]
+    return Reply(shown or ["Nothing found. Try other words, and propose what you learn."], served=whole)
+
+
+def _read_items(actor: Actor, ids: list[str]) -> Reply:
+    found = each(ids, lambda one: _item(actor, one))
+    read = [one for one in found if isinstance(one, Item)]
+    trust, shown = trust_of(read), []
+    for one in found:
+        if isinstance(one, Result):
+            shown.append(f"- {ERROR}: {one.detail}")
+        else:
+            shown += [
+                lines.item_lines(one, trust[one.id], whole=True),
+                *lines.context_lines(items.context_of(actor, one)),
+            ]
+    return Reply(shown, is_error=not read, served=read)
+
+
+@_answer.register
+def _briefing(call: tools.GetBriefing, actor: Actor) -> Reply:
+    files = list(map(uris.plain, call.files))
+    entries = briefing.assemble(actor, call.task, files, call.tags, MOST_BRIEFED, with_own=True).items
+    if not entries:
+        return Reply(["Nothing is known about this yet. Propose what you learn."])
+    statements = []
+    for entry in entries:
+        doubts = [*entry.doubts, *(["unreviewed"] if entry.item.tier == Tier.LOCAL else [])]
+        warning = f" (verify first: {', '.join(doubts)})" if doubts else ""
+        statements.append(replace(entry.item.statement, title=entry.item.claim.title + warning))
+    layout = lay_out(statements, call.budget - tokens_in(f"\n{CLOSING}") - 1)
+    whole = [entry.item for entry, level in zip(entries, layout.levels, strict=True) if level is Level.FULL]
+    return Reply([layout.markdown], served=whole, channel=Delivery.Channel.BRIEFING)
+
+
+@_answer.register
+def _propose(call: tools.Propose, actor: Actor) -> Reply:
+    results = propose(actor, call.items, parse(Where, {"branch": call.branch, "commit": call.commit}))
+    reply = _batch(results)
+    if any(result.status == NEW for result in results):
+        is_automatic = nominates_automatically(actor.project, actor.user.id)
+        fate = "then go to review" if is_automatic else "and stay local until your user nominates them"
+        reply.lines.append(f"New items are merged with any that say the same, {fate}.")
+    return reply
+
+
+@_answer.register
+def _revise(call: tools.Revise, actor: Actor) -> Reply:
+    return _batch(revise(actor, call.items))
+
+
+@_answer.register
+def _confirm(call: tools.Confirm, actor: Actor) -> Reply:
+    return _endorse(actor, call.ids, Opinion(Endorsement.Verdict.CORROBORATE, call.basis), "confirmed")
+
+
+@_answer.register
+def _flag(call: tools.Flag, actor: Actor) -> Reply:
+    original = call.duplicate_of and _item(actor, call.duplicate_of).id
+    opinion = Opinion(Endorsement.Verdict.CONTRADICT, call.basis, reason=call.reason, duplicate_of=original)
+    return _endorse(actor, call.ids, opinion, "flagged")
+
+
+def _endorse(actor: Actor, ids: list[str], opinion: Opinion, done: str) -> Reply:
+    return _batch(
+        each(ids, lambda one: Result(done, endorse(actor, _item(actor, one).id, opinion)[0].item_id))
+    )
+
+
+def _resources(call: tools.Resources, actor: Actor, repository: str | None) -> Reply:
+    def read(uri: Any) -> str:
+        seen = resources.get_resource(actor, uri=uris.checked(parse(tools.Resources, {"query": uri}).query))
+        return f"{lines.resource_line(seen)}\n{(seen.snapshot and seen.snapshot.text) or 'No snapshot.'}"
+
+    if not (call.save or call.read):
+        listed = resources.as_seen(
+            actor, resources.resources_for(actor, call.query)[: tools.MOST_RESULTS + 1]
+        )
+        return Reply(_listing(map(lines.resource_line, listed), "No resources.", tools.MOST_RESULTS))
+    reply = _batch(save_resources(actor, call.save, repository)) if call.save else Reply([], is_error=True)
+    for uri, found in zip(call.read, each(call.read, read), strict=True):
+        reply.lines.append(
+            f"- {ERROR}: {ascii(uri)[:200]}: {found.detail}" if isinstance(found, Result) else found
+        )
+        reply.is_error &= isinstance(found, Result)
+    return reply
+
+
+@_answer.register
+def _commands(call: tools.Commands, actor: Actor) -> Reply:
+    reply = _batch(record_commands(actor, call.record)) if call.record else Reply([])
+    if call.query or not call.record:
+        found = search_commands(actor, call.query, call.outcome or "", limit=10)
+        reply.lines += list(map(lines.command_lines, found)) or ["No such command was recorded."]
+    return reply
+
+
+@_answer.register
+def _tags(call: tools.ListTags, actor: Actor) -> Reply:
+    def describe(name: str) -> Result:
+        tagging.describe_tag(actor, name, call.describe[name])
+        return Result("described", name)
+
+    def rename(name: str) -> Result:
+        done = tagging.rename_tag(actor, name, call.rename[name])
+        return Result(
+            "renamed", name, f"Local items changed: {done.changed}. Left for a reviewer: {done.left}."
+        )
+
+    results = each(list(call.describe), describe) + each(list(call.rename), rename)
+    if call.prune:
+        results.append(Result("pruned", None, ", ".join(tagging.prune_tags(actor)) or "nothing"))
+    if results:
+        return _batch(results)
+    listed = (
+        f"- {tag.name} ({tag.approved + tag.local}) {tag.description}".rstrip()
+        for tag in tags_for(actor, call.under, "use")
+    )
+    return Reply(_listing(listed, "No tags."))
+
+
+@_answer.register
+def _make_pack(call: tools.MakePack, actor: Actor) -> Reply:
+    if bool(call.ids) == bool(call.query.strip()):
+        raise Invalid("Give either ids or a query.")
+    ids = call.ids or [item.id for item in packs.items_by_query(actor, call.query, NO_FILTERS, 20)]
+    pack, _ = create_pack(
+        actor, name=call.name, description=call.description, item_ids=ids, token_budget=call.budget
+    )
+    listed = [f"- {entry.claim.title} ({entry.level})" for entry in pack.entries.all()]
+    return Reply([f"Pack {pack.id}, CID {pack.cid}", *listed])
+
+
+@_answer.register
+def _read_pack(call: tools.ReadPack, actor: Actor) -> Reply:
+    catalog = packs.packs_for(actor).order_by("-created_at")
+    if not call.pack:
+        current = catalog.filter(successors=None).prefetch_related(None)[: MOST_LISTED + 1]
+        return Reply(
+            _listing((f"- {one.name} (id {one.id}) {one.description}" for one in current), "No packs.")
+        )
+    named = catalog.filter(name__iexact=call.pack).prefetch_related(None).first()
+    return Reply([render_pack(actor, named.id if named else call.pack)[0].markdown])
+
+
+@_answer.register
+def _stale(call: tools.ListStale, actor: Actor) -> Reply:
+    def titled(found: Any) -> list[str]:
+        return [f"- {item.claim.title} (id {item.id})" for item in found[: call.limit + 1]]
+
+    overdue = resources.as_seen(actor, resources.overdue_resources(actor)[: call.limit + 1])
+    sections = {
+        "Suspect, as what they refer to has changed:": titled(items.suspect_items(actor)),
+        "Not confirmed for long:": titled(items.stale_items(actor)),
+        "Resources past their age limit:": list(map(lines.resource_line, overdue)),
+    }
+    shown = [
+        line for head, rows in sections.items() if rows for line in (head, *_listing(rows, "", call.limit))
+    ]
+    return Reply(shown or ["Nothing is stale."])
+
+
+def _item(actor: Actor, item_id: Any) -> Item:
+    try:
+        return get_or_refuse(items_for_agent(actor), id=str(item_id))
+    except NotFound:
+        raise NotFound(
+            f"There is no item {ascii(str(item_id))[:50]}. Take whole ids from a search."
+        ) from None
+
+
+def _batch(results: Sequence[Result]) -> Reply:
+    """An error only if no entry succeeded."""
+    if not results:
+        raise Invalid("The batch is empty.")
+    return Reply(lines.result_lines(results), is_error=all(result.status == ERROR for result in results))
+
+
+def _listing(rows: Iterable[str], empty: str, most: int = MOST_LISTED) -> list[str]:
+    listed = list(rows)
+    return [*listed[:most], "There are more."] if len(listed) > most else listed or [empty]

@@ -1,0 +1,128 @@
+"""MCP over streamable HTTP. The SDK is slow to import, so the first request with a good token does that."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from importlib import import_module
+from typing import Any, TypeVar
+
+from django.db import DatabaseError, OperationalError, close_old_connections
+from django.utils.datastructures import CaseInsensitiveMapping
+
+from core.access import Actor
+from core.api.authentication import actor_for_headers
+from core.api.problems import problem_response
+from core.errors import Problem, Unavailable
+from gleanwell.mcp import answers
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+PATH = "/mcp"
+LARGEST_REQUEST = 32 * 2**20
+_threads = ThreadPoolExecutor(4, "mcp")
+
+
+class Endpoint:
+    def __init__(self) -> None:
+        self.starting = asyncio.Lock()
+        self.manager: Any = None
+        self.running: asyncio.Task[None] | None = None
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        """Stateless, so that each request is checked, and a revoked token stops working at once."""
+        headers = CaseInsensitiveMapping(
+            {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+        )
+        try:
+            actor = await _in_thread(lambda: _authenticate(headers))
+        except Problem as problem:
+            await _refuse(send, problem)
+            return
+        if not self.manager:
+            await self._start()
+        await self.manager.handle_request({**scope, "actor": actor}, receive, send)
+
+    async def _start(self) -> None:
+        async with self.starting:
+            if self.manager:
+                return
+            # In a thread, so that other requests go on meanwhile.
+            await asyncio.to_thread(import_module, "gleanwell.mcp.server")
+            from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+            from gleanwell.mcp.server import build_server
+
+            manager = StreamableHTTPSessionManager(
+                build_server(_answer),
+                json_response=True,
+                stateless=True,
+                max_request_body_size=LARGEST_REQUEST,
+            )
+            ready = asyncio.Event()
+
+            async def run() -> None:
+                async with manager.run():
+                    ready.set()
+                    await asyncio.Event().wait()
+
+            self.running = asyncio.create_task(run())
+            await ready.wait()
+            self.manager = manager
+
+
+class NotAuthenticated(Problem):
+    status = 401
+    code = "not_authenticated"
+
+
+def _authenticate(headers: Mapping[str, str]) -> Actor:
+    if not (actor := actor_for_headers(headers)):
+        raise NotAuthenticated(
+            "Send Authorization: Bearer TOKEN, with a token that is known and not revoked."
+        )
+    return actor
+
+
+async def _answer(context: Any, name: str, arguments: dict[str, Any]) -> tuple[str, bool]:
+    from gleanwell.mcp.server import client_name
+
+    actor: Actor = context.request.scope["actor"]
+    actor = replace(actor, agent=actor.agent or client_name(context))
+    reply = await _in_thread(lambda: answers.answer(actor, name, arguments))
+    if reply.served:
+        # Once the reply is on its way.
+        asyncio.get_running_loop().call_later(0.005, _threads.submit, _record, actor, reply)
+    return reply.text, reply.is_error
+
+
+def _record(actor: Actor, reply: answers.Reply) -> None:
+    try:
+        reply.record(actor)
+    except DatabaseError as error:
+        logger.error("Could not record what was served: %s", error)
+    finally:
+        close_old_connections()
+
+
+async def _in_thread(work: Callable[[], T]) -> T:
+    def run() -> T:
+        try:
+            return work()
+        except OperationalError as error:
+            logger.error("The database refused a request: %s", error)
+            raise Unavailable("The database is busy, full or down. Try again.") from None
+        finally:
+            close_old_connections()
+
+    return await asyncio.get_running_loop().run_in_executor(_threads, run)
+
+
+async def _refuse(send: Any, problem: Problem) -> None:
+    response = problem_response(problem.status, problem.code, problem.detail)
+    headers = [(name.encode(), value.encode()) for name, value in response.items()]
+    await send({"type": "http.response.start", "status": problem.status, "headers": headers})
+    await send({"type": "http.response.body", "body": response.content})

@@ -1,0 +1,137 @@
+"""Reading command history out of stored traces, behind ingestion and apart from it."""
+
+import time
+from collections import defaultdict
+from itertools import groupby
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.models import Max, Min, Q
+from django.db.models.functions import Left
+
+from core import jobs
+from core.actions.projects import lock_project
+from core.models import Project
+from core.speakers import Kind, Speaker
+from memory import tool_calls
+from memory.models import Bookmark, Command
+from memory.shapes import LONGEST_COMMAND
+from memory.text import clipped
+from memory.tool_calls import Turn
+from traces.actions.writer import writing
+from traces.models import Message
+
+MESSAGES_AT_ONCE = 5000
+CONVERSATIONS_AT_ONCE = 50
+# How far before a new result its call may stand.
+LOOK_BACK = 60
+# The job then makes way for others.
+TURN_SECONDS = 3
+# While messages keep arriving, it runs only this often.
+BUSY_SECONDS = 60
+_TOOLS = (Kind.TOOL_CALL, Kind.TOOL_RESULT, Kind.TOOL_ERROR)
+
+
+class _Watch:
+    newest = 0
+    caught_up_at = time.monotonic()
+
+
+def schedule_deriving() -> None:
+    """Waits for a lull, so that an import or a burst of spans has the database to itself."""
+    newest = _newest()
+    is_quiet, _Watch.newest = newest == _Watch.newest, newest
+    if newest > (Bookmark.objects.values_list("message_id", flat=True).first() or 0):
+        if not is_quiet and time.monotonic() - _Watch.caught_up_at < BUSY_SECONDS:
+            return
+        jobs.enqueue([jobs.new_job(f"{__name__}.HANDLER", "commands", jobs.Priority.BULK)])
+    _Watch.caught_up_at = time.monotonic()
+
+
+def derive_commands(subject: str = "") -> None:
+    newest, deadline = _newest(), time.monotonic() + TURN_SECONDS
+    if connection.vendor != "sqlite":
+        # An upload still under way may hold lower ids. Once each project's lock has been free, they can be read.
+        for project in Project.objects.all():
+            with writing(project, None):
+                pass
+    bookmark, _ = Bookmark.objects.get_or_create(id=1)
+    while bookmark.message_id < newest and time.monotonic() < deadline:
+        after, through = bookmark.message_id, min(bookmark.message_id + MESSAGES_AT_ONCE, newest)
+        new = Message.objects.filter(id__gt=after, id__lte=through, kind__in=_TOOLS)
+        spans = new.values("conversation", "conversation__project").annotate(
+            first=Min("position"), last=Max("position")
+        )
+        by_project = defaultdict(list)
+        for span in spans:
+            by_project[span["conversation__project"]].append(span)
+        for project in Project.objects.filter(id__in=by_project):
+            own = by_project[project.id]
+            for start in range(0, len(own), CONVERSATIONS_AT_ONCE):
+                _derive(project, own[start : start + CONVERSATIONS_AT_ONCE], range(after + 1, through + 1))
+        bookmark.message_id = through
+        bookmark.save()
+
+
+# Nothing to give up: the sweep finds the messages again.
+HANDLER = jobs.Handler(derive_commands, lambda subject, reason: None)
+
+
+def _newest() -> int:
+    return Message.objects.aggregate(newest=Max("id"))["newest"] or 0
+
+
+@transaction.atomic
+def _derive(project: Project, spans: list[Any], new: range) -> None:
+    # So that no purge comes between reading the text and copying it.
+    lock_project(project)
+    nearby = (
+        Q(
+            conversation=one["conversation"],
+            position__range=(one["first"] - LOOK_BACK, one["last"] + LOOK_BACK),
+        )
+        for one in spans
+    )
+    messages = Message.objects.filter(Q(*nearby, _connector=Q.OR)).order_by("conversation", "position")
+    rows = messages.values_list("conversation", "conversation__owner", "id", "speaker", "kind", "written_at")
+    pairs = [
+        (owner_id, call, result)
+        for (_, owner_id), turns in groupby(rows, key=lambda row: row[:2])
+        for exchange in tool_calls.exchanges([Turn(*row[2:]) for row in turns])
+        if any(turn.id in new for pair in exchange for turn in pair if turn)
+        for call, result in exchange
+        # What Gleanwell itself delivered stays out of the history.
+        if call.speaker == Speaker.AGENT and not (result and result.speaker == Speaker.SYSTEM)
+    ]
+    texts = Message.objects.filter(id__in=[call.id for _, call, _ in pairs])
+    calls = {
+        message_id: found
+        for message_id, text in texts.values_list("id", Left("text", 2 * LONGEST_COMMAND))
+        if (found := tool_calls.call_in(text))
+    }
+    pairs = [pair for pair in pairs if pair[1].id in calls]
+    outputs = dict(
+        Message.objects.filter(id__in=[one.id for _, _, one in pairs if one]).values_list("id", "text")
+    )
+    commands = []
+    for owner_id, call, result in pairs:
+        command = Command(project=project, owner_id=owner_id, call_id=call.id, created_at=call.written_at)
+        command.command = clipped(calls[call.id].command, LONGEST_COMMAND)
+        command.folder, command.purpose = calls[call.id].folder[:1000], calls[call.id].purpose[:1000]
+        command.outcome = Command.Outcome.UNKNOWN
+        if result:
+            output = outputs.get(result.id, "")
+            command.result_id, command.output = result.id, clipped(output)
+            command.outcome = tool_calls.outcome_of(result.kind, output)
+            command.duration_ms = tool_calls.duration_of(call, result, output)
+        commands.append(command)
+    # One that has gone to review stays as the reviewer saw it.
+    fixed = set(
+        Command.objects.filter(call__in=calls, attachments__isnull=False).values_list("call", flat=True)
+    )
+    Command.objects.bulk_create(
+        [command for command in commands if command.call_id not in fixed],
+        update_conflicts=True,
+        unique_fields=["call"],
+        update_fields=["result", "outcome", "output", "duration_ms"],
+    )

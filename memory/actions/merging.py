@@ -1,0 +1,139 @@
+"""The job that compares new proposals with other items, as extraction does with its findings."""
+
+import logging
+import time
+import uuid
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Q
+from django.utils import timezone
+
+from core import endpoints, jobs
+from core.access import Actor
+from core.embedded import catalogue
+from core.identities import project_itself
+from core.llm.chat import Chat
+from core.llm.failures import Busy, ModelFailure
+from core.models import Project
+from extraction.actions.matching import match
+from extraction.pipeline.judge import DISTINCT, SHORTLIST, compare
+from knowledge import search
+from knowledge.actions.evidence import link_contradiction
+from knowledge.indexing import Meaning
+from knowledge.models import Item, Relation, Tier
+from memory.models import Origin
+from memory.shapes import SKILL
+from review.actions.drafting import CappedLedger
+from review.actions.withdrawing import archive
+
+logger = logging.getLogger(__name__)
+
+# Fetched, so that a shortlist is left after the proposal itself and the rest of its batch are taken out.
+CANDIDATES = 30
+# The job then makes way for others.
+TURN_SECONDS = 10
+RETRY_SECONDS = 30
+PATIENCE = timedelta(days=2)
+
+
+def schedule(actor: Actor, batch: uuid.UUID) -> None:
+    """A project's batches take turns, so that each meets those before it."""
+    lane = endpoints.EMBEDDED if endpoints.is_embedded(endpoints.DEFAULT) else f"{actor.project.id} proposals"
+    priority = jobs.Priority.LIVE if actor.agent else jobs.Priority.BULK
+    jobs.enqueue([jobs.new_job(f"{__name__}.HANDLER", batch, priority, lane=lane)])
+
+
+def merge_batch(batch: str) -> None:
+    waiting = Origin.objects.filter(batch=uuid.UUID(batch)).select_related("item__claim", "item__project")
+    deadline = time.monotonic() + TURN_SECONDS
+    while origin := waiting.order_by("item__created_at").first():
+        if time.monotonic() > deadline:
+            raise jobs.Later(1)
+        try:
+            _merge(origin.item)
+        except (endpoints.Obstacle, ModelFailure) as failure:
+            may_clear = isinstance(failure, endpoints.Obstacle | Busy)
+            if may_clear and timezone.now() < origin.item.created_at + PATIENCE:
+                raise jobs.Later(getattr(failure, "seconds", RETRY_SECONDS)) from None
+            logger.warning("Item %s was not compared with others. %s", origin.item_id, failure)
+            _finish(origin.item)
+
+
+def give_up(batch: str, reason: str) -> None:
+    Origin.objects.filter(batch=uuid.UUID(batch)).update(batch=None)
+
+
+HANDLER = jobs.Handler(merge_batch, give_up)
+
+
+def _merge(item: Item) -> None:
+    project, wording = item.project, item.claim.wording
+
+    def overtaken() -> bool | None:
+        claim_id = item.claim_id
+        item.refresh_from_db()
+        if (
+            item.tier != Tier.LOCAL
+            or item.status == Item.Status.ARCHIVED
+            or item.review == Item.Review.REJECTED
+        ):
+            return _finish(item)
+        # Under new words it stays due, and is taken up again.
+        return True if item.claim_id != claim_id else None
+
+    def nearest(meaning: Meaning) -> list[Item]:
+        near = search.neighbours(project, item.owner_id, wording.text, meaning, CANDIDATES)
+        allowed = _comparable(item, [one.id for one in near])
+        return [one for one in near if one.id in allowed][:SHORTLIST]
+
+    def join(original: Item) -> bool:
+        """It adds no corroboration: an agent may only be repeating what it was served."""
+        Relation.objects.get_or_create(source=item, target=original, kind=Relation.Kind.DUPLICATES)
+        archive(item, project_itself(project.id), f"It says the same as item {original.id}.")
+        return _finish(item)
+
+    def add(meaning: Meaning, opposed: list[Item]) -> bool:
+        search.remember_meaning(item.claim, meaning)
+        for other in opposed:
+            link_contradiction(item, other)
+        return _finish(item)
+
+    match(
+        project,
+        wording,
+        settled=overtaken,
+        nearest=nearest,
+        judge=lambda statement, others: _judge(project, statement, others),
+        join=join,
+        add=add,
+    )
+
+
+def _comparable(item: Item, ids: list[Any]) -> set[Any]:
+    """Not those that are still to be compared, nor those that its author has already told apart by a link."""
+    others = Item.objects.filter(id__in=ids).exclude(origin__batch__isnull=False)
+    others = others.exclude(id__in=item.relations_out.values("target"))
+    # Joining an item that is not in the queue must not keep this one out of it.
+    reviewed = ~Q(review=Item.Review.UNNOMINATED)
+    own = Q(owner=item.owner_id, status=Item.Status.ACTIVE, goal_version=None)
+    others = others.filter(reviewed | own if item.review == Item.Review.UNNOMINATED else reviewed)
+    if SKILL in item.claim.tags:
+        others = others.filter(type=item.type)
+    return set(others.values_list("id", flat=True))
+
+
+def _judge(project: Project, statement: str, others: Sequence[str]) -> list[str]:
+    is_embedded = endpoints.is_embedded(endpoints.DEFAULT)
+    # The embedded model is downloaded only when a goal needs it.
+    if is_embedded and not catalogue.is_fetched():
+        return [DISTINCT] * len(others)
+    with endpoints.calling(endpoints.DEFAULT) as model:
+        return compare(statement, others, Chat(model, CappedLedger(project, not is_embedded)))
+
+
+def _finish(item: Item) -> bool:
+    Origin.objects.filter(item=item).update(batch=None)
+    Item.objects.filter(id=item.id, nominate_at__isnull=False).update(nominate_at=timezone.now())
+    return True

@@ -1,0 +1,158 @@
+"""The API for resources and command history."""
+
+from uuid import UUID
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core.api.base import ProjectView
+from memory.actions.commands import forget_command, record_commands
+from memory.actions.resources import forget_resource, save_resources
+from memory.api.base import ResultsSerializer, batch_of, show_results
+from memory.models import Command
+from memory.queries import resources
+from memory.queries.commands import commands_for, search_commands
+from memory.shapes import MOST_ENTRIES, CommandRun, Sighting
+
+
+class SnapshotSerializer(serializers.Serializer):
+    uri = serializers.CharField(source="resource.uri")
+    hash = serializers.CharField()
+    text = serializers.CharField()
+    refresh = serializers.CharField()
+    created_at = serializers.DateTimeField()
+
+
+class ResourceSerializer(serializers.Serializer):
+    id = serializers.UUIDField(source="resource.id")
+    uri = serializers.CharField(source="resource.uri")
+    kind = serializers.CharField(help_text="file, url, command or other.")
+    repository = serializers.CharField(source="resource.repository")
+    description = serializers.CharField()
+    refresh = serializers.CharField()
+    hash = serializers.CharField(source="resource.hash")
+    keeps_text = serializers.BooleanField(source="resource.keeps_text", help_text="Or only its hash.")
+    max_age_days = serializers.IntegerField(source="resource.max_age_days")
+    checked_at = serializers.DateTimeField(source="resource.checked_at", allow_null=True)
+    changed_at = serializers.DateTimeField(source="resource.changed_at", allow_null=True)
+    overdue = serializers.BooleanField(source="is_overdue")
+
+
+class WholeResourceSerializer(ResourceSerializer):
+    snapshot = SnapshotSerializer(allow_null=True)
+
+
+class ResourceQuerySerializer(serializers.Serializer):
+    q = serializers.CharField(max_length=1000, default="", allow_blank=True)
+
+
+class SightingsSerializer(serializers.Serializer):
+    resources = batch_of(Sighting)
+    repository = serializers.CharField(
+        max_length=500,
+        allow_blank=True,
+        default=None,
+        help_text="The checkout's remote, or blank. Sending it says that git ignores none of these files."
+        " Without it a file's hash is kept, and its text is not.",
+    )
+
+
+class CommandSerializer(serializers.ModelSerializer):
+    skill_id = serializers.UUIDField(allow_null=True)
+    message_id = serializers.CharField(
+        source="call_id", allow_null=True, help_text="If it was read from a trace."
+    )
+
+    class Meta:
+        model = Command
+        fields = [
+            *("id", "command", "folder", "purpose", "outcome", "duration_ms", "output"),
+            *("skill_id", "message_id", "created_at"),
+        ]
+
+
+class CommandQuerySerializer(ResourceQuerySerializer):
+    outcome = serializers.ChoiceField(Command.Outcome.values, default="", allow_blank=True)
+    limit = serializers.IntegerField(min_value=1, default=20)
+
+
+class CommandRunsSerializer(serializers.Serializer):
+    commands = batch_of(CommandRun)
+
+
+class Resources(ProjectView):
+    @extend_schema(parameters=[ResourceQuerySerializer], responses=ResourceSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        page = self.paginate_queryset(
+            resources.resources_for(self.actor, self.read_query(ResourceQuerySerializer)["q"])
+        )
+        return self.get_paginated_response(
+            ResourceSerializer(resources.as_seen(self.actor, page or []), many=True).data
+        )
+
+    @extend_schema(request=SightingsSerializer, responses={200: ResultsSerializer, 201: ResultsSerializer})
+    def post(self, request: Request) -> Response:
+        """Each is `new`, `unchanged`, `updated`, or `changed`, which makes the items that refer to it suspect."""
+        body = self.read_body(SightingsSerializer)
+        return show_results(save_resources(self.actor, body["resources"], body["repository"]))
+
+
+class OneResource(ProjectView):
+    serializer_class = WholeResourceSerializer
+
+    def get(self, request: Request, id: UUID) -> Response:
+        return self.show(resources.get_resource(self.actor, id=id))
+
+    def delete(self, request: Request, id: UUID) -> Response:
+        """Deletes the caller's snapshots of it, or everyone's for an admin."""
+        forget_resource(self.actor, id)
+        return Response(status=204)
+
+
+class Untracked(ProjectView):
+    @extend_schema(
+        responses=inline_serializer(
+            "Untracked", {"uris": serializers.ListField(child=serializers.CharField())}
+        )
+    )
+    def get(self, request: Request) -> Response:
+        """Paths that items refer to, and that are no resource yet."""
+        return Response({"uris": resources.untracked_files(self.actor)})
+
+
+class Commands(ProjectView):
+    serializer_class = CommandSerializer
+
+    @extend_schema(parameters=[CommandQuerySerializer], responses=CommandSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """Every run, newest first. With `q`, each fitting command once, best first."""
+        query = self.read_query(CommandQuerySerializer)
+        if not query["q"]:
+            commands = commands_for(self.actor)
+            return self.show_page(commands.filter(outcome=query["outcome"]) if query["outcome"] else commands)
+        found = search_commands(self.actor, query["q"], query["outcome"], min(query["limit"], MOST_ENTRIES))
+        return Response({"results": CommandSerializer(found, many=True).data, "next": None})
+
+    @extend_schema(request=CommandRunsSerializer, responses={200: ResultsSerializer, 201: ResultsSerializer})
+    def post(self, request: Request) -> Response:
+        return show_results(record_commands(self.actor, self.read_body(CommandRunsSerializer)["commands"]))
+
+
+class OneCommand(ProjectView):
+    serializer_class = CommandSerializer
+
+    def delete(self, request: Request, id: UUID) -> Response:
+        forget_command(self.actor, id)
+        return Response(status=204)
+
+
+urlpatterns = [
+    path("resources", Resources.as_view()),
+    path("resources/untracked", Untracked.as_view()),
+    path("resources/<uuid:id>", OneResource.as_view()),
+    path("commands", Commands.as_view()),
+    path("commands/<uuid:id>", OneCommand.as_view()),
+]

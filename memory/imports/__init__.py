@@ -1,0 +1,1 @@
+"""Reading what a team already has. Imports no Django."""

@@ -1,0 +1,117 @@
+"""Finding items for an agent, and telling which need another look."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce, Greatest
+from django.utils import timezone
+
+from core.access import Actor
+from knowledge.models import Endorsement, Item, Relation, Tier
+from knowledge.queries import items_for_agent, relations_of
+from knowledge.search import Filters, Match, search, search_with_own
+from knowledge.trust import trust_of
+from memory.models import Attachment, Origin
+from memory.queries.attachments import attachments_on
+from memory.shapes import SKILL
+from packs.cids import entry_cid
+from review.queries import policy_of
+
+Order = Literal["relevance", "recency", "use"]
+# Of a query's matches, this many are put in another order.
+_REORDERED = 50
+_ORDERS = {"relevance": "-rank", "recency": "-claim__created_at", "use": "-uses"}
+
+
+def find_items(
+    actor: Actor,
+    query: str = "",
+    *,
+    tags: Sequence[str] = (),
+    type: str = "",
+    order: Order = "relevance",
+    limit: int = 10,
+    approved_only: bool = False,
+) -> list[Match]:
+    """Approved items and the actor's local ones. With no query, all that the filters leave."""
+    if type == SKILL:
+        type, tags = "procedural", [*tags, SKILL]
+    items = items_for_agent(actor)
+    if query.strip():
+        most = limit if order == "relevance" else max(limit, _REORDERED)
+        matches = (search if approved_only else search_with_own)(
+            actor, query, most, Filters(type=type, tags=tags)
+        )
+        if order == "relevance":
+            return matches
+        items = items.filter(id__in=[match.item.id for match in matches])
+    else:
+        items = items.filter(*map(tagged, tags), **({"type": type} if type else {}))
+        items = items.exclude(tier=Tier.LOCAL) if approved_only else items
+    found = list(in_order(items, order)[:limit])
+    trust = trust_of(found)
+    return [Match(item, 0, trust[item.id]) for item in found]
+
+
+def in_order(items: QuerySet[Item], order: str) -> QuerySet[Item]:
+    if order == "use":
+        counted = Item.objects.filter(id=OuterRef("id")).annotate(uses=Count("servings")).values("uses")
+        items = items.annotate(uses=Subquery(counted))
+    return items.order_by(_ORDERS[order], "-created_at", "id")
+
+
+def tagged(tag: str) -> Q:
+    """With this tag, or one under it. SQLite holds the list as escaped JSON text, and PostgreSQL unescaped."""
+    tag = " ".join(tag.lower().split())
+    openings = {json.dumps(tag, ensure_ascii=escaped)[:-1] for escaped in (True, False)}
+    holding = [Q(claim__tags__icontains=opening + end) for opening in openings for end in '":']
+    return Q(*holding, _connector=Q.OR)
+
+
+def suspect_items(actor: Actor) -> QuerySet[Item]:
+    changed = _dated(actor).exclude(refs_changed_at=None)
+    return changed.filter(refs_changed_at__gt=F("fresh_at")).order_by("refs_changed_at", "id")
+
+
+def stale_items(actor: Actor) -> QuerySet[Item]:
+    """Those that nobody has confirmed within the project's limit, the oldest first."""
+    since = timezone.now() - timedelta(days=policy_of(actor.project.id, Tier.TEAM).stale_after_days)
+    return (
+        _dated(actor)
+        .filter(Q(fresh_at__lt=since), claim__created_at__lt=since)
+        .order_by("claim__created_at", "id")
+    )
+
+
+@dataclass(frozen=True)
+class Context:
+    """What was recorded with an item."""
+
+    item: Item
+    content_hash: str
+    origin: Origin | None
+    relations: list[Relation]
+    attachments: list[Attachment]
+
+
+def context_of(actor: Actor, item: Item) -> Context:
+    return Context(
+        item,
+        entry_cid(item.type, item.claim.title, item.claim.content, item.claim.tags),
+        Origin.objects.filter(item=item).first(),
+        list(relations_of(actor, item).filter(resolved_at=None)[:100]),
+        list(attachments_on(actor, item)),
+    )
+
+
+def _dated(actor: Actor) -> QuerySet[Item]:
+    confirmations = Endorsement.objects.filter(
+        item=OuterRef("id"), publication=None, verdict=Endorsement.Verdict.CORROBORATE
+    )
+    latest = Subquery(confirmations.order_by("-issued_at").values("issued_at")[:1])
+    fresh_at = Greatest("claim__created_at", Coalesce(latest, "claim__created_at"))
+    return items_for_agent(actor).annotate(fresh_at=fresh_at)

@@ -1,0 +1,45 @@
+"""The tags in use, with what they stand for."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from django.db.models import F, Q, QuerySet
+
+from core.access import Actor
+from knowledge.index.labels import TAG, labels_of
+from knowledge.models import Tier
+from knowledge.queries import items_for_agent
+from knowledge.search import tag_inventory
+from memory.models import Tag
+
+
+@dataclass(frozen=True)
+class Usage:
+    name: str
+    description: str
+    # Items with this tag or one under it: approved ones, and the reader's local ones.
+    approved: int
+    local: int
+
+
+def descriptions_for(actor: Actor) -> QuerySet[Tag]:
+    return actor.project.tags.filter(Q(owner=None) | Q(owner=actor.user))
+
+
+def tags_for(actor: Actor, under: str = "", order: str = "name") -> list[Usage]:
+    approved = dict(tag_inventory(actor))
+    own = items_for_agent(actor).filter(tier=Tier.LOCAL).values_list("claim__tags", flat=True)
+    local = Counter(
+        label.removeprefix(TAG) for tags in own for label in labels_of("", "", tags) if label.startswith(TAG)
+    )
+    # The team's description comes last, and wins.
+    described = dict(
+        descriptions_for(actor).order_by(F("owner").asc(nulls_last=True)).values_list("name", "description")
+    )
+    names = sorted({*approved, *local, *described}, key=lambda name: name.split(":"))
+    found = [
+        Usage(name, described.get(name, ""), approved.get(name, 0), local[name])
+        for name in names
+        if not under or f"{name}:".startswith(f"{under.lower()}:")
+    ]
+    return sorted(found, key=lambda tag: -tag.approved - tag.local) if order == "use" else found
