@@ -10,6 +10,7 @@ from core.access import nominates_automatically
 from core.llm.chat import Chat
 from core.speakers import Speaker
 from extraction.actions.matching import match, original_of
+from extraction.interruptions import start_again_if_overtaken
 from extraction.models import Run
 from extraction.pipeline.judge import SHORTLIST, compare
 from extraction.pipeline.shapes import Finding
@@ -33,6 +34,7 @@ def file_finding(run: Run, finding: Finding, chat: Chat) -> Filed:
     wording = clean_wording(finding.title[:LONGEST_TITLE], finding.content[:LONGEST_CONTENT])
 
     def join_known() -> Filed | None:
+        start_again_if_overtaken(run)
         known = _known_item(run, finding, wording)
         return _join(run, finding, original_of(known)) if known else None
 

@@ -176,7 +176,7 @@ def test_a_backfill_ends_although_a_waiting_conversation_was_purged(admin, model
 
 
 @pytest.mark.parametrize("dry", [False, True])
-@pytest.mark.parametrize("step", ["_send", "_outcome"])
+@pytest.mark.parametrize("step", ["_send", "extract", "_outcome"])
 @pytest.mark.parametrize("target", ["items", "conversations"])
 def test_a_run_under_way_does_not_write_back_what_is_purged(
     target, step, dry, item, goal, admin, monkeypatch, caplog
