@@ -138,6 +138,12 @@ def test_queued_notifications_and_withdrawn_drafts_are_left_out():
     assert read(notification, queue("remove"), queue("enqueue", "a draft", 1), queue("popAll")) == []
 
 
+def test_the_sentence_after_a_notification_is_not_a_persons():
+    text = "<task-notification>\n<status>done</status>\n</task-notification>\nRead the output file: /tmp/b1"
+    assert told(claude("user", text)) == [f"system: {text}"]
+    assert read(queue("enqueue", text), queue("remove")) == []
+
+
 def test_a_failed_tool_is_marked():
     assert told(claude_result("Exit code 2", is_error=True)) == ["tool tool_error: Exit code 2"]
 

@@ -26,6 +26,8 @@ def opencode(*turns, **session):
     "text",
     [
         "<environment_context>\n<cwd>/app</cwd>\n</environment_context>",
+        "# AGENTS.md instructions\n\n<INSTRUCTIONS>Use tabs</INSTRUCTIONS>",
+        "Warning: apply_patch was requested via shell. Use the apply_patch tool instead of exec_command.",
         "<some_later_context>x</some_later_context>",
         "# AGENTS.md instructions for /app\n\n<INSTRUCTIONS>Use tabs</INSTRUCTIONS>",
     ],
