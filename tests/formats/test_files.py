@@ -70,9 +70,7 @@ def test_the_sample_files_read_as_expected(shared_data):
         def speakers(text, messages=messages):
             return {message.speaker for message in messages if text in message.text}
 
-        # One sample's notes allow either of two counts.
-        counts = (7, 8) if "7 or 8" in sample["notes"] else (sample["conversations"],)
-        assert len({one.external_id for one in conversations}) in counts, sample["path"]
+        assert len({one.external_id for one in conversations}) == sample["conversations"], sample["path"]
         for expected in sample["expect"]:
             assert SPEAKERS[expected["role"]] in speakers(expected["text"]), (sample["path"], expected)
         for text in sample.get("human_in_tool_result", []):

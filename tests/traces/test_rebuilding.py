@@ -265,3 +265,18 @@ def test_a_trace_of_ten_thousand_spans_is_one_conversation(admin):
     send(admin, *(span(f"s{n}", tool("read", {"line": n}, f"text {n}"), at=2 * n) for n in range(10_000)))
     assert Conversation.objects.get().message_count == 20_000
     assert Message.objects.get(position=19_999).text == "text 9999"
+
+
+def test_an_object_from_the_vercel_sdk_is_stored_once(admin):
+    answer = '{\n  "city": "Oslo"\n}'
+    outer = {"ai.prompt": '{"prompt": "Name a city"}', "ai.response.object": '{"city":"Oslo"}'}
+    inner = {
+        "ai.prompt.messages": '[{"role": "user", "content": "Name a city"}]',
+        "ai.response.object": answer,
+    }
+    send(
+        admin,
+        span("ai.generateObject", outer, until=3),
+        span("ai.generateObject.doGenerate", inner, parent="ai.generateObject", at=1),
+    )
+    assert texts(admin) == ["Name a city", answer]

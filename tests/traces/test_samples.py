@@ -35,8 +35,7 @@ def test_recorded_traces_read_the_same_by_upload_and_by_post(db, samples):
         post(uploader, body)
         assert found == stored(uploader), entry["path"]
 
-        # The Vercel sample's notes allow one more: its parent and child spans have different trace ids.
-        assert len(found) - entry["conversations"] in ((0, 1) if "7 or 8" in entry["notes"] else (0,))
+        assert len(found) == entry["conversations"], entry["path"]
         messages = [message for conversation in found.values() for message in conversation]
         for expected in entry["expect"]:
             assert any(

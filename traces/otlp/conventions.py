@@ -66,7 +66,8 @@ def vercel(span: Span) -> Content | None:
         returned = _json(first(attributes, "ai.toolCall.result", "ai.toolCall.output"))
         return tool_use("vercel", attributes["ai.toolCall.name"], given, returned, span.failed)
     is_model = "ai.prompt.messages" in attributes or operation.endswith((".doGenerate", ".doStream"))
-    if not is_model and "ai.prompt" not in attributes:
+    # The span around a call for an object only repeats its child, with the JSON written another way.
+    if not is_model and ("ai.prompt" not in attributes or "ai.response.object" in attributes):
         return None
     reply = {
         "role": "assistant",
