@@ -1,6 +1,7 @@
 """Makes what was parsed fit to store: redacted, storable and within the limits."""
 
 from dataclasses import replace
+from functools import lru_cache
 from hashlib import sha256
 
 from core.redaction import redact
@@ -13,7 +14,7 @@ from traces.shapes import ParsedConversation, ParsedMessage
 def clean(conversation: ParsedConversation) -> ParsedConversation:
     messages = [_message(message) for message in conversation.messages]
     return ParsedConversation(
-        name_within(conversation.external_id, limits.EXTERNAL_ID_CHARACTERS),
+        clean_id(conversation.external_id),
         label(conversation.source, limits.SOURCE_CHARACTERS),
         messages,
         label(conversation.title, limits.TITLE_CHARACTERS) or title_of(messages),
@@ -24,24 +25,39 @@ def clean_text(text: str) -> str:
     return limits.cut(redact(text))
 
 
+def clean_id(external_id: str) -> str:
+    """Some applications name a session by its token. Such an id gives way to its digest."""
+    name = _within(external_id, limits.EXTERNAL_ID_CHARACTERS)
+    return f"redacted~{_digest(external_id)}" if _holds_secret(name) else name
+
+
 def label(text: str, longest: int) -> str:
     """One line for people to read."""
     line = " ".join(redact(text).split())
     return line if len(line) <= longest else line[: longest - 1] + "…"
 
 
-def name_within(name: str, longest: int) -> str:
+@lru_cache(maxsize=4096)
+def _holds_secret(name: str) -> bool:
+    return redact(name) != name
+
+
+def _within(name: str, longest: int) -> str:
     """Names that differ still differ afterwards."""
     if len(name) <= longest and storable(name) == name:
         return name
-    return f"{storable(name)[: longest - 17]}~{sha256(ascii(name).encode()).hexdigest()[:16]}"
+    return f"{storable(name)[: longest - 17]}~{_digest(name)}"
+
+
+def _digest(name: str) -> str:
+    return sha256(ascii(name).encode()).hexdigest()[:16]
 
 
 def _message(message: ParsedMessage) -> ParsedMessage:
     return replace(
         message,
         text=clean_text(message.text),
-        key=name_within(message.key, limits.KEY_CHARACTERS),
-        trace_id=name_within(message.trace_id, limits.SPAN_ID_CHARACTERS),
-        span_id=name_within(message.span_id, limits.SPAN_ID_CHARACTERS),
+        key=_within(message.key, limits.KEY_CHARACTERS),
+        trace_id=_within(message.trace_id, limits.SPAN_ID_CHARACTERS),
+        span_id=_within(message.span_id, limits.SPAN_ID_CHARACTERS),
     )

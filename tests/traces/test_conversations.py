@@ -12,7 +12,7 @@ from core.speakers import Speaker
 from tests.people import Person
 from tests.traces.spans import calls, hex_id, post, send, stored, texts, traces, turns
 from traces import history, keys, limits
-from traces.models import Conversation
+from traces.models import Conversation, Trace
 from traces.shapes import ParsedMessage
 from traces.views import door
 
@@ -189,3 +189,11 @@ def test_senders_at_once_store_each_message_once(transactional_db):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(sends, range(24)))
     assert stored(senders[0], "text") == {name: [(text,) for text in CHAT] for name in "cs"}
+
+
+def test_a_secret_that_names_a_conversation_is_not_stored_and_still_names_it(admin):
+    for name in (SECRET, SECRET, SECRET + "2"):
+        admin.api.post("/api/v1/conversations", chat(turns("Hi"), name), format="json")
+    send(admin, *calls(["Bye", "Bye"], session=SECRET))
+    assert [len(messages) for messages in stored(admin).values()] == [3, 1]
+    assert SECRET not in str([*Conversation.objects.values(), *Trace.objects.values()])

@@ -5,8 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from core.speakers import Kind, Speaker
-from traces import echoes, limits
-from traces.cleaning import name_within
+from traces import echoes
+from traces.cleaning import clean_id
 from traces.loose import as_id, as_text, first, unwrap
 from traces.otlp import conventions, events
 from traces.otlp.conventions import Content
@@ -90,7 +90,7 @@ class Reading:
         session = as_id(
             first(span.attributes, *SESSION_ATTRIBUTES) or first(span.resource, *SESSION_ATTRIBUTES)
         )
-        session = name_within(session, limits.EXTERNAL_ID_CHARACTERS)
+        session = clean_id(session)
         if session and span.trace_id:
             self.sessions.setdefault(span.trace_id, session)
         try:
