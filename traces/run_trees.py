@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import reduce
 from typing import Any, Literal
 
 from core.speakers import Kind, Speaker
@@ -42,7 +43,17 @@ def conversations(source: str, runs: Iterable[Run]) -> Iterator[ParsedConversati
         session_id = next((run.session_id for run in members if run.session_id), trace_id)
         sessions[session_id].append(_trace(members))
     for session_id, histories in sessions.items():
-        yield ParsedConversation(session_id, source, history.merge(histories))
+        yield ParsedConversation(session_id, source, reduce(_with_trace, histories, list[ParsedMessage]()))
+
+
+def _with_trace(earlier: list[ParsedMessage], trace: list[ParsedMessage]) -> list[ParsedMessage]:
+    """A request that was sent with no history repeats nothing, whatever its words, unless it is a retry."""
+    prompts = history.count_prompts(trace)
+    requests = [at for at, message in enumerate(trace) if message.speaker is Speaker.HUMAN]
+    if requests != [prompts] or not _ends_in_answer(earlier):
+        return history.merge([earlier, trace])
+    known = {message.text for message in earlier if message.speaker is Speaker.SYSTEM}
+    return [*earlier, *(one for one in trace[:prompts] if one.text not in known), *trace[prompts:]]
 
 
 def _trace(runs: list[Run]) -> list[ParsedMessage]:

@@ -174,6 +174,18 @@ def test_the_traces_of_a_session_are_one_conversation_and_yes_twice_is_two_messa
     ]
 
 
+def test_a_request_sent_without_history_is_new_unless_the_last_one_failed():
+    def run(number, answer):
+        outputs = {"outputs": {"output": answer}} if answer else {}
+        inputs = {"messages": [{"role": "system", "content": "Be brief"}, *chat("yes")]}
+        return {"id": number, "run_type": "llm", "inputs": inputs, "metadata": {"thread_id": "a"}, **outputs}
+
+    assert told(run(1, "Sure?"), run(2, None), run(3, "Done")) == [
+        "system: Be brief",
+        *("human: yes", "agent: Sure?", "human: yes", "agent: Done"),
+    ]
+
+
 def test_a_langsmith_thread_is_in_the_metadata_and_not_in_session_id():
     run = {"id": "r", "run_type": "llm", "session_id": "project", "inputs": {"messages": chat("Hi")}}
     assert ids(run) == ["r"]
