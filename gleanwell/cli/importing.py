@@ -41,7 +41,10 @@ class Report:
         for path, reason in self.failed.items():
             by_reason.setdefault(reason, []).append(path)
         for reason, paths in by_reason.items():
-            warn("".join(f"{path}\n" for path in paths[:-1]) + f"{paths[-1]}: {reason}")
+            if len(paths) == 1:
+                warn(f"{paths[0]}: {reason}")
+            else:
+                warn(f"{len(paths)} files failed. {reason}" + "".join(f"\n  {path}" for path in paths))
         for path in self.empty:
             warn(f"{path}: holds no message text.")
         if self.purged:

@@ -133,3 +133,13 @@ def test_every_file_that_was_not_stored_is_reported(machine, recorder, status, f
     result = imported(machine, machine.write("a.jsonl", LEAKY), machine.write("b.jsonl", LEAKY))
     assert len(result["failed"]) == failures
     assert ("Refused" if status else "Could not reach") in result["failed"][0]["reason"]
+
+
+def test_other_json_in_a_folder_is_named_under_its_reason_and_the_rest_is_sent(machine, recorder):
+    recorder.listen()
+    others = [machine.write(f"all/{name}", b'{"id": 1}\n') for name in ("labels.jsonl", "manifest.json")]
+    machine.write("all/sessions/1.jsonl", lines(claude("user", "Go")))
+    done = machine.run("traces", "import", machine.home / "all")
+    heading, *named = done.stderr.splitlines()
+    assert heading.startswith("2 files failed. Not a transcript")
+    assert (named, recorder.texts, done.returncode) == ([f"  {path}" for path in others], ["Go"], 1)
