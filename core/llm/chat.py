@@ -186,6 +186,9 @@ def _client(base_url: str, api_key: str, timeout: float) -> openai.OpenAI:
 
 
 def _reply(completion: Any, messages: list[dict[str, str]]) -> Reply:
+    # A gateway that has already sent its 200 reports its provider's failure in the body.
+    if isinstance(completion, dict) and completion.get("error"):
+        raise Busy("The model's endpoint answered with an error in place of a completion.")
     try:
         choice = completion["choices"][0]
         content = choice["message"].get("content") or ""

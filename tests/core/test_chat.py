@@ -124,3 +124,9 @@ def test_content_that_comes_in_parts_is_read(fake):
     parts = [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": '{"ok": true}'}]
     fake.script = [Answer(fields={"choices": [{"message": {"content": parts}}]})]
     assert ask(model_at(fake)) == {"ok": True}
+
+
+def test_an_error_inside_a_200_is_worth_another_try(fake):
+    fake.respond = Answer(fields={"choices": [], "error": {"code": 502, "message": "Provider is down"}})
+    with pytest.raises(Busy):
+        ask(model_at(fake))
