@@ -102,6 +102,11 @@ class Run(Record):
             models.Index(
                 fields=["goal", "status"], condition=Q(status__in=["waiting", "failed"]), name="open_runs"
             ),
+            # SQLite cannot tell when the one above applies.
+            models.Index(fields=["goal", "created_at"], condition=Q(status="failed"), name="failed_runs"),
+            models.Index(
+                fields=["goal", "created_at"], condition=Q(status="waiting") & ~Q(code=""), name="held_runs"
+            ),
         ]
 
     @property

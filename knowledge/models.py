@@ -95,7 +95,7 @@ class Item(Record):
                 for name, condition in SHELVES.items()
             ),
             models.Index(
-                fields=["project", "owner", "-rank", "created_at", "id"],
+                fields=["project", "-rank", "created_at", "id"],
                 condition=Q(review="unnominated", status="active", purged_at=None),
                 name="unnominated_items",
             ),
@@ -294,6 +294,9 @@ class Relation(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["source", "target", "kind"], name="one_relation")]
+        indexes = [
+            models.Index(fields=["id"], condition=Q(kind="contradicts", resolved_at=None), name="unsettled")
+        ]
 
 
 class Embedding(models.Model):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import F, Q, QuerySet, Window
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Window
 from django.db.models.functions import RowNumber
 
 from core.access import Actor, get_or_refuse
@@ -77,8 +77,11 @@ def open_flags_on(actor: Actor, items: Sequence[Item]) -> dict[Any, list[Endorse
 
 
 def relations_of(actor: Actor, item: Item) -> QuerySet[Relation]:
-    visible = items_for(actor, as_admin=False).values("id")
-    links = Relation.objects.filter(Q(source=item, target__in=visible) | Q(target=item, source__in=visible))
+    visible = items_for(actor, as_admin=False)
+    links = Relation.objects.filter(
+        Q(source=item) | Q(target=item),
+        *(Exists(visible.filter(id=OuterRef(end))) for end in ("source", "target")),
+    )
     return links.select_related("source__claim", "target__claim").order_by("id")
 
 
@@ -132,15 +135,13 @@ def setting_of(actor: Actor, evidence: Evidence) -> Setting | None:
 def conflicts_of(actor: Actor, item: Item) -> QuerySet[Item]:
     """The items still standing that contradict this one, until a reviewer settles it."""
     links = Relation.objects.filter(kind=Relation.Kind.CONTRADICTS, resolved_at=None)
-    linked = Q(id__in=links.filter(source=item).values("target")) | Q(
-        id__in=links.filter(target=item).values("source")
-    )
+    linked = links.filter(source=item).values("target").union(links.filter(target=item).values("source"))
     standing = (
         items_for(actor, as_admin=False)
         .filter(status=Item.Status.ACTIVE)
         .exclude(review=Item.Review.REJECTED)
     )
-    return standing.filter(linked)
+    return standing.filter(id__in=linked)
 
 
 @dataclass(frozen=True)

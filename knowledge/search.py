@@ -99,8 +99,10 @@ def neighbours(project: Project, owner_id: int | None, text: str, meaning: Meani
 
 
 def alike(item: Item, items: QuerySet[Item], limit: int) -> list[tuple[Item, float]]:
-    """Those of its nearest that are among `items`, with their scores. No model is called."""
-    index = catch_up(item.project)
+    """Those of its nearest that are among `items`, with their scores. No endpoint is called."""
+    index = index_of(item.project_id)
+    # An item that was edited a moment ago is often the very one, so it needs its vector now.
+    index.catch_up()
     model = index.model
     stored = Embedding.objects.filter(claim=item.claim_id, model=model.name).first()
     with index.comparing((model, vectors.unpack(stored.vector) if stored else None)) as vector:

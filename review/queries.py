@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from core.access import Actor, get_or_refuse
 from core.errors import Forbidden
@@ -19,6 +19,12 @@ def promotions_for(actor: Actor) -> QuerySet[Promotion]:
     if actor.can(Ability.REVIEW):
         return promotions
     return promotions.filter(Q(proposer=actor.user) | Q(item__owner=actor.user))
+
+
+def promotions_with(actor: Actor, **lookup: Any) -> QuerySet[Promotion]:
+    """A few, found by `lookup` first. Given the project too, SQLite would walk all of that project's."""
+    is_visible = Exists(promotions_for(actor).filter(id=OuterRef("id")))
+    return Promotion.objects.filter(is_visible, **lookup).select_related("claim__author", "item__claim")
 
 
 def with_verdicts(promotions: QuerySet[Promotion]) -> QuerySet[Promotion]:
@@ -43,7 +49,7 @@ def items_to_nominate(actor: Actor) -> QuerySet[Item]:
 
 
 def count_to_nominate(actor: Actor) -> int:
-    return items_to_nominate(actor).order_by().values("id")[: MOST_COUNTED + 1].count()
+    return items_to_nominate(actor).values("id")[: MOST_COUNTED + 1].count()
 
 
 def disputed_items(actor: Actor) -> QuerySet[Item]:
@@ -59,7 +65,8 @@ def disputed_items(actor: Actor) -> QuerySet[Item]:
     )
     flagged = Endorsement.objects.open_flags().values("item")
     disputed = flagged.union(clashes.values("source"), clashes.values("target"))
-    return served.filter(id__in=disputed).order_by("created_at", "id")
+    # By a time that has no index, or SQLite would walk that index through every item.
+    return served.filter(id__in=disputed).order_by("updated_at", "id")
 
 
 def is_disputed(item: Item) -> bool:

@@ -5,6 +5,7 @@ from urllib.parse import parse_qsl, urlsplit
 from django.urls import resolve
 
 from core.models import User
+from knowledge.models import Evidence
 from tests.people import settle
 
 # Parameters that make another page of the same address.
@@ -18,10 +19,13 @@ def furnish(admin, teammate, odd=""):
     admin.patch(f"goals/{goal}", {"instruction": f"Keep the team's lasting rules. {odd}"})
     teammate.page("settings/auto-nominate", {"on": "yes"})
     teammate.say(
-        f"Add a date picker. {odd}", "I ran npm install.", f"No, always use pnpm here {odd[:3]}.", "Redone."
+        f"Add a date picker. {odd}", "I ran npm install.", f"No, always use pnpm here. {odd}", "Redone."
     )
-    admin.say(f"Never log card numbers {odd[:3]}. {odd}", f"Understood. {odd}", name=f"payments {odd}")
+    admin.say(f"Never log card numbers. {odd}", f"Understood. {odd}", name=f"payments {odd}")
     settle()
+    # The scripted model would end its quote before any markup.
+    for evidence in Evidence.objects.all():
+        Evidence.objects.filter(id=evidence.id).update(quote=evidence.message.text[evidence.start :])
 
     def propose(title, content, approved=True):
         item = teammate.write(f"{content} {odd}", f"{title} {odd}", tags=["tooling", odd.strip() or "ci"])

@@ -8,6 +8,7 @@ import re
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 import httpx2
 from django.db.models import Count, Exists, Min, OuterRef, QuerySet
@@ -63,13 +64,13 @@ def schedule_digests() -> None:
 
 
 def send_if_due(subject: str) -> None:
-    if digest := _due().filter(project=subject.split()[0]).first():
+    if digest := _due().filter(project=UUID(subject.split()[0])).first():
         with suppress(Unavailable):
             _send(digest)
 
 
 def give_up(subject: str, reason: str) -> None:
-    Digest.objects.filter(project=subject.split()[0]).update(
+    Digest.objects.filter(project=UUID(subject.split()[0])).update(
         problem=reason, due_at=timezone.now() + RETRY_AFTER
     )
 

@@ -72,7 +72,12 @@ def from_verdicts(client: Client, goal_id: str, limit: int) -> Answers:
             for one, item, said in decided
             if item["review"] == "approved"
         ],
-        {said["message_id"] for _, item, said in decided if item["review"] == "rejected"},
+        # One that was merged into another is archived, and was not wrong.
+        {
+            said["message_id"]
+            for _, item, said in decided
+            if (item["review"], item["status"]) == ("rejected", "active")
+        },
     )
 
 

@@ -11,7 +11,7 @@ from knowledge.models import Evidence
 
 register = template.Library()
 
-AROUND_A_QUOTE = 400
+AROUND_A_QUOTE = 300
 SPEAKERS = {"human": "Person", "agent": "Agent", "tool": "Tool", "system": "System"}
 
 

@@ -80,7 +80,7 @@ def relate(actor: Actor, item_id: Any, kind: str, other_id: Any) -> Relation:
 def carry_out_supersessions(actor: Actor, item: Item) -> None:
     """Those proposed with an item that the actor has just approved."""
     for link in item.relations_out.filter(kind=Relation.Kind.WOULD_SUPERSEDE).select_related("target"):
-        if link.target.is_served:
+        if link.target.status == Item.Status.ACTIVE and may_manage(actor, link.target):
             supersede(actor, item.id, link.target_id)
         link.delete()
 

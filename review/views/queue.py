@@ -27,7 +27,7 @@ from review.commons.screening import private_details
 from review.forms import valid
 from review.models import Adoption, Promotion
 from review.placing import values_of
-from review.queries import get_promotion, has_decided, is_barred_from, promotions_for, queue_for
+from review.queries import get_promotion, has_decided, is_barred_from, promotions_for, promotions_with
 
 LISTED = 40
 PANELS = ("edit", "reject", "merge")
@@ -48,7 +48,7 @@ class PicksForm(forms.Form):
     pick = forms.Field(required=False)
 
     def clean_pick(self) -> list[UUID]:
-        return [forms.UUIDField().clean(one) for one in self.cleaned_data["pick"][:LISTED]]
+        return list(dict.fromkeys(forms.UUIDField().clean(one) for one in self.cleaned_data["pick"][:LISTED]))
 
 
 @project_page
@@ -67,9 +67,9 @@ def chosen(request: PageRequest) -> HttpResponse:
     """The ticked items in full, so that a bulk decision too is on words that were shown."""
     request.actor.require(Ability.REVIEW)
     picks = valid(PicksForm({"pick": request.GET.getlist("pick")}))["pick"]
-    return show_queue(
-        request, chosen=list(listing.with_conflicts(queue_for(request.actor)).filter(id__in=picks))
-    )
+    picked = listing.with_conflicts(promotions_with(request.actor, id__in=picks)).in_bulk()
+    still = [picked[one] for one in picks if one in picked and picked[one].status == Promotion.Status.PENDING]
+    return show_queue(request, chosen=still)
 
 
 @project_page
@@ -102,11 +102,11 @@ def show_queue(
     )
     filters = {name: asked[name] for name in ("goal", "tag", "source") if asked[name]}
     pending = listing.narrowed(actor, tier, **filters)
-    is_open = at and at.status == Promotion.Status.PENDING and not onward
-    shown = None if chosen else at if is_open else _next_to_decide(request, pending, at)
-
     start = asked["start"] and promotions_for(actor).filter(id=asked["start"]).first()
     rows = _rows_from(pending, start)
+    shown = at if at and at.status == Promotion.Status.PENDING and not onward else None
+    if not (shown or chosen) and (rows or start):
+        shown = _next_to_decide(request, pending, at)
     if shown and shown not in rows[:LISTED]:
         start, rows = shown, _rows_from(pending, shown)
     selection = filters | ({"tier": tier} if tier == Tier.COMMONS else {})
@@ -180,8 +180,12 @@ def _open(
     their_quotes = evidence_for(actor, rivals, as_admin=False)
     place = rows.index(shown) if shown in rows else -1
     # An edit that was undone is offered again, as it is usually undone to be mended.
-    undone = shown.verdicts.filter(reviewer=actor.user, is_edit=True, retraction__isnull=False).last()
-    form = WordingForm.of(undone.claim if undone else shown.claim)
+    undone = [
+        one
+        for one in shown.verdicts.all()
+        if one.is_edit and one.retraction and one.reviewer_id == actor.user.id
+    ]
+    form = WordingForm.of(undone[-1].claim if undone else shown.claim)
     context = {
         "shown": shown,
         "panel": request.GET["panel"] if request.GET.get("panel") in PANELS else "decide",

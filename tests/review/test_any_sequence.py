@@ -6,13 +6,16 @@ The machine keeps its own account of who was told that their approval of which w
 import random
 import uuid
 from collections import Counter, defaultdict
+from contextlib import suppress
 
 from django.db import transaction
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
+from core.errors import Conflict
 from knowledge.models import Item
+from review.actions.undoing import undo, undoable
 from review.models import Promotion
 from tests.people import Person, settle
 
@@ -32,11 +35,12 @@ TIERS = st.sampled_from(["team", "commons"])
 
 
 def round_of_verdicts(seed):
-    """Who, on which promotion, and whether they reject, edit or are an agent. Hypothesis alone repeats itself."""
+    """Who, on which promotion, and whether they reject, edit, are an agent or undo. Hypothesis alone repeats itself."""
     chance = random.Random(seed)
     voters = chance.choices([*REVIEWERS * 3, *ROLES], k=5)
     return [
-        (who, chance.randrange(3), *(chance.random() < odds for odds in (0.07, 0.3, 0.1))) for who in voters
+        (who, chance.randrange(3), *(chance.random() < odds for odds in (0.07, 0.3, 0.1, 0.15)))
+        for who in voters
     ]
 
 
@@ -137,7 +141,7 @@ class Gate(RuleBasedStateMachine):
 
     @rule(votes=votes)
     def decide(self, votes):
-        for who, number, rejects, edits, agent in votes:
+        for who, number, rejects, edits, agent, undoes in votes:
             known = Promotion.objects.order_by("created_at").values_list("id", flat=True)
             if not (promotions := list(known.filter(status="pending") or known)):
                 return
@@ -151,6 +155,17 @@ class Gate(RuleBasedStateMachine):
                     self.rejected.add(reply["id"])
                 elif self.authors.get(reply["content"]) != who:
                     self.approvers[reply["id"], reply["content"]].add(who)
+                if undoes:
+                    self.undo(who)
+
+    @rule(who=st.sampled_from(REVIEWERS))
+    def undo(self, who):
+        if last := undoable(actor := self.people[who].actor).first():
+            with suppress(Conflict):
+                undo(actor, last.batch)
+                self.reached["undone"] += 1
+                self.approvers[str(last.promotion_id), last.claim.content].discard(who)
+                self.rejected.discard(str(last.promotion_id))
 
     def earned(self, item, tier, content):
         for promotion in item.promotions.all():
@@ -194,4 +209,4 @@ def test_no_sequence_of_calls_raises_a_tier_without_its_verdicts(db, model, monk
         suppress_health_check=list(HealthCheck),
     )
     run_state_machine_as_test(machine, settings=limits)
-    assert {("team", 1), ("team", 2), ("commons", 1), "automatic"} <= reached.keys(), reached
+    assert {("team", 1), ("team", 2), ("commons", 1), "automatic", "undone"} <= reached.keys(), reached

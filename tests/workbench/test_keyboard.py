@@ -102,7 +102,7 @@ def test_keys_pressed_before_the_next_item_shows_decide_nothing_and_say_so(page_
     # A key in the very instant that an item appears.
     page.evaluate("""new MutationObserver((_, watcher) => {
       watcher.disconnect();
-      document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "a", bubbles: true }));
+      setTimeout(() => document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "a", bubbles: true })));
     }).observe(document.getElementById("queue"), { childList: true })""")
     press(page, "j", then="four")
     expect(page.get_by_role("status")).to_contain_text("That decision came before")

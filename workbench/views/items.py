@@ -33,7 +33,7 @@ from review.actions.withdrawing import withdraw_from_commons
 from review.commons.queries import entries
 from review.forms import OpinionForm, valid
 from review.models import Adoption, Promotion
-from review.queries import promotions_for, with_verdicts
+from review.queries import promotions_with, with_verdicts
 from workbench.purge.plans import may_purge
 
 MOST_TAGGED = 1000
@@ -87,17 +87,21 @@ def item(request: PageRequest, id: UUID) -> HttpResponse:
             nominate(actor, id, request.POST.get("tier", ""))
         return go_to(request, "item", id)
     shown = get_item(actor, id)
-    promotions = promotions_for(actor) if actor.can(Ability.CONTRIBUTE) else Promotion.objects.none()
+    promotions = []
+    if actor.can(Ability.CONTRIBUTE):
+        promotions = list(with_verdicts(promotions_with(actor, item=shown)).order_by("-created_at"))
     entry = entries().filter(item=shown).first()
     context = {
         "item": shown,
         "grounds": grounds_of(actor, shown),
         "claims": claims_for(actor, shown),
-        "pending": promotions.filter(item=shown, status=Promotion.Status.PENDING).first(),
-        "promotions": with_verdicts(promotions).filter(item=shown).order_by("-created_at"),
+        "pending": next((one for one in promotions if one.status == Promotion.Status.PENDING), None),
+        "promotions": promotions,
         "trust": trust_of([shown])[shown.id],
         "endorsements": endorsements_for(actor, shown).order_by("-issued_at")[:ROWS_A_PAGE],
-        "successions": relations_of(actor, shown).filter(kind=Relation.Kind.SUPERSEDES, resolved_at=None),
+        "successions": relations_of(actor, shown).filter(
+            kind__in=[Relation.Kind.SUPERSEDES, Relation.Kind.DUPLICATES], resolved_at=None
+        ),
         "retirement": shown.claim.retirements.filter(lifted_at=None).select_related("key__user").last(),
         "entry": entry,
         "entry_trust": entry and commons_trust_of([entry])[entry.id],
