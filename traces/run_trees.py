@@ -50,7 +50,8 @@ def _with_trace(earlier: list[ParsedMessage], trace: list[ParsedMessage]) -> lis
     """A request that was sent with no history repeats nothing, whatever its words, unless it is a retry."""
     prompts = history.count_prompts(trace)
     requests = [at for at, message in enumerate(trace) if message.speaker is Speaker.HUMAN]
-    if requests != [prompts] or not _ends_in_answer(earlier):
+    is_answered = _ends_in_answer(earlier) and all(one.text != earlier[-1].text for one in trace[:-1])
+    if requests != [prompts] or not is_answered:
         return history.merge([earlier, trace])
     known = {message.text for message in earlier if message.speaker is Speaker.SYSTEM}
     return [*earlier, *(one for one in trace[:prompts] if one.text not in known), *trace[prompts:]]

@@ -186,6 +186,15 @@ def test_a_request_sent_without_history_is_new_unless_the_last_one_failed():
     ]
 
 
+def test_a_trace_that_goes_on_from_the_last_answer_repeats_nothing():
+    whole = [*chat("Count the files", "Action: ls"), {"role": "tool", "content": "a b"}, chat("", "Two")[1]]
+    runs = [
+        {"id": n, "run_type": "llm", "inputs": whole[:n], "outputs": whole[n], "metadata": {"thread_id": "a"}}
+        for n in (1, 3)
+    ]
+    assert [line.partition(": ")[2] for line in told(*runs)] == [one["content"] for one in whole]
+
+
 def test_a_langsmith_thread_is_in_the_metadata_and_not_in_session_id():
     run = {"id": "r", "run_type": "llm", "session_id": "project", "inputs": {"messages": chat("Hi")}}
     assert ids(run) == ["r"]
