@@ -10,6 +10,7 @@ from core.errors import Invalid, Problem
 from gleanwell.cli.client import Client
 from traces import formats, keys, limits
 from traces.cleaning import clean
+from traces.formats.claude_code import sub_agents_beside
 from traces.shapes import ParsedConversation, ParsedMessage
 
 BATCH_CHARACTERS = 3_000_000
@@ -24,7 +25,13 @@ Batch = list[ParsedConversation]
 def read_file(path: Path) -> Iterator[ParsedConversation]:
     try:
         with path.open("rb") as stream:
-            yield from formats.read(stream)
+            echoed = sub_agents_beside(path)
+            for conversation in formats.read(stream):
+                conversation.messages = [
+                    one for one in conversation.messages if not one.key.startswith(echoed)
+                ]
+                if conversation.messages:
+                    yield conversation
     except OSError as error:
         raise Invalid(
             f"Cannot read it: {error.strerror or 'it is not a regular file'}.", code="unreadable"

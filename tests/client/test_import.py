@@ -143,3 +143,16 @@ def test_other_json_in_a_folder_is_named_under_its_reason_and_the_rest_is_sent(m
     heading, *named = done.stderr.splitlines()
     assert heading.startswith("2 files failed. Not a transcript")
     assert (named, recorder.texts, done.returncode) == ([f"  {path}" for path in others], ["Go"], 1)
+
+
+def test_a_sub_agents_turns_come_from_its_own_file_where_it_has_one(machine, recorder):
+    recorder.listen()
+    turns = {name: claude("user", f"Search {name}", isSidechain=True, agentId=name) for name in "ab"}
+    echoes = [
+        {"type": "progress", "data": {"type": "agent_progress", "agentId": name, "message": turn}}
+        for name, turn in turns.items()
+    ]
+    machine.write("all/s1.jsonl", lines(claude("user", "Go"), *echoes))
+    machine.write("all/s1/subagents/agent-a.jsonl", lines(turns["a"]))
+    imported(machine, machine.home / "all")
+    assert recorder.texts == ["Go", "Search b", "Search a"]

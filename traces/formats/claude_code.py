@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from core.speakers import Kind, Speaker
 from traces.assembly import fingerprint, in_pieces, reassigned, stamped
@@ -33,6 +34,11 @@ def recognises(record: Record) -> bool:
 
 def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
     return in_pieces("claude-code", _Session().read(records))
+
+
+def sub_agents_beside(path: Path) -> tuple[str, ...]:
+    """How the keys start of the turns that a session's file only echoes, as their sub-agent has its own."""
+    return tuple(f"{file.stem}/" for file in (path.parent / path.stem).glob("subagents/agent-*.jsonl"))
 
 
 class _Session:
@@ -73,7 +79,10 @@ class _Session:
                 messages = self._turn(record, delegated)
                 return messages if delegated else self._in_context(record, messages)
             case "progress" if dig(record, "data", "type") == "agent_progress":
-                return self._turn(as_record(dig(record, "data", "message")), delegated=True)
+                messages = self._turn(as_record(dig(record, "data", "message")), delegated=True)
+                for message in messages:
+                    message.key = f"agent-{as_id(dig(record, 'data', 'agentId'))}/{message.key}"
+                return messages
             case "system" if record.get("subtype") == "local_command":
                 return self._in_context(record, _typed(record, record.get("content")))
             case "queue-operation":
