@@ -12,6 +12,7 @@ from traces import limits
 from traces.actions import rows
 from traces.actions.books import open_books
 from traces.actions.journals import move_steps, save_books
+from traces.actions.retold import untold
 from traces.actions.sources import Sender, note_refusal, note_sent
 from traces.actions.writer import Writer, writing
 from traces.models import Trace
@@ -73,7 +74,7 @@ def _store(writer: Writer, reading: Reading) -> None:
             traces.filter(trace_id__in=moved).update(external_id=move.target, named=move.named)
     for name, sent in arrived.items():
         books[name].draft.source = sent[0].source
-        books[name].arriving += (one.step for one in sent)
+        books[name].arriving += untold(books[name], [one.step for one in sent])
     for name, step in tools_around({name: books[name].steps for name in shared}):
         books[name].arriving.append(step)
     save_books(writer, books.values())

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from core.models import Project, User
 from traces import derived, history, keys
+from traces.actions.retold import absorb_events
 from traces.actions.runs import Runs
 from traces.actions.writer import Draft, load_messages, writing
 from traces.cleaning import clean
@@ -41,8 +42,9 @@ def store_conversations(
                 if draft.is_purged:
                     results.append(Stored(draft.id, False, 0, purged=True))
                     continue
+                absorbed = absorb_events(draft, conversation)
                 created, added = draft.is_new and draft.id not in changed, _add(draft, conversation)
-                if created or added:
+                if created or added or absorbed:
                     changed[draft.id] = draft
                 results.append(Stored(draft.id, created, added))
             writer.save(changed.values())
