@@ -14,6 +14,8 @@ _SEPARATOR = "|".join(
         rf"{QUOTE} value=",
         # password: str = "...", and Go's password string = "..."
         r"(?:: ?&?| )(?:str|[Ss]tring) = ",
+        # A list of strings, as in the headers that Go and OpenTelemetry record.
+        rf"(?:{QUOTE})? ?[:=] ?\[(?:\s|\\+n){{0,40}}(?={QUOTE})",
         rf"(?:{QUOTE}\]?|\*\*)?[ \t]*(?::=|=>|\?=|[:=])(?:\*\* )?[ \t]*",
         rf"{QUOTE}, ?",
         r">| (?:is|was):? | +",
@@ -99,6 +101,8 @@ def span(text: str, start: int, end: int, floor: int) -> tuple[int, int] | None:
         return phrase
     if not opening and not _is_secret_bare(kind, name, separator, value, text, at + len(value)):
         return None
+    if "[" in separator and opening and (strings := values.listed(opening).match(text, at)):
+        return strings.span()
     if found.end() > at + _WINDOW - 50 and (whole := reader.match(text, at)):
         return whole.span()
     return at, at + len(value)
@@ -124,6 +128,9 @@ def _kind(name: str) -> Kind | None:
 
 def _fits(kind: Kind, name: str, separator: str, value: str, *, is_quoted: bool) -> bool:
     """The less the name and the separator say, the more the value must look like a secret."""
+    # Lists are as often of names, as in credentials = ["username", "password"].
+    if "[" in separator:
+        return values.is_random(value) and (kind is not Kind.MAYBE or not values.is_hash_or_uuid(value))
     if kind is Kind.MAYBE:
         is_variable = name.isupper() and "_" in name
         if is_variable and name.endswith("_KEY") and separator == "=":

@@ -8,7 +8,7 @@ from core.redaction.values import QUOTE
 _WORD = r"""[^\s"'`\\]"""
 _ARGUMENT = rf"""(?:\\?"([^"\\\n]+)\\?"|'([^'\n]+)'|({_WORD}+))"""
 _SAME_COMMAND = r"(?:[^\n|;&]|\\\n){0,300}?"
-_HEADER_VALUE = rf"(?:{QUOTE}\]?)?[ \t]*[:=,][ \t]*(?:{QUOTE})?"
+_HEADER_VALUE = rf"(?:{QUOTE}\]?)?[ \t]*[:=,][ \t]*\[?(?:{QUOTE})?"
 
 # What to look for, in RE2's syntax, and what must match from there. The last group is the secret.
 _RULES = {

@@ -54,6 +54,13 @@ def quoted(opening: str) -> re.Pattern[str]:
     return re.compile(rf"(?:[^\\{mark}\n]++|\\{{{2 * depth}}}|\\{{{2 * depth - 1}}}{mark}|\\++(?!{mark}))*+")
 
 
+@cache
+def listed(opening: str) -> re.Pattern[str]:
+    """From the inside of a list's first string to that of its last."""
+    inside, quote = quoted(opening).pattern, re.escape(opening)
+    return re.compile(rf"{inside}(?:{quote},(?:\s|\\+n){{0,40}}{quote}{inside})*+")
+
+
 def without_punctuation(value: str) -> str:
     """Without the end of the sentence, or of the brackets, that the value stands in."""
     closers = "".join(close for opener, close in ("()", "[]", "{}") if opener not in value)

@@ -52,6 +52,7 @@ HARMLESS = [
     "task-management-and-scheduling-service sk-learn",
     "A key file opens with -----BEGIN RSA PRIVATE KEY----- and closes with -----END RSA PRIVATE KEY-----.",
     "mysql -u root -p app",
+    f'credentials = ["username", "password"], "keys": ["{UUID}"]',
     'author = "Someone Else", design: modern, keyboard: qwerty',
 ]
 
@@ -69,6 +70,15 @@ def test_a_secret_inside_a_json_string_goes_and_the_json_still_parses(name):
     place, secret = DESIGNED_FOR[name]
     wrapped = json.dumps({"output": place.replace("@@", secret, 1)}, ensure_ascii=False)
     assert json.loads(redact(wrapped)) == {"output": place.replace("@@", REDACTED, 1)}
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_secrets_in_a_list_go(indent):
+    sent = {"api_keys": ["Zq9X4kLm2Pw8Rt6Yv1Bn", "Hy3N7cVb5Qe2Ws9Xd4Fg"], "Authorization": ["Basic dTpwNHNz"]}
+    text = json.dumps(sent, indent=indent).replace('[\n    "Basic', '["Basic')
+    expected = {"api_keys": [REDACTED], "Authorization": [f"Basic {REDACTED}"]}
+    assert json.loads(redact(text)) == expected
+    assert json.loads(json.loads(redact(json.dumps(text)))) == expected
 
 
 @pytest.mark.parametrize("text", HARMLESS)
