@@ -76,6 +76,19 @@ def search_within(
     return _leading(items, limit)
 
 
+def tagged(actor: Actor, items: QuerySet[Item], filters: Filters, start: int, end: int) -> list[Item]:
+    """A stretch of the `items` with these tags, the last to be indexed first. It reads no further than it must."""
+    scope = Scope(groups_of(actor.user.id), labels.asked_for(filters.tier, filters.type, filters.tags))
+    keys = catch_up(actor.project).index.keys(scope)[::-1]
+    items, kept, step = filter_items(items, goal=filters.goal), list[str](), min(3 * end, _IDS_AT_ONCE)
+    while keys and len(kept) < end:
+        part, keys = keys[:step], keys[step:]
+        fitting = {item_id.hex for item_id in items.filter(id__in=part).values_list("id", flat=True)}
+        kept += (key for key in part if key in fitting)
+        step = _IDS_AT_ONCE
+    return [item for item, _ in _in_order(items, [(key, 0) for key in kept[start:end]])]
+
+
 def tag_inventory(actor: Actor) -> list[tuple[str, int]]:
     """The tags of approved, active items and how many have each, most used first."""
     actor.require(Ability.READ)

@@ -100,7 +100,9 @@ def similar_to(actor: Actor, item: Item, query: str = "") -> list[tuple[Item, bo
     standing = items_for(actor, as_admin=False).exclude(id=item.id)
     standing = standing.filter(~Q(tier=Tier.LOCAL) | Q(review=Item.Review.PENDING), status=Item.Status.ACTIVE)
     if query:
-        return [(found, False) for found in search.search_within(actor, query, standing, SIMILAR)]
+        near = search.neighbours(actor.project, None, query, search.meaning_of(actor.project, query), NEAREST)
+        fitting = set(standing.filter(id__in=[one.id for one in near]).values_list("id", flat=True))
+        return [(one, False) for one in near if one.id in fitting][:SIMILAR]
     return [(found, score >= ALIKE) for found, score in search.alike(item, standing, NEAREST)[:SIMILAR]]
 
 

@@ -4,8 +4,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 from django.urls import resolve
 
+from core.actions.projects import add_member, create_project
 from core.models import User
-from knowledge.models import Evidence
+from knowledge.models import Evidence, Publication
+from review.actions.publishing import set_public
 from tests.people import settle
 
 # Parameters that make another page of the same address.
@@ -62,19 +64,26 @@ def furnish(admin, teammate, odd=""):
     admin.list("search", q="pnpm")
     queue = [one for one in admin.queue() if one["tier"] == "team"]
     plain = next(one["id"] for one in queue if one["title"].startswith("Always"))
-    return [
+    create_project(admin.actor.user, "empty")
+    set_public(admin.actor, True)
+    inside = [
         *(f"review/{one['id']}" for one in queue),
         *(f"review/{plain}?panel={panel}" for panel in ("edit", "reject", "merge")),
         f"review/chosen?pick={plain}&pick={conflict}",
         f"goals/dry-runs/{admin.actor.project.goals.get().dry_runs.get().id}",
         f"knowledge/{shared}",
     ]
+    outside = [
+        *(f"/p/empty/{name}" for name in ("overview", "review", "goals")),
+        *("/commons", f"/commons/{Publication.objects.get().id}", "/sign-in"),
+        urlsplit(add_member(admin.actor, "newcomer", "reader", "http://localhost")).path,
+    ]
+    return [*(f"/p/acme/{path}" for path in inside), *outside]
 
 
 def walk(page, unlinked):
     """Opens one address of each kind that links lead to from the page, then the `unlinked`. Yields each one's path."""
-    root = page.url.rpartition("/")[0]
-    site, seen, due = root.partition("/p/")[0], set(), [page.url]
+    site, seen, due = page.url.partition("/p/")[0], set(), [page.url]
 
     def open_page(url):
         assert page.goto(url).status == 200, url
@@ -89,5 +98,4 @@ def walk(page, unlinked):
             yield open_page(url)
             links = page.eval_on_selector_all("a[href]", "links => links.map((link) => link.href)")
             due += [link.partition("#")[0] for link in links if link.startswith(site) and "/api/" not in link]
-    yield from (open_page(f"{root}/{path}") for path in unlinked)
-    yield open_page(f"{site}/sign-in")
+    yield from (open_page(site + path) for path in unlinked)

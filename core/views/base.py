@@ -96,8 +96,12 @@ class Page:
 
 
 def page_of(request: HttpRequest, rows: QuerySet, size: int = ROWS_A_PAGE) -> Page:
+    return page_from(request, lambda start, end: list(rows[start:end]), size)
+
+
+def page_from(request: HttpRequest, fetch: Callable[[int, int], list[Any]], size: int = ROWS_A_PAGE) -> Page:
     """Fetches one extra row instead of counting them all."""
     asked = request.GET.get("page", "")
     number = max(1, int(asked)) if asked.isdecimal() and len(asked) < 9 else 1
-    found = list(rows[(number - 1) * size : number * size + 1])
+    found = fetch((number - 1) * size, number * size + 1)
     return Page(found[:size], number - 1 or None, number + 1 if len(found) > size else None)

@@ -41,4 +41,4 @@ document.addEventListener("keydown", (event) => {
 });
 
 // Moving the focus out of a search box gives the keys back.
-document.addEventListener("keydown", ({ key, target }) => key === "Escape" && target.matches("[data-key='/']") && target.blur());
+document.addEventListener("keydown", ({ key, target }) => key === "Escape" && target.closest("[role=search]") && target.blur());

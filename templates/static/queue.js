@@ -10,6 +10,7 @@ const PATIENT = ["j", "k", "s", "u"];
 const queue = document.getElementById("queue");
 const openWording = () => document.getElementById("item").dataset.shown;
 let isBusy = false;
+let asker;
 let waiting = [];
 let shown = openWording();
 let shownAt = -Infinity;
@@ -45,13 +46,14 @@ queue.addEventListener("htmx:confirm", (event) => {
   const { target, elt, verb } = event.detail;
   if (target !== queue) return;
   const isUnseen = verb === "post" && !elt.matches("#undo") && performance.now() - shownAt < GLANCE_MS;
-  if (isBusy && isPoll(elt)) event.preventDefault();
+  // The same request again, as when Enter both changes and submits a filter, needs no notice.
+  if (isBusy && (isPoll(elt) || (elt === asker && verb === "get"))) event.preventDefault();
   else if (isBusy || isUnseen) refuse(event, verb === "post" ? "That decision" : "That click");
 });
 
 queue.addEventListener("htmx:beforeSend", ({ detail: { target, elt, xhr } }) => {
   if (target !== queue || isPoll(elt)) return;
-  isBusy = true;
+  [isBusy, asker] = [true, elt];
   queue.setAttribute("aria-busy", "true");
   xhr.addEventListener("loadend", () => {
     isBusy = false;
@@ -79,7 +81,8 @@ function arrive() {
   if (matchMedia("(width > 56rem)").matches) queue.querySelector("#list [aria-current]")?.scrollIntoView({ block: "nearest" });
   else scrollTo(0, 0);
   if (item.dataset.opens !== "decide") showPanel(item.dataset.opens);
-  else if (!document.activeElement.closest(".filters")) item.focus({ preventScroll: true });
+  // Arrow keys change a menu of filters step by step, so it keeps the focus.
+  else if (!document.activeElement.matches(".filters select")) item.focus({ preventScroll: true });
 }
 
 document.addEventListener("panel", ({ detail: name }) => {

@@ -81,6 +81,16 @@ def test_ticked_items_are_shown_in_full_and_decided_together(page_of_rules, revi
     assert outcomes(reviewer) == {"Rule one": "accepted", "Rule three": "accepted"}
 
 
+def test_a_filter_is_typed_and_holds_while_deciding(page_of_rules, teammate):
+    for name in ("six", "seven"):
+        teammate.nominate(teammate.write(f"Tag {name}.", f"Rule {name}", tags=["ci"]))
+    press(page := page_of_rules, "/", "c", "i", "Enter", then="six")
+    expect(page.get_by_role("status")).to_be_empty()
+    press(page, "a", then="seven")
+    page.reload()
+    expect(page.locator("#list li")).to_have_count(1)
+
+
 def test_a_held_key_decides_once(page_of_rules, reviewer):
     page_of_rules.keyboard.down("a")
     read(page_of_rules, "two")

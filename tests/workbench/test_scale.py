@@ -1,8 +1,26 @@
+import re
+
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from knowledge.models import Item
 from tests.crowd import Crowd, pages_of
 from workbench.figures import count_large_projects
+
+
+def test_long_lists_are_paged_without_gaps(admin, model):
+    Crowd(admin.actor).add_items(1000)
+    tagged = {str(one.id) for one in Item.objects.filter(tier="team") if one.claim.tags == ["area3"]}
+    pages = [admin.page(f"knowledge?tag=area3&page={number}") for number in (1, 2)]
+    listed = re.findall(r"knowledge/([0-9a-f-]{36})", "".join(pages))
+    assert len(tagged) > 50 and sorted(listed) == sorted(tagged)
+
+    queued, seen, path = [one["id"] for one in admin.queue()], [], "review"
+    while path:
+        page = admin.page(path)
+        seen += re.findall(r'name="pick" value="([^"]+)"', page)
+        path = next(iter(re.findall(r'href="/p/acme/([^"]+)">↓', page)), None)
+    assert seen == queued
 
 
 def test_no_page_takes_more_queries_as_the_project_grows(admin, model, monkeypatch):

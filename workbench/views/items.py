@@ -1,5 +1,6 @@
 """The knowledge pages."""
 
+from functools import partial
 from uuid import UUID
 
 from django import forms
@@ -10,7 +11,7 @@ from django.views.decorators.http import require_POST
 
 from core.errors import Invalid
 from core.roles import Ability
-from core.views.base import ROWS_A_PAGE, Page, PageRequest, errors_on, go_to, page_of, project_page
+from core.views.base import ROWS_A_PAGE, Page, PageRequest, errors_on, go_to, page_from, page_of, project_page
 from goals.queries import goals_for
 from knowledge.actions.endorsing import Opinion, endorse
 from knowledge.actions.items import add_item
@@ -25,7 +26,7 @@ from knowledge.queries import (
     items_for,
     relations_of,
 )
-from knowledge.search import Filters, search_within
+from knowledge.search import Filters, search, search_within, tagged
 from knowledge.trust import commons_trust_of, trust_of
 from review.actions.editing import change_item, may_manage
 from review.actions.nominating import nominate
@@ -35,8 +36,6 @@ from review.forms import OpinionForm, valid
 from review.models import Adoption, Promotion
 from review.queries import promotions_with, with_verdicts
 from workbench.purge.plans import may_purge
-
-MOST_TAGGED = 1000
 
 
 class FilterForm(forms.Form):
@@ -55,15 +54,14 @@ def item_list(request: PageRequest) -> HttpResponse:
         raise Invalid("That filter is not valid.")
     query, show = form.cleaned_data["q"], form.cleaned_data["show"] or "approved"
     visible = items_for(request.actor, as_admin=False).filter(SHELVES[show])
-    asked, tag = (
-        {name: form.cleaned_data[name] for name in ("tier", "type", "goal")},
-        form.cleaned_data["tag"],
-    )
-    if query or tag:
-        most = ROWS_A_PAGE if query else MOST_TAGGED
-        page = Page(
-            search_within(request.actor, query, visible, most, Filters(**asked, tags=[tag])), None, None
-        )
+    asked = {name: form.cleaned_data[name] for name in ("tier", "type", "goal")}
+    filters = Filters(**asked, tags=[form.cleaned_data["tag"]])
+    if query and show == "approved":
+        page = Page([match.item for match in search(request.actor, query, ROWS_A_PAGE, filters)], None, None)
+    elif query:
+        page = Page(search_within(request.actor, query, visible, ROWS_A_PAGE, filters), None, None)
+    elif form.cleaned_data["tag"]:
+        page = page_from(request, partial(tagged, request.actor, visible, filters))
     else:
         items = filter_items(visible, **asked)
         page = page_of(request, items.order_by("-created_at", "-id"))
