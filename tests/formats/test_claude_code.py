@@ -144,6 +144,11 @@ def test_the_sentence_after_a_notification_is_not_a_persons():
     assert read(queue("enqueue", text), queue("remove")) == []
 
 
+def test_a_text_block_with_further_fields_reads_as_its_text():
+    block = {"type": "text", "text": "built\nall", "citations": None}
+    assert told(claude_result([block])) == ["tool tool_result: built\nall"]
+
+
 def test_a_failed_tool_is_marked():
     assert told(claude_result("Exit code 2", is_error=True)) == ["tool tool_error: Exit code 2"]
 
