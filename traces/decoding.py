@@ -121,8 +121,8 @@ def output_text(output: Any) -> str:
     if isinstance(output, dict):
         if _type_of(output) in _UNSPOKEN or _type_of(output) == "input_image":
             return ""
-        if _type_of(output) in ("text", "input_text") and isinstance(text := output.get("text"), str):
-            return text
+        if _type_of(output) in ("text", "input_text") and isinstance(words := output.get("text"), str):
+            return words
         # An envelope with one thing in it, such as {"type": "text", "value": ...} or {"output": ...}.
         match list(output.keys() - {"type", "cache_control", "cache_prompt", "annotations"}):
             case ["text" | "value" | "json" | "output" | "content" | "result" | "error" as name]:
