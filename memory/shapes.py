@@ -14,6 +14,8 @@ MOST_ENTRIES = 200
 DEFAULT_AGE_DAYS, LONGEST_AGE_DAYS = 7, 3650
 LONGEST_COMMAND = 8000
 SKILL = "skill"
+# The purpose of a run by `gleanwell skills check`. It tests a skill's steps, and must not become one of them.
+CHECK = "skill check"
 ERROR = "error"
 
 ItemType = Literal["semantic", "procedural", "episodic", "reflection", "identity", "soul", "skill"]

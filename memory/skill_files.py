@@ -20,7 +20,7 @@ FILE = SKILL_FILE
 LONGEST_NAME, LONGEST_DESCRIPTION = 64, 1024
 _SHELLS = ("sh", "bash", "shell", "zsh", "console")
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)?---[ \t]*(?:\n|\Z)", re.DOTALL)
-_HEADING = re.compile(r"\A\s*# +([^\n]*)\n?")
+_HEADING = re.compile(r"\A\s*#[^\S\n]+([^\n]*)\n?")
 _BEGIN, _END = (
     "<!-- gleanwell:references (not part of the skill's words) -->",
     "<!-- /gleanwell:references -->",

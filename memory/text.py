@@ -18,8 +18,11 @@ def title_of(content: str, longest: int = TITLE) -> str:
 
 
 def clipped(text: str, longest: int = LONGEST_OUTPUT) -> str:
-    """Both ends, with the cut marked. It redacts first, as half a secret is not found."""
-    text = redact(text)
+    """It redacts first, as half a secret is not found."""
+    return both_ends(redact(text), longest)
+
+
+def both_ends(text: str, longest: int = LONGEST_OUTPUT) -> str:
     if len(text) <= longest:
         return text
     half = (longest - _ROOM_FOR_MARK) // 2

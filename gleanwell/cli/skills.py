@@ -127,6 +127,7 @@ def check(
 ) -> None:
     """Show a skill's commands, run them here if you agree, and record the outcome as your endorsement."""
     from gleanwell.cli import running
+    from memory.shapes import CHECK
     from memory.text import clipped
 
     client, root = connect(project), checkout_root(Path.cwd())
@@ -164,6 +165,7 @@ def check(
                 "folder": folder.relative_to(root).as_posix(),
                 **outcome,
                 "skill": found["id"],
+                "purpose": CHECK,
             }
         )
         if failure:

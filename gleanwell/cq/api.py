@@ -63,7 +63,8 @@ class CqView(ProjectView):
 class Knowledge(CqView):
     def get(self, request: Request) -> Response:
         asked = self.read_query(QuerySerializer)
-        found = queries.query(self.actor, **asked | {"limit": min(asked["limit"], MOST_UNITS)})
+        asked["limit"] = min(asked["limit"], MOST_UNITS)
+        found = queries.query(self.actor, **asked)
         claims = [(item.id, item.claim_id) for item, _ in found]
         record = partial(servings.record, self.actor, Delivery.Channel.SEARCH, claims)
         return RecordedResponse({"source": DELIVERED, "data": [unit for _, unit in found]}, record)

@@ -10,6 +10,7 @@ from django.utils import timezone
 from core.access import Actor
 from core.roles import Ability
 from gleanwell.cq.units import GENERAL, tier_of, units_of
+from knowledge.index.terms import query_terms, terms
 from knowledge.models import Endorsement, Item
 from knowledge.queries import served_items
 from knowledge.search import Filters, search, search_within, tag_inventory
@@ -34,10 +35,15 @@ def query(
 ) -> list[tuple[Item, dict[str, Any]]]:
     """Units in one of the domains. Items that did not come from cq are seldom tagged, so their words count too."""
     asked, served = _lowered(domains), served_items(actor.project)
-    matches = search(actor, " ".join([*asked, *languages, *frameworks, pattern]), limit)
-    from_cq = Origin.objects.filter(item__in=[match.item for match in matches]).exclude(unit={}).in_bulk()
+    named = query_terms(" ".join(asked))
+    hits = [
+        match.item for match in search(actor, " ".join([*asked, *languages, *frameworks, pattern]), limit)
+    ]
+    from_cq = Origin.objects.filter(item__in=hits).exclude(unit={}).in_bulk()
     found = {
-        match.item: BY_WORDS / place for place, match in enumerate(matches, 1) if match.item.id not in from_cq
+        item: BY_WORDS / place
+        for place, item in enumerate(hits, 1)
+        if item.id not in from_cq and named & terms(item.claim.wording.text)
     }
     for domain in asked:
         for item in search_within(actor, "", served, CANDIDATES, Filters(tags=[domain])):

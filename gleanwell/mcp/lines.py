@@ -9,7 +9,7 @@ from memory.models import Command
 from memory.queries.items import Context
 from memory.queries.resources import Seen
 from memory.shapes import Result
-from memory.text import clipped
+from memory.text import both_ends
 
 # A longer item is shown in a list by its title alone. It is never cut.
 LONGEST_LISTED = 1500
@@ -57,9 +57,9 @@ def command_lines(command: Command) -> str:
         command.skill_id and f"skill {command.skill_id}",
         f"id {command.id}",
     ]
-    head = f"- $ {clipped(command.command)} ({'; '.join(str(fact) for fact in facts if fact)})"
+    head = f"- $ {both_ends(command.command)} ({'; '.join(str(fact) for fact in facts if fact)})"
     failed = command.outcome == Command.Outcome.FAILURE and command.output
-    return f"{head}\n{indent(clipped(command.output, LONGEST_OUTPUT), '  ')}" if failed else head
+    return f"{head}\n{indent(both_ends(command.output, LONGEST_OUTPUT), '  ')}" if failed else head
 
 
 def resource_line(seen: Seen) -> str:

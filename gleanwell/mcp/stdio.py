@@ -77,6 +77,10 @@ def _read_file(repository: Repository, entry: dict[str, Any]) -> str:
         return ""
     entry |= {"uri": repository.relative(uri), "snapshot": None, "hash": None}
     try:
+        uris.checked(entry["uri"])
+    except Problem:
+        return ""  # The server refuses the entry, and says why.
+    try:
         entry |= repository.sighting(entry["uri"])
     except Problem as problem:
         return f"No snapshot: {problem.detail}"

@@ -18,7 +18,7 @@ from knowledge.queries import items_for_agent
 from memory.actions.attaching import attach, show_again
 from memory.models import Attachment
 from memory.queries.commands import commands_for
-from memory.shapes import CommandRun, Result, each, parse
+from memory.shapes import CHECK, CommandRun, Result, each, parse
 from memory.text import clipped
 from traces.queries import open_to
 
@@ -58,7 +58,7 @@ def _record(actor: Actor, entry: Any) -> Result:
     if repeat := actor.project.commands.filter(created_at__gt=timezone.now() - RETRY, **fields).first():
         return Result("known", repeat.id)
     command = actor.project.commands.create(**fields)
-    if skill and skill.tier == Tier.LOCAL and run.outcome == "success":
+    if skill and skill.tier == Tier.LOCAL and run.outcome == "success" and run.purpose != CHECK:
         if not skill.attachments.filter(
             command__command=command.command, command__folder=command.folder
         ).exists():

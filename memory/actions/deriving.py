@@ -16,7 +16,7 @@ from core.speakers import Kind, Speaker
 from memory import tool_calls
 from memory.models import Bookmark, Command
 from memory.shapes import LONGEST_COMMAND
-from memory.text import clipped
+from memory.text import both_ends
 from memory.tool_calls import Turn
 from traces.actions.writer import writing
 from traces.models import Message
@@ -110,18 +110,17 @@ def _derive(project: Project, spans: list[Any], new: range) -> None:
         if (found := tool_calls.call_in(text))
     }
     pairs = [pair for pair in pairs if pair[1].id in calls]
-    outputs = dict(
-        Message.objects.filter(id__in=[one.id for _, _, one in pairs if one]).values_list("id", "text")
-    )
+    results = Message.objects.filter(id__in=[one.id for _, _, one in pairs if one]).values_list("id", "text")
+    outputs = {message_id: both_ends(text) for message_id, text in results.iterator(50)}
     commands = []
     for owner_id, call, result in pairs:
         command = Command(project=project, owner_id=owner_id, call_id=call.id, created_at=call.written_at)
-        command.command = clipped(calls[call.id].command, LONGEST_COMMAND)
+        command.command = both_ends(calls[call.id].command, LONGEST_COMMAND)
         command.folder, command.purpose = calls[call.id].folder[:1000], calls[call.id].purpose[:1000]
         command.outcome = Command.Outcome.UNKNOWN
         if result:
             output = outputs.get(result.id, "")
-            command.result_id, command.output = result.id, clipped(output)
+            command.result_id, command.output = result.id, output
             command.outcome = tool_calls.outcome_of(result.kind, output)
             command.duration_ms = tool_calls.duration_of(call, result, output)
         commands.append(command)

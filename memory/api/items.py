@@ -18,7 +18,7 @@ from memory.actions import tags
 from memory.actions.proposals import propose
 from memory.actions.revising import revise
 from memory.api.base import ResultsSerializer, batch_of, show_results
-from memory.api.records import CommandSerializer, SnapshotSerializer
+from memory.api.records import CommandSerializer, ResourceSnapshotSerializer
 from memory.queries.items import context_of
 from memory.queries.skills import get_skill, skills_for
 from memory.queries.tags import tags_for
@@ -44,7 +44,7 @@ class RevisionsSerializer(serializers.Serializer):
 
 
 class AttachmentSerializer(serializers.Serializer):
-    snapshot = SnapshotSerializer(allow_null=True)
+    snapshot = ResourceSnapshotSerializer(allow_null=True)
     command = CommandSerializer(allow_null=True)
 
 

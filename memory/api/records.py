@@ -18,7 +18,7 @@ from memory.queries.commands import commands_for, search_commands
 from memory.shapes import MOST_ENTRIES, CommandRun, Sighting
 
 
-class SnapshotSerializer(serializers.Serializer):
+class ResourceSnapshotSerializer(serializers.Serializer):
     uri = serializers.CharField(source="resource.uri")
     hash = serializers.CharField()
     text = serializers.CharField()
@@ -42,7 +42,7 @@ class ResourceSerializer(serializers.Serializer):
 
 
 class WholeResourceSerializer(ResourceSerializer):
-    snapshot = SnapshotSerializer(allow_null=True)
+    snapshot = ResourceSnapshotSerializer(allow_null=True)
 
 
 class ResourceQuerySerializer(serializers.Serializer):

@@ -35,6 +35,8 @@ class _Rule:
 
 def rules_in(text: str) -> list[dict[str, Any]]:
     text = _OWN_BLOCK.sub("", without_front_matter(text))
+    # Pasted text often has a no-break space after a marker, which Markdown would take for prose.
+    text = re.sub(r"(?m)^( *(?:[-+*]|#+|\d+[.)]))\xa0", r"\1 ", text)
     lines = text.split("\n")
     nodes = SyntaxTreeNode(MarkdownIt("commonmark").enable("table").parse(text)).children
     levels = [node.tag for node in nodes if node.type == "heading"]
@@ -81,9 +83,20 @@ def _unmarked(entry: str) -> str:
     return f"{first}\n{textwrap.dedent(rest)}".strip()
 
 
+def _opening(content: str) -> str:
+    """For a title: a table's columns, the first of some steps, or else the first sentence."""
+    first = content.partition("\n")[0]
+    if first.startswith("|"):
+        return title_of(", ".join(cell.strip() for cell in first.strip("| ").split("|")))
+    plain = re.sub(
+        r"\*\*|(?m:^```.*|^> )", "", _MARKER.sub("", content) if re.match(r"\d+[.)] ", first) else content
+    )
+    return title_of(re.split(r"\n *(?:[-+*]|\d+[.)]) ", plain)[0])
+
+
 def _proposal(rule: _Rule, *, is_repeated: bool) -> dict[str, Any]:
     section = textwrap.shorten(" / ".join(rule.headings), LONGEST_TITLE // 2, placeholder="…")
-    words = title_of(re.sub(r"\*\*|(?m:^```.*|^\d+[.)] |^> )", "", rule.content))
+    words = _opening(rule.content)
     needs_section = section and (is_repeated or _REVERSING.search(section))
     levels = ("-".join(re.findall(r"\w+", heading.lower())) for heading in rule.headings[:2])
     return {

@@ -39,7 +39,8 @@ def read_source(path: Path) -> Source:
         with path.open("rb") as file:
             if file.read(16) == b"SQLite format 3\0":
                 return _cq_store(path)
-        text = read_text(path)
+        if not (text := read_text(path)).strip():
+            raise Invalid("It is empty.")
         if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or text.lstrip().startswith("{"):
             return _json(text)
         if path.name == skill_files.FILE:

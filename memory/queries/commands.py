@@ -1,5 +1,6 @@
 """Reading and searching command history."""
 
+import re
 from functools import reduce
 from operator import add
 
@@ -14,6 +15,8 @@ from traces.queries import open_to
 _MOST_TERMS = 12
 # They say that a command is wanted, and not which.
 _ASKING = query_terms("ran run command did worked use last")
+# What stemming leaves of "libraries" and "linter", which keeps them from matching "library" and "lint".
+_ENDING = re.compile(r"(?<=[a-z]{4})(?:i|er)$")
 # What a word of the query is worth in the command or its purpose, where one in the output is worth 1.
 _NAMED = 4
 _RUNS_READ = 500
@@ -30,10 +33,7 @@ def search_commands(actor: Actor, query: str = "", outcome: str = "", limit: int
     commands = commands_for(actor).filter(outcome=outcome) if outcome else commands_for(actor)
     if query.strip():
         terms = query_terms(query)
-        # "libraries" and "library" share the stem "librari", which neither a command nor its output holds.
-        stems = {
-            term[:-1] if len(term) > 4 and term.endswith("i") else term for term in terms - _ASKING or terms
-        }
+        stems = {_ENDING.sub("", term) for term in terms - _ASKING or terms}
         scores = [
             Case(
                 When(Q(command__icontains=stem) | Q(purpose__icontains=stem), then=_NAMED),

@@ -14,7 +14,7 @@ from memory.models import Command
 from memory.queries.attachments import shared_in
 from memory.queries.commands import commands_for
 from memory.queries.items import tagged
-from memory.shapes import SKILL
+from memory.shapes import CHECK, SKILL
 
 
 class Step(NamedTuple):
@@ -39,8 +39,10 @@ def get_skill(actor: Actor, item_id: Any) -> Skill:
     item = get_or_refuse(skills_for(actor), id=item_id)
     linked = item.relations_out.filter(kind=Relation.Kind.REFERENCES).values("target")
     approved = shared_in(actor).filter(item=item).values("command")
-    proofs = commands_for(actor).filter(
-        Q(id__in=approved) | Q(skill=item, owner=actor.user), outcome=Command.Outcome.SUCCESS
+    proofs = (
+        commands_for(actor)
+        .exclude(purpose=CHECK)
+        .filter(Q(id__in=approved) | Q(skill=item, owner=actor.user), outcome=Command.Outcome.SUCCESS)
     )
     steps = dict.fromkeys(proofs.order_by("created_at").values_list("command", "folder"))
     return Skill(

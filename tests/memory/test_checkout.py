@@ -106,7 +106,8 @@ def test_a_page_is_fetched_by_the_client(checkout):
 
 def test_a_skill_is_reviewed_installed_edited_and_checked(checkout):
     written = checkout.put(
-        "SKILL.md", "---\nname: run-tests\ndescription: Runs the tests.\n---\n```sh\ncat ready\n```\n"
+        "SKILL.md",
+        "---\nname: run-tests\ndescription: Runs the tests.\n---\n```sh\ntrue\n```\n```sh\ncat ready\n```\n",
     )
     checkout.ok("skills", "propose", written)
     assert "not approved" in checkout.run("skills", "install", "run-tests").stderr
@@ -120,14 +121,15 @@ def test_a_skill_is_reviewed_installed_edited_and_checked(checkout):
     checkout.ok("skills", "propose", path.parent)
     assert (
         checkout.list("promotions?status=pending")[0]["content"]
-        == "Runs the tests.\n\n```sh\ncat ready\n```\nThen relax."
+        == "Runs the tests.\n\n```sh\ntrue\n```\n```sh\ncat ready\n```\nThen relax."
     )
     checkout.approve_all()
     checkout.ok("skills", "install", "run-tests")
 
     assert "cat ready" in checkout.answering("n\n", "skills", "check", "run-tests").stdout
     assert not checkout.list("commands")
-    assert checkout.answering("y\n", "skills", "check", "run-tests").returncode == 1
+    for _ in range(2):
+        assert checkout.answering("y\n", "skills", "check", "run-tests").returncode == 1
     assert checkout.list("items")[0]["trust"]["contradictions"] == 1
     checkout.put("ready", "")
     assert checkout.answering("y\n", "skills", "check", "run-tests").returncode == 0

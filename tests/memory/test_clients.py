@@ -148,7 +148,8 @@ def test_a_cq_client_needs_only_the_address_and_a_key(server, tmp_path, monkeypa
         assert client.confirm(unit.id, tier=found.tier).evidence.confirmations == 2
         flagged = client.flag(f"ku_{untagged.replace('-', '')}", cq.FlagReason.STALE, tier=found.tier)
         assert [flag.reason for flag in flagged.flags] == ["stale"]
-        client.flag(unit.id, cq.FlagReason.DUPLICATE, tier=found.tier, duplicate_of=flagged.id)
+        # This client names no original, and refuses a unit whose flag has none.
+        assert client.flag(unit.id, cq.FlagReason.DUPLICATE, tier=found.tier).flags == []
         stats = client.status()
         assert (stats.total_count, stats.domain_counts["general"], stats.warnings) == (2, 1, [])
 

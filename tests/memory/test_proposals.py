@@ -2,6 +2,7 @@ import json
 
 import pytest
 from django.db import connection
+from django.db.models import F
 from django.test.utils import CaptureQueriesContext
 
 from core.marks import DELIVERED
@@ -9,6 +10,7 @@ from core.text import tokens_in
 from gleanwell.mcp.answers import CLOSING
 from gleanwell.mcp.tools import TOOLS, description_of, schema_of
 from knowledge.models import Item
+from memory.actions.proposals import PATIENCE
 from packs.cids import entry_cid
 from tests.knowledge import approved, served, trust
 from tests.memory.agents import ID, proposed, tool
@@ -220,3 +222,18 @@ def test_the_content_hash_is_moltnets(admin, shared_data):
         "soul", "Values", "I value tests.", []
     )
     assert Item.objects.get(id=item).type == "soul"
+
+
+def test_a_proposal_reaches_the_queue_while_the_model_is_away_and_is_merged_later(admin, model):
+    admin.publish(RULE)
+    admin.patch("settings", {"daily_token_cap": 0})
+    model.respond.judgement = "same"
+    copy = proposed(admin, AGAIN)
+    settle()
+    assert not admin.queue() and not model.requests
+    Item.objects.filter(id=copy).update(nominate_at=F("nominate_at") - PATIENCE)
+    settle()
+    assert len(admin.queue()) == 1
+    admin.patch("settings", {"daily_token_cap": None})
+    settle()
+    assert not admin.queue()

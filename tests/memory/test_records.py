@@ -8,6 +8,7 @@ from django.apps import apps
 from django.utils import timezone
 
 from core import jobs
+from core.actions.projects import remove_member
 from core.speakers import Kind
 from memory.actions.deriving import derive_commands, schedule_deriving
 from memory.models import Resource
@@ -198,6 +199,14 @@ def test_purges_reach_commands_snapshots_and_units(admin):
     unit = {"domains": ["a"], "insight": {"summary": "zanzibar", "detail": "d", "action": "a"}}
     for item in (skill, admin.post("proposals", {"items": [unit]})["results"][0]["id"]):
         admin.post(f"items/{item}/purge")
+    assert not holders("zanzibar")
+
+
+def test_purging_a_former_member_takes_what_their_agent_recorded(admin, teammate):
+    save(teammate, snapshot="zanzibar"), recorded(teammate, "cd zanzibar")
+    tool(teammate, "tags", describe={"places": "zanzibar"})
+    remove_member(admin.actor, teammate.actor.token.member_id)
+    admin.post("former-members/teammate/purge", {"keep_approved": True})
     assert not holders("zanzibar")
 
 
