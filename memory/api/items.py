@@ -1,5 +1,7 @@
 """The API for proposals, what was recorded with an item, skills and tags."""
 
+from functools import partial
+from typing import get_args
 from uuid import UUID
 
 from django.urls import path
@@ -8,21 +10,21 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.api.base import ProjectView
+from core.api.base import ProjectView, RecordedResponse
 from core.marks import DELIVERED
 from knowledge import servings
 from knowledge.models import Delivery, Item
 from knowledge.queries import get_item, served_items
-from knowledge.serializers import TrustSerializer
+from knowledge.serializers import ItemSerializer, TrustSerializer
 from memory.actions import tags
 from memory.actions.proposals import propose
 from memory.actions.revising import revise
 from memory.api.base import ResultsSerializer, batch_of, show_results
 from memory.api.records import CommandSerializer, ResourceSnapshotSerializer
-from memory.queries.items import context_of
+from memory.queries.items import Order, context_of, find_items
 from memory.queries.skills import get_skill, skills_for
 from memory.queries.tags import tags_for
-from memory.shapes import Proposal, Revision, Where, parse
+from memory.shapes import MOST_ENTRIES, ItemType, Proposal, Revision, Where, parse
 from memory.skill_files import description_of
 from review.api.governance import RelationSerializer
 
@@ -41,6 +43,16 @@ class ProposalsSerializer(OriginSerializer):
 
 class RevisionsSerializer(serializers.Serializer):
     items = batch_of(Revision)
+
+
+class EntriesQuerySerializer(serializers.Serializer):
+    q = serializers.CharField(source="query", max_length=10_000, default="", allow_blank=True)
+    tag = serializers.ListField(
+        source="tags", child=serializers.CharField(max_length=200), max_length=32, default=list
+    )
+    type = serializers.ChoiceField(get_args(ItemType), default="")
+    order = serializers.ChoiceField(get_args(Order), default="relevance")
+    limit = serializers.IntegerField(min_value=1, max_value=MOST_ENTRIES, default=10)
 
 
 class AttachmentSerializer(serializers.Serializer):
@@ -108,6 +120,18 @@ class RenameSerializer(serializers.Serializer):
 
 class PrunedSerializer(serializers.Serializer):
     pruned = serializers.ListField(child=serializers.CharField(), read_only=True)
+
+
+class Entries(ProjectView):
+    serializer_class = ItemSerializer
+
+    @extend_schema(parameters=[EntriesQuerySerializer], responses=ItemSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """What the caller's agent would find: approved items, and the caller's local ones."""
+        found = [match.item for match in find_items(self.actor, **self.read_query(EntriesQuerySerializer))]
+        claims = [(item.id, item.claim_id) for item in found if item.is_served]
+        body = {"source": DELIVERED, "results": self.get_serializer(found, many=True).data, "next": None}
+        return RecordedResponse(body, partial(servings.record, self.actor, Delivery.Channel.SEARCH, claims))
 
 
 class Proposals(ProjectView):
@@ -183,6 +207,7 @@ class Prune(ProjectView):
 
 
 urlpatterns = [
+    path("entries", Entries.as_view()),
     path("proposals", Proposals.as_view()),
     path("revisions", Revisions.as_view()),
     path("items/<uuid:id>/context", ItemContext.as_view()),

@@ -205,6 +205,7 @@ def test_results_come_by_recency_or_use(admin):
     assert ID.findall(tool(admin, "search_knowledge", query="test", order="recency")) == [recent, used]
     assert ID.findall(tool(admin, "search_knowledge", tags=["testing:süd"])) == [recent]
     assert not ID.findall(tool(admin, "search_knowledge", tags=["test"]))
+    assert [one["id"] for one in admin.list("entries", tag="testing", order="recency")] == [recent, used]
 
 
 def test_a_pack_is_made_and_read_from_approved_items_only(admin):
