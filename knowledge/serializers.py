@@ -101,7 +101,8 @@ class ItemSerializer(serializers.ModelSerializer):
     def get_evidence_refs(self, item: Item) -> Any:
         if not hasattr(self, "evidence"):
             self.evidence = evidence_for(self.context["request"].auth, self._page(item))
-        return EvidenceSerializer(self.evidence[item.id], many=True).data
+            self.show_evidence = EvidenceSerializer().to_representation
+        return list(map(self.show_evidence, self.evidence[item.id]))
 
     @extend_schema_field(TrustSerializer)
     def get_trust(self, item: Item) -> Any:
