@@ -26,6 +26,11 @@ def has_ended(process):
         return True
 
 
+def read_the_item(page):
+    """The queue refuses a decision that comes sooner than anyone could have read the item."""
+    page.wait_for_timeout(300)
+
+
 def test_from_the_sign_in_link_to_pulled_markdown(fresh, page, tmp_path):
     fresh.start("--demo")
     page.goto(fresh.sign_in_link)
@@ -34,6 +39,7 @@ def test_from_the_sign_in_link_to_pulled_markdown(fresh, page, tmp_path):
     page.wait_for_url("**/review/*")
     expect(page.locator("mark")).to_have_text("always use pnpm in this repo, never npm.")
 
+    read_the_item(page)
     page.keyboard.press("e")
     page.get_by_label("Content").fill("Use pnpm, <b>never</b> npm.")
     page.route("**/verdict", lambda route: route.abort(), times=1)
@@ -42,6 +48,7 @@ def test_from_the_sign_in_link_to_pulled_markdown(fresh, page, tmp_path):
     page.keyboard.press("Control+Enter")
     expect(page.get_by_role("status")).to_contain_text("Approved")
 
+    read_the_item(page)
     page.keyboard.press("r")
     page.keyboard.type("already written down")
     page.keyboard.press("Enter")
