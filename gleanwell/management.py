@@ -2,14 +2,16 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import django
 from django.core.management import call_command, execute_from_command_line
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
-from core.errors import Problem
+from core.errors import Problem, Unavailable
 from core.files import data_folder
 
 
@@ -20,10 +22,28 @@ def start_django() -> None:
 
 
 def migrate() -> None:
-    with FileLock(data_folder() / "migrate.lock"):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, skip_checks=True)
+    try:
+        with _alone():
+            executor = MigrationExecutor(connection)
+            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                call_command("migrate", verbosity=0, skip_checks=True)
+    except OperationalError as error:
+        raise Unavailable(f"Could not open the database: {error}") from None
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Processes start together, and on PostgreSQL they may be on different machines."""
+    if connection.vendor == "sqlite":
+        with FileLock(data_folder() / "migrate.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(hashtext('gleanwell migrate'))")
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(hashtext('gleanwell migrate'))")
 
 
 def manage(arguments: list[str]) -> None:

@@ -11,7 +11,7 @@ import threading
 import time
 from contextlib import suppress
 
-from django.db import OperationalError, connection
+from django.db import connection
 from filelock import FileLock, Timeout
 
 from core import local_server
@@ -53,7 +53,7 @@ def serve(host: str, port: int, *, demo: bool) -> None:
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stopping.set())
-    _check_port(host, port)
+    check_port(host, port)
     local_embeddings.wanted()
     try:
         with FileLock(data_folder() / "serve.lock", timeout=STOP_SECONDS):
@@ -93,10 +93,7 @@ def _prepare(url: str, demo: bool) -> str:
     from core.actions import accounts
     from workbench.demo import create_demo
 
-    try:
-        migrate()
-    except OperationalError as error:
-        raise Unavailable(f"Could not open the database: {error}") from None
+    migrate()
     administrator = accounts.ensure_administrator()
     if demo:
         create_demo(administrator)
@@ -112,7 +109,7 @@ def _prepare(url: str, demo: bool) -> str:
     return "\n".join(lines)
 
 
-def _check_port(host: str, port: int) -> None:
+def check_port(host: str, port: int) -> None:
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:

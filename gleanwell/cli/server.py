@@ -1,6 +1,6 @@
 """Commands for the server's own machine."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -21,6 +21,18 @@ def serve(
     from gleanwell import supervisor
 
     supervisor.serve(host, port, demo=demo)
+
+
+@app.command()
+def run(
+    process: Literal["web", "worker", "scheduler"],
+    host: Annotated[str, typer.Option(help="For web.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="For web.")] = 8750,
+) -> None:
+    """Migrate, then run one process of a team's server. Run one scheduler, and any number of the others."""
+    from gleanwell import standalone
+
+    standalone.run(process, host, port)
 
 
 @app.command(
