@@ -15,7 +15,8 @@ from urllib.parse import urlsplit
 import httpx2
 import psycopg
 
-COMMAND = str(Path(sys.executable).with_name("gleanwell"))
+# CI names an installed copy here.
+COMMAND = os.environ.get("GLEANWELL_TEST_COMMAND") or str(Path(sys.executable).with_name("gleanwell"))
 
 
 def free_port():
