@@ -87,6 +87,7 @@ INSTALLED_APPS = [
     "extraction",
     "review",
     "packs",
+    "packs.trials",
     "memory",
     "workbench",
 ]

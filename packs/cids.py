@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from typing import Any
 
 import libipld
 
@@ -15,7 +16,7 @@ def pack_cid(claim_ids: Iterable[str]) -> str:
         {"cid": _cid(_RAW, bytes.fromhex(claim_id)), "rank": rank}
         for rank, claim_id in enumerate(claim_ids, start=1)
     ]
-    return _address(_DAG_CBOR, libipld.encode_dag_cbor({"v": "gleanwell:pack:v1", "entries": entries}))
+    return _of_record({"v": "gleanwell:pack:v1", "entries": entries})
 
 
 def entry_cid(type: str, title: str, content: str, tags: Iterable[str]) -> str:
@@ -27,6 +28,28 @@ def entry_cid(type: str, title: str, content: str, tags: Iterable[str]) -> str:
 
 def rendering_cid(markdown: str) -> str:
     return _address(_RAW, markdown.encode())
+
+
+def brief_cid(prompt: str, checks: list[dict[str, Any]], rubric: list[dict[str, Any]]) -> str:
+    return _of_record({"v": "gleanwell:brief:v1", "prompt": prompt, "checks": checks, "rubric": rubric})
+
+
+def input_cid(prompt: str, rendering: str | None, answer_words: int) -> str:
+    """Of all that an agent is given for a trial's task. `rendering` is a CID."""
+    given = {"prompt": prompt, "rendering": rendering, "answer_words": answer_words}
+    return _of_record({"v": "gleanwell:trial-input:v1", **given})
+
+
+def output_cid(output: str) -> str:
+    return _address(_RAW, output.encode())
+
+
+def result_cid(body: dict[str, Any]) -> str:
+    return _of_record(body)
+
+
+def _of_record(record: dict[str, Any]) -> str:
+    return _address(_DAG_CBOR, libipld.encode_dag_cbor(record))
 
 
 def _address(codec: int, content: bytes) -> str:

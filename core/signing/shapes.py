@@ -40,6 +40,8 @@ Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Id = Annotated[str, Field(pattern=r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")]
 Episodes = Annotated[list[Id], Field(max_length=LONGEST_LIST)]
 Address = Annotated[str, Field(pattern=r"^amp:key:[1-9A-HJ-NP-Za-km-z]{32,44}$")]
+Cid = Annotated[str, Field(pattern=r"^b[a-z2-7]{58}$")]
+Thousandths = Annotated[int, Field(ge=-1000, le=1000)]
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 Time = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$"), AfterValidator(_has_passed)]
 
@@ -154,6 +156,69 @@ class Feed(OwnRecord):
     issued_at: Time
 
 
+class TrialOutput(OwnRecord):
+    """Whoever answered a trial's task says what they were given and what they wrote."""
+
+    task_id: Id
+    input_cid: Cid
+    output_cid: Cid
+    model: Annotated[Words, Field(max_length=200)]
+    # In and out together. Null if they were not counted.
+    tokens: Count | None
+    issued_at: Time
+
+
+class TrialLine(Shape):
+    task_id: Id
+    side: Literal["without", "with", "predecessor"]
+    brief_cid: Cid
+    input_cid: Cid
+    output_cid: Cid | None
+    marks: list[bool]
+    # Null for an error.
+    score: Thousandths | None
+
+
+class Comparison(Shape):
+    """Mean scores over the briefs that have both, and their difference with its 95% interval."""
+
+    pairs: Count
+    before: Thousandths
+    after: Thousandths
+    difference: Thousandths
+    low: Thousandths
+    high: Thousandths
+    better: Count
+    worse: Count
+    # For each task.
+    extra_tokens: int | None
+
+
+class Faithfulness(Shape):
+    coverage: Thousandths
+    signatures: Thousandths
+    grounding: Thousandths
+    composite: Thousandths
+
+
+class TrialResult(OwnRecord):
+    """A project says how a rendering did."""
+
+    trial_id: Id
+    pack_cid: Cid
+    rendering_cid: Cid
+    predecessor_cid: Cid | None
+    models: list[Words]
+    judges: list[Words]
+    tasks: list[TrialLine]
+    # Null when no brief has both scores.
+    gain: Comparison | None
+    against_predecessor: Comparison | None
+    faithfulness: Faithfulness
+    verdict: Literal["pass", "fail"] | None
+    issued_at: Time
+
+
 SHAPES: dict[str, type[Shape]] = {
     "claim": Claim,
     "endorsement": Endorsement,
@@ -164,6 +229,8 @@ SHAPES: dict[str, type[Shape]] = {
     "seal": Seal,
     "contents": Contents,
     "feed": Feed,
+    "trial_output": TrialOutput,
+    "trial_result": TrialResult,
 }
 
 

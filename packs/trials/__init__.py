@@ -1,0 +1,1 @@
+"""Trials: briefs answered with and without a rendering, scored, compared in pairs and signed."""
