@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 
 from benchmarks.search_corpus import load
-from knowledge.index import Index, Scope
+from knowledge.index.hybrid import Index, Scope
 
 SIZES = 3_000, 20_000, 100_000
 TEAM = Scope(["team"])

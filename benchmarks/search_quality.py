@@ -14,7 +14,7 @@ import numpy as np
 
 from core.embeddings.fetching import fetch
 from core.embeddings.local import LARGE, SMALL, LocalModel
-from knowledge.index import Index, Scope
+from knowledge.index.hybrid import Index, Scope
 
 UNRELATED = re.split(
     r",\s+",

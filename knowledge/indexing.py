@@ -21,7 +21,7 @@ from core.embeddings import Embedder, local
 from core.embeddings.remote import RemoteModel
 from core.errors import Unavailable
 from core.models import Project
-from knowledge.index import Index
+from knowledge.index.hybrid import Index
 from knowledge.index.labels import labels_of
 from knowledge.models import Item, Reference, Tier
 from knowledge.vectors import chosen_model, unpack

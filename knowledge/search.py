@@ -10,7 +10,8 @@ from core.access import Actor
 from core.models import Project
 from core.roles import Ability
 from knowledge import vectors
-from knowledge.index import Hits, Scope, labels, ranking
+from knowledge.index import labels, ranking
+from knowledge.index.hybrid import Hits, Scope
 from knowledge.indexing import SERVED, Meaning, ProjectIndex, groups_of, index_of
 from knowledge.models import Claim, Embedding, Item
 from knowledge.queries import filter_items, items_for_agent, served_items

@@ -63,7 +63,7 @@ class Promotion(Record):
     # Why there is no draft, or why it was closed without a verdict.
     note = models.TextField(blank=True)
     decided_at = models.DateTimeField(null=True)
-    # Its place in the queue, and what filters find it by. See review.placing.
+    # Its place in the queue, and what filters find it by. See review.queue.placing.
     rank = models.FloatField(default=1)
     facets = models.TextField(blank=True)
 

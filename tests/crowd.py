@@ -17,7 +17,7 @@ from knowledge.actions.claims import sign_claim
 from knowledge.models import Claim, Embedding, Endorsement, Evidence, Item, Relation
 from knowledge.wording import Wording
 from review.models import Promotion, Verdict
-from review.placing import facet
+from review.queue.placing import facet
 from traces.models import Conversation, Message
 
 # Of every twenty items. Each five items come from a conversation of their own.

@@ -3,20 +3,20 @@
 import typer
 
 from gleanwell.cli import (
-    bringing,
     connect,
     datasets,
-    goals,
-    knowledge,
+    history,
     login,
-    memory,
+    mcp,
     packs,
-    resources,
     server,
-    sharing,
     skills,
-    traces,
+    tags,
 )
+from gleanwell.cli.goals.app import app as goals
+from gleanwell.cli.knowledge.app import app as knowledge
+from gleanwell.cli.resources.app import app as resources
+from gleanwell.cli.traces.app import app as traces
 
 app = typer.Typer(
     help="Turns the corrections people give their AI agents into reviewed, reusable knowledge.",
@@ -27,14 +27,14 @@ app = typer.Typer(
 )
 app.add_typer(server.app)
 app.add_typer(login.app)
-app.add_typer(traces.app, name="traces")
+app.add_typer(traces, name="traces")
 app.add_typer(connect.app)
-app.add_typer(goals.app, name="goals")
-knowledge.app.add_typer(sharing.app)
-knowledge.app.add_typer(bringing.app)
-app.add_typer(knowledge.app, name="knowledge")
+app.add_typer(goals, name="goals")
+app.add_typer(knowledge, name="knowledge")
 app.add_typer(packs.app, name="packs")
 app.add_typer(datasets.app, name="datasets")
-app.add_typer(memory.app)
-app.add_typer(resources.app, name="resources")
+app.add_typer(mcp.app)
+app.add_typer(history.app)
+app.add_typer(tags.app, name="tags")
+app.add_typer(resources, name="resources")
 app.add_typer(skills.app, name="skills")

@@ -8,11 +8,11 @@ import typer
 from core.errors import Invalid, Unavailable
 from core.local_server import KEY_PREFIX
 from core.marks import KNOWLEDGE_FOLDER
+from gleanwell.checkout.git import checkout_root, git
 from gleanwell.cli import client as clients
-from gleanwell.cli.checkout import checkout_root, git
 from gleanwell.cli.client import ProjectOption
-from gleanwell.cli.output import count, say, warn
-from gleanwell.cli.traces import at_terminal, upload
+from gleanwell.cli.output import at_terminal, count, say, warn
+from gleanwell.cli.traces.app import upload
 
 app = typer.Typer()
 

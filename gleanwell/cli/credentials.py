@@ -8,7 +8,7 @@ from pathlib import Path
 from core import local_server
 from core.errors import Invalid
 from core.files import data_folder, write_atomically
-from gleanwell.cli.checkout import checkout_name
+from gleanwell.checkout.git import checkout_name
 
 
 @dataclass(frozen=True)

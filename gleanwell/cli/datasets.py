@@ -11,8 +11,7 @@ from core.errors import Invalid, Unavailable
 from core.files import write_atomically
 from core.marks import DELIVERED
 from gleanwell.cli.client import Client, ProjectOption, connect
-from gleanwell.cli.output import count, say, warn
-from gleanwell.cli.traces import at_terminal
+from gleanwell.cli.output import at_terminal, count, say, warn
 
 app = typer.Typer(help="Export approved items as chat-format JSONL.", no_args_is_help=True)
 

@@ -7,7 +7,7 @@ import typer
 
 from core import local_server
 from core.errors import Invalid
-from gleanwell.cli.checkout import checkout_name
+from gleanwell.checkout.git import checkout_name
 from gleanwell.cli.client import Client, ProjectOption
 from gleanwell.cli.credentials import Login, Target, load_logins, save_logins
 from gleanwell.cli.output import say

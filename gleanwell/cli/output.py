@@ -1,8 +1,10 @@
 """Printing. Text from traces and servers must not be able to control the terminal."""
 
 import json
+import os
 import re
 import sys
+from pathlib import Path
 from typing import Any
 
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -26,3 +28,13 @@ def say_json(value: Any) -> None:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def at_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def shown_path(path: Path) -> str:
+    """A path that opens from the working directory."""
+    path = Path(os.path.realpath(path.parent), path.name)
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -8,7 +8,7 @@ from uuid import UUID
 import typer
 
 from core.errors import Invalid
-from gleanwell.cli.checkout import checkout_root
+from gleanwell.checkout.git import checkout_root
 from gleanwell.cli.client import ProjectOption, connect
 from gleanwell.cli.output import count, say, say_json, warn
 

@@ -10,8 +10,8 @@ import typer
 
 from core.errors import Conflict, Invalid, NotFound
 from core.files import replace_content
+from gleanwell.checkout.git import checkout_root
 from gleanwell.cli.batches import send
-from gleanwell.cli.checkout import checkout_root
 from gleanwell.cli.client import Client, ProjectOption, connect
 from gleanwell.cli.output import count, say, warn
 
@@ -126,7 +126,7 @@ def check(
     project: ProjectOption = None,
 ) -> None:
     """Show a skill's commands, run them here if you agree, and record the outcome as your endorsement."""
-    from gleanwell.cli import running
+    from gleanwell.checkout import shell
     from memory.shapes import CHECK
     from memory.text import clipped
 
@@ -146,7 +146,7 @@ def check(
         return
     runs, failure = [], ""
     for number, (command, folder) in enumerate(steps, 1):
-        done = running.run(command, folder, timeout, with_errors=True)
+        done = shell.run(command, folder, timeout, with_errors=True)
         if done.status is None:
             raise Invalid(
                 f"Command {number} ran for over {timeout} s, and was stopped. Nothing was recorded."

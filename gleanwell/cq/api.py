@@ -20,8 +20,8 @@ from knowledge.actions.endorsing import Opinion, endorse
 from knowledge.models import Delivery, Endorsement, Tier
 from knowledge.queries import served_items
 from memory.actions.proposals import draft_of, propose
+from memory.cq_units import Unit
 from memory.shapes import Where, parse
-from memory.units import Unit
 
 BASE = "cq/api/v1"
 MOST_UNITS = 50

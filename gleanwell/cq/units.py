@@ -9,8 +9,8 @@ from core.marks import DELIVERED
 from knowledge.models import Endorsement, Item, Tier
 from knowledge.queries import open_flags_on
 from knowledge.trust import trust_of
+from memory.cq_units import ACTION, LONGEST_ACTION, LONGEST_DETAIL, MOST_DOMAINS, MOST_EXTENSIONS
 from memory.models import Origin
-from memory.units import ACTION, LONGEST_ACTION, LONGEST_DETAIL, MOST_DOMAINS, MOST_EXTENSIONS
 
 PREFIX = "ku_"
 # A unit needs a domain, so an untagged item is in this one.

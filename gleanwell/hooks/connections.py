@@ -13,7 +13,7 @@ from pathlib import Path
 from core import local_server
 from core.errors import Unavailable
 from core.files import data_folder, replace_content, write_atomically
-from gleanwell.cli.checkout import git
+from gleanwell.checkout.git import git
 from gleanwell.cli.credentials import Target, find_target, load_logins
 from gleanwell.hooks import settings
 from gleanwell.hooks.agents import AGENTS

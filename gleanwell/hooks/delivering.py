@@ -65,7 +65,7 @@ def send_reports(connection: Connection, client: Client) -> None:
 
 def refresh(connection: Connection, client: Client) -> str:
     """Returns what went wrong, if a retry would not mend it."""
-    from gleanwell.cli.pulling import Puller
+    from gleanwell.cli.knowledge.puller import Puller
     from knowledge.mirror import unreviewed
     from knowledge.mirror.find import find
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from core.errors import Invalid
 from core.files import replace_content, write_atomically
-from gleanwell.cli.checkout import git
+from gleanwell.checkout.git import git
 from gleanwell.hooks import settings
 from gleanwell.hooks.agents import AGENTS
 from gleanwell.hooks.connections import Connection, exclude, read_file, unexclude

@@ -15,8 +15,8 @@ from filelock import FileLock, Timeout
 from core import local_server
 from core.errors import Problem
 from core.files import write_atomically
-from gleanwell.cli import uploads
 from gleanwell.cli.client import Client
+from gleanwell.cli.traces import uploads
 from gleanwell.hooks import connections, delivering
 from gleanwell.hooks.agents import transcripts_in
 from gleanwell.hooks.connections import Connection

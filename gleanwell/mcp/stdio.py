@@ -9,10 +9,10 @@ from mcp.server.stdio import stdio_server
 
 from core.errors import Problem
 from core.marks import AGENT_HEADER
-from gleanwell.cli.checkout import git
+from gleanwell.checkout.files import Repository
+from gleanwell.checkout.git import git
 from gleanwell.cli.client import Client
 from gleanwell.cli.credentials import Target
-from gleanwell.cli.repository import Repository
 from gleanwell.mcp.server import Context, build_server, client_name
 from memory import uris
 

@@ -12,7 +12,7 @@ import numpy as np
 from core.embeddings import Embedder, local
 from core.errors import NotFound, Unavailable
 from core.files import model_folder, write_atomically
-from knowledge.index import Index, Scope
+from knowledge.index.hybrid import Index, Scope
 from knowledge.index.labels import labels_of
 from knowledge.mirror import documents, manifest, staging
 from knowledge.mirror.manifest import Entry

@@ -22,7 +22,7 @@ from knowledge.actions.items import next_change
 from knowledge.models import Claim, Item, Reference, Tier
 from knowledge.statements import OWN_REF
 from knowledge.wording import Wording, clean_wording
-from memory import units, uris
+from memory import cq_units, uris
 from memory.actions import merging
 from memory.actions.attaching import Companions
 from memory.models import Origin
@@ -49,7 +49,7 @@ class Draft:
 def draft_of(entry: Any) -> Draft:
     """From a proposal, or from a cq unit."""
     is_unit = isinstance(entry, dict) and "insight" in entry
-    proposal, unit = units.proposal_of(entry) if is_unit else (parse(Proposal, entry), {})
+    proposal, unit = cq_units.proposal_of(entry) if is_unit else (parse(Proposal, entry), {})
     content = redact(proposal.content)
     if not content.strip():
         raise Invalid("content: it cannot be blank.")

@@ -13,9 +13,9 @@ from rest_framework.response import Response
 from core.api.base import ProjectView, RecordedResponse
 from core.marks import DELIVERED
 from knowledge import servings
+from knowledge.api.serializers import ItemSerializer, TrustSerializer
 from knowledge.models import Delivery, Item
 from knowledge.queries import get_item, served_items
-from knowledge.serializers import ItemSerializer, TrustSerializer
 from memory.actions import tags
 from memory.actions.proposals import propose
 from memory.actions.revising import revise

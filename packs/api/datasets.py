@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from core import endpoints
 from core.api.base import ProjectView
-from knowledge.api import FiltersSerializer, filters_in
+from knowledge.api.delivery import FiltersSerializer, filters_in
 from packs.actions.datasets import Plan, cancel_dataset, plan_dataset, start_dataset
 from packs.datasets import JSONL, PURPOSE, SPLITS, datasets_for, export, get_dataset
 from packs.models import Dataset

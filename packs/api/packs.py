@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from core.api.base import ProjectView
 from core.errors import Invalid
-from knowledge.api import FiltersSerializer, filters_in
+from knowledge.api.delivery import FiltersSerializer, filters_in
 from knowledge.layout import LARGEST_BUDGET, SMALLEST_BUDGET
 from knowledge.models import Item
 from packs import queries

@@ -26,9 +26,9 @@ from review.actions.resolving import carry_out_supersessions
 from review.actions.withdrawing import leave_commons
 from review.commons.screening import refuse_private_details
 from review.models import Policy, Promotion, Verdict
-from review.placing import place
 from review.queries import get_promotion, has_decided, is_barred_from, is_disputed, require_person
-from review.topics import is_about
+from review.queue.placing import place
+from review.queue.topics import is_about
 
 LONGEST_BASIS = 2000
 

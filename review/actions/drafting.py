@@ -20,7 +20,7 @@ from knowledge.models import Item
 from review.commons.generalising import generalise
 from review.commons.screening import private_details
 from review.models import Promotion
-from review.placing import place_pending
+from review.queue.placing import place_pending
 
 PATIENCE = timedelta(minutes=10)
 RETRY_SECONDS = 30

@@ -17,8 +17,8 @@ from knowledge.queries import get_item
 from knowledge.wording import Wording, clean_wording
 from review.actions.withdrawing import archive, restore
 from review.models import Promotion
-from review.placing import place_pending
 from review.queries import policy_of, require_person
+from review.queue.placing import place_pending
 
 
 @transaction.atomic

@@ -26,7 +26,7 @@ from review.actions.withdrawing import archive
 from review.commons.feed import FeedPage, fetch_page, read_page, write_page
 from review.models import Adoption, Commons, Subscription
 from review.queries import policy_of, require_person
-from review.topics import is_about
+from review.queue.topics import is_about
 
 READ_EVERY = timedelta(minutes=5)
 # One turn reads this many pages, so that an endless feed cannot keep a worker.

@@ -16,9 +16,9 @@ from knowledge.queries import get_item
 from review.actions.deciding import approve_by_policy
 from review.actions.drafting import ask_for_draft
 from review.models import Adoption, Policy, Promotion
-from review.placing import place, place_pending
 from review.queries import is_disputed, policy_of
-from review.topics import is_about
+from review.queue.placing import place, place_pending
+from review.queue.topics import is_about
 from traces.queries import is_open_to
 
 ITEMS_A_SWEEP = 200

@@ -18,8 +18,8 @@ from review.actions.deciding import decide
 from review.actions.resolving import keep_both, supersede
 from review.actions.withdrawing import archive
 from review.models import Promotion, Verdict
-from review.placing import place_pending
 from review.queries import require_person
+from review.queue.placing import place_pending
 
 # By the id of a promotion or an item, the id of the claim that the reviewer was shown.
 Shown = Mapping[Any, str]

@@ -23,8 +23,8 @@ from knowledge.models import Endorsement, Evidence, Item, Relation, Tier
 from review.actions.resolving import reopen_contradictions
 from review.actions.withdrawing import leave_commons, restore
 from review.models import Promotion, Verdict
-from review.placing import place, place_pending
 from review.queries import require_person
+from review.queue.placing import place, place_pending
 
 UNDO_WITHIN = timedelta(hours=1)
 

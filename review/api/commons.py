@@ -13,11 +13,11 @@ from core.api.base import ProjectView
 from core.identities import COMMONS, signer_of
 from core.roles import Ability
 from knowledge.actions.endorsing import Opinion
+from knowledge.api.serializers import ClaimSerializer, TrustSerializer
+from knowledge.api.trust import EndorsementSerializer, OpinionSerializer
 from knowledge.models import Publication
 from knowledge.queries import get_item
-from knowledge.serializers import ClaimSerializer, TrustSerializer
 from knowledge.trust import commons_trust_of
-from knowledge.trust_api import EndorsementSerializer, OpinionSerializer
 from review.actions import following
 from review.actions.publishing import endorse_entry, set_public
 from review.actions.withdrawing import withdraw_from_commons

@@ -12,12 +12,12 @@ from rest_framework.response import Response
 from core.api.base import ProjectView
 from core.errors import Invalid
 from core.marks import DELIVERED
+from knowledge.api.serializers import ClaimSerializer, ItemSerializer, TrustSerializer
 from knowledge.models import Relation
 from knowledge.queries import get_item, relations_of
-from knowledge.serializers import ClaimSerializer, ItemSerializer, TrustSerializer
 from review import briefing
 from review.actions import policies, resolving
-from review.export import export_project
+from review.export.writing import export_project
 from review.models import Policy
 from review.queries import disputed_items
 

@@ -10,9 +10,9 @@ from rest_framework.response import Response
 
 from core.api.base import ProjectView
 from knowledge.actions.items import add_item, add_signed_item
+from knowledge.api.serializers import ItemSerializer, SignedSerializer, WordingSerializer, one_verdict
 from knowledge.models import Item, Tier
 from knowledge.queries import filter_items, get_item, items_for
-from knowledge.serializers import ItemSerializer, SignedSerializer, WordingSerializer, one_verdict
 from knowledge.wording import clean_wording
 from review.actions.deciding import LONGEST_BASIS, decide
 from review.actions.editing import change_item

@@ -5,7 +5,7 @@ from rest_framework.response import Response
 
 from core.api.base import ProjectView
 from core.speakers import Speaker
-from knowledge.serializers import WordingSerializer
+from knowledge.api.serializers import WordingSerializer
 from knowledge.wording import LONGEST_CONTENT, clean_wording
 from review.actions.pushing import Quote, push_item
 

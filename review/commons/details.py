@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from core.redaction import REDACTED, redact
-from review.topics import find_name, plain
+from review.queue.topics import find_name, plain
 
 # So many words in a row from a conversation are a quote. Fewer are a common phrase.
 QUOTE_WORDS = 8

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from core.access import get_or_refuse
 from core.embeddings import local
-from knowledge.index import Index, Scope
+from knowledge.index.hybrid import Index, Scope
 from knowledge.models import Publication
 from review.models import Commons
 

@@ -21,8 +21,8 @@ from review.actions.editing import change_item
 from review.actions.policies import change_policy, get_policy
 from review.actions.triage import as_shown
 from review.forms import CommonsPolicyForm, ShownField, TeamPolicyForm, valid
-from review.listing import counts_for, served_conflicts
 from review.queries import disputed_items, promotions_for, with_verdicts
+from review.queue.listing import counts_for, served_conflicts
 
 DISPUTES_A_PAGE = 20
 

@@ -11,8 +11,8 @@ from knowledge.models import Item, Tier
 from knowledge.queries import evidence_for
 from review.actions.editing import change_item
 from review.actions.nominating import nominate
-from review.listing import counts_for
 from review.queries import items_to_nominate
+from review.queue.listing import counts_for
 
 ITEMS_A_PAGE = 25
 

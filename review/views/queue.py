@@ -21,13 +21,13 @@ from knowledge.forms import WordingForm
 from knowledge.models import Item, Tier
 from knowledge.queries import evidence_for, grounds_of
 from knowledge.trust import trust_of
-from review import listing
 from review.actions.undoing import undoable
 from review.commons.screening import private_details
 from review.forms import valid
 from review.models import Adoption, Promotion
-from review.placing import values_of
 from review.queries import get_promotion, has_decided, is_barred_from, promotions_for, promotions_with
+from review.queue import listing
+from review.queue.placing import values_of
 
 LISTED = 40
 PANELS = ("edit", "reject", "merge")

@@ -9,7 +9,7 @@ from extraction.actions import running
 from extraction.actions.backfills import feed_backfills
 from extraction.models import PaidReply, Run
 from knowledge.models import Embedding
-from review.export_check import verify_export
+from review.export.verifying import verify_export
 from tests.knowledge import approved, endorse, extracted, served, trust
 from tests.people import settle
 

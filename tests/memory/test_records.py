@@ -13,7 +13,7 @@ from core.speakers import Kind
 from memory.actions.deriving import derive_commands, schedule_deriving
 from memory.models import Resource
 from memory.tool_calls import call_in, outcome_of
-from review.export_check import verify_export
+from review.export.verifying import verify_export
 from tests.knowledge import approved, endorse, trust
 from tests.memory.agents import proposed, recorded, tool
 

@@ -7,8 +7,8 @@ from datetime import timedelta
 import pytest
 
 from knowledge.models import Item, Relation
-from review.export import export_project
-from review.export_check import verify_export
+from review.export.verifying import verify_export
+from review.export.writing import export_project
 from review.models import Verdict
 from tests.people import Person, settle
 

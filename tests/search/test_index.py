@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from knowledge.index import Index, Scope
+from knowledge.index.hybrid import Index, Scope
 
 ITEMS = {
     "hooks": "Never commit with --no-verify, because the hooks format the code.",

@@ -10,7 +10,7 @@ from knowledge.mirror import documents
 from knowledge.mirror.pull import Snapshot, pull
 from knowledge.mirror.verify import verify_folder
 from knowledge.seals import seal
-from review.export_check import verify_export
+from review.export.verifying import verify_export
 from tests.knowledge import approved, endorse, extracted, published
 
 STRANGER = Signer(bytes(32))

@@ -1,5 +1,3 @@
-"""`gleanwell resources`: the files, pages and command output that items depend on."""
-
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -9,14 +7,13 @@ import typer
 
 from core.errors import Invalid, NotFound, Problem, Unavailable
 from core.marks import DELIVERED
+from gleanwell.checkout.git import checkout_root
 from gleanwell.cli.batches import send
-from gleanwell.cli.checkout import checkout_root
 from gleanwell.cli.client import Client, ProjectOption, connect
-from gleanwell.cli.output import count, say, say_json, warn
-from gleanwell.cli.traces import at_terminal
+from gleanwell.cli.output import at_terminal, count, say, say_json, warn
 
 if TYPE_CHECKING:
-    from gleanwell.cli.repository import Repository
+    from gleanwell.checkout.files import Repository
 
 app = typer.Typer(help="Track what items depend on, and notice when it changes.", no_args_is_help=True)
 
@@ -129,7 +126,7 @@ def forget(uri: Uri, project: ProjectOption = None) -> None:
 
 
 def _repository() -> "Repository":
-    from gleanwell.cli.repository import Repository
+    from gleanwell.checkout.files import Repository
 
     return Repository(checkout_root(Path.cwd()))
 
@@ -166,18 +163,18 @@ def _agreed(uri: str, refresh: str, allowed: list[str]) -> bool:
 
 
 def _sighting(repository: "Repository", uri: str, refresh: str) -> dict[str, Any]:
-    from gleanwell.cli import running
-    from gleanwell.cli.repository import sighting_of
+    from gleanwell.checkout import shell
+    from gleanwell.checkout.files import sighting_of
     from memory import uris
 
     kind = uris.kind_of(uri)
     if kind == uris.Kind.FILE:
         return repository.sighting(uri)
     if kind == uris.Kind.URL and not refresh:
-        return sighting_of(running.fetch(uri))
+        return sighting_of(shell.fetch(uri))
     if kind == uris.Kind.OTHER and not refresh:
         raise Invalid("Say how to get it, with --refresh COMMAND.")
-    done = running.run(
+    done = shell.run(
         refresh or uri.removeprefix(uris.COMMAND), repository.root, COMMAND_SECONDS, with_errors=False
     )
     if done.status != 0:

@@ -14,8 +14,8 @@ from core.speakers import Kind, Speaker
 from extraction.pipeline.scoring import Label, Scored, score
 from extraction.pipeline.shapes import Finding, Turn
 from gleanwell.cli.client import Client
-from gleanwell.cli.importing import Report, read_all
 from gleanwell.cli.output import warn
+from gleanwell.cli.traces.importer import Report, read_all
 
 
 class LabelLine(pydantic.BaseModel):

@@ -16,11 +16,11 @@ from core.identities import chain_of, project_itself
 from core.roles import Ability
 from core.views.base import site_url
 from knowledge import servings
+from knowledge.api.serializers import ItemSerializer
 from knowledge.mirror.manifest import digest_of_claims
 from knowledge.models import Delivery, Item, Tier
 from knowledge.queries import served_items
 from knowledge.seals import seal
-from knowledge.serializers import ItemSerializer
 
 
 class PulledItemSerializer(ItemSerializer):

@@ -7,21 +7,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from core.errors import Problem
+from gleanwell.checkout.git import checkout_root
 from gleanwell.cli.batches import send
-from gleanwell.cli.checkout import checkout_root
 from gleanwell.cli.client import Client, ProjectOption, connect
 from gleanwell.cli.output import count, say, warn
 
 if TYPE_CHECKING:
-    from gleanwell.cli.repository import Repository
+    from gleanwell.checkout.files import Repository
     from memory.imports.sources import Source
 
-app = typer.Typer()
 
 _LABELS = {"new": "new", "known": "known", "error": "REFUSED"}
 
 
-@app.command("import")
 def import_knowledge(
     paths: Annotated[
         list[Path], typer.Argument(help="AGENTS.md, a pulled folder, a Factsets dump or cq units.")
@@ -31,7 +29,7 @@ def import_knowledge(
     project: ProjectOption = None,
 ) -> None:
     """Add existing knowledge as local items, and nominate them. Importing again adds nothing."""
-    from gleanwell.cli.repository import Repository
+    from gleanwell.checkout.files import Repository
     from memory.imports.sources import read_source
 
     sources = [(path, read_source(path.expanduser())) for path in paths]

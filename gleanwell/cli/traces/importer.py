@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from core.errors import Problem
-from gleanwell.cli import uploads
 from gleanwell.cli.client import Client
 from gleanwell.cli.output import count, say, warn
-from gleanwell.cli.uploads import Batch
+from gleanwell.cli.traces import uploads
+from gleanwell.cli.traces.uploads import Batch
 
 SUFFIXES = {".json", ".jsonl", ".ndjson", ".traj", ".gz"}
 # What agents keep beside their transcripts.

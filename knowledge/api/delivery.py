@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any
 
-from django.urls import path
 from drf_spectacular.utils import extend_schema, extend_schema_field, inline_serializer
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -13,12 +12,11 @@ from core.api.base import ProjectView, RecordedResponse
 from core.marks import DELIVERED
 from core.roles import Ability
 from knowledge import servings
+from knowledge.api.serializers import ItemSerializer
 from knowledge.layout import LARGEST_BUDGET, SMALLEST_BUDGET, Level, lay_out
 from knowledge.models import Delivery, Item, Tier
 from knowledge.queries import served_items
 from knowledge.search import Filters, search, search_within, tag_inventory
-from knowledge.serializers import ItemSerializer
-from knowledge.snapshot_api import Snapshot
 
 MOST_RESULTS = 200
 INSTRUCTIONS = 'Approved knowledge. For more, run `gleanwell knowledge find "<the task>"`.'
@@ -225,13 +223,3 @@ class Deliveries(ProjectView):
         return Response(
             status=201 if servings.report(self.actor, **self.read_body(ReportSerializer)) else 200
         )
-
-
-urlpatterns = [
-    path("search", Search.as_view()),
-    path("offers", Offers.as_view()),
-    path("instructions", Instructions.as_view()),
-    path("tags", Tags.as_view()),
-    path("deliveries", Deliveries.as_view()),
-    path("snapshot", Snapshot.as_view()),
-]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from core.errors import Invalid, NotFound
-from gleanwell.cli.checkout import checkout_name
+from gleanwell.checkout.git import checkout_name
 from memory import uris
 from memory.text import clipped
 

@@ -7,7 +7,7 @@ import typer
 
 from core.errors import Problem
 from gleanwell.cli.client import Client, ProjectOption, connect
-from gleanwell.cli.output import count, say, say_json, warn
+from gleanwell.cli.output import at_terminal, count, say, say_json, warn
 
 app = typer.Typer(help="Send agents' conversations to Gleanwell.", no_args_is_help=True)
 
@@ -30,7 +30,7 @@ def import_(
 
 def upload(client: Client, paths: list[Path], *, as_json: bool = False) -> bool:
     """Whether every file was read and stored."""
-    from gleanwell.cli.importing import import_all
+    from gleanwell.cli.traces.importer import import_all
 
     report = import_all(client, paths if as_json or not sys.stderr.isatty() else _with_progress(paths))
     if as_json:
@@ -47,8 +47,8 @@ def upload(client: Client, paths: list[Path], *, as_json: bool = False) -> bool:
 
 def preview(paths: list[Path], *, as_json: bool) -> bool:
     from core.redaction import REDACTED
-    from gleanwell.cli.importing import Report, read_all
-    from gleanwell.cli.uploads import as_sent
+    from gleanwell.cli.traces.importer import Report, read_all
+    from gleanwell.cli.traces.uploads import as_sent
 
     report = Report()
     found = ((path, conversation) for path, batch in read_all(paths, report) for conversation in batch)
@@ -73,10 +73,6 @@ def preview(paths: list[Path], *, as_json: bool) -> bool:
         f" and {count(redactions, 'redaction')}. Nothing was sent."
     )
     return not report.failed
-
-
-def at_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
 
 
 def _with_progress(paths: Iterable[Path]) -> Iterator[Path]:

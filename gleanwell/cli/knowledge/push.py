@@ -1,21 +1,15 @@
-"""`gleanwell knowledge verify`, `export` and `push`."""
+"""`gleanwell knowledge push`: from a person's own Gleanwell to the team's."""
 
-import json
 import sys
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from core import local_server
 from core.errors import Invalid
-from core.files import write_atomically
 from gleanwell.cli.client import Client, ProjectOption, Refusal, connect
 from gleanwell.cli.credentials import Target
-from gleanwell.cli.knowledge import FolderOption, shown_path, using_folder
 from gleanwell.cli.output import count, say, warn
-
-app = typer.Typer()
 
 OUTCOMES = {
     "proposed": "Proposed",
@@ -25,56 +19,6 @@ OUTCOMES = {
 }
 
 
-@app.command()
-def verify(
-    path: Annotated[Path | None, typer.Argument(help="A pulled folder, or an export.")] = None,
-    directory: FolderOption = None,
-    key: Annotated[str, typer.Option(help="The project's key, in place of the pinned one.")] = "",
-) -> None:
-    """Check signatures, with no server. Names whatever was changed, and then exits 1."""
-    from knowledge.mirror.verify import verify_folder
-    from review.export_check import verify_export
-
-    with using_folder(path or directory) as place:
-        is_export = place.is_file()
-        report = (verify_export if is_export else verify_folder)(place, key)
-    for name, fault in report.faults.items():
-        say(f"{name if is_export else shown_path(place / name)}: {fault}")
-    if report.faults:
-        warn(f"{shown_path(place)} does not verify: {count(len(report.faults), 'fault')}.")
-        raise typer.Exit(1)
-    if not report.is_pinned:
-        unknown = f"This machine has not pinned the key that signed it, {report.key}."
-        advice = "Compare that with the project's Settings > Keys, and pass it as --key."
-        # A checkout vouches for the key that was committed with it. Nothing vouches for a loose file's.
-        if is_export:
-            raise Invalid(f"{unknown} {advice}", code="unknown_key")
-        warn(f"{unknown} It was pinned in the folder itself. {advice}")
-    say(f"{shown_path(place)}: {count(report.sound, 'item')} verified against {report.key}.")
-
-
-@app.command()
-def export(
-    file: Annotated[Path, typer.Argument(dir_okay=False, help="Where to write the JSON.")],
-    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
-    project: ProjectOption = None,
-) -> None:
-    """Write the project's claims, quotes, endorsements and verdicts, with their signatures."""
-    from core.signing import keys_in
-    from knowledge.mirror import pins
-
-    if file.exists() and not force:
-        raise Invalid(f"{file} exists. Name another file, or pass --force.")
-    client = connect(project)
-    document = client.get("export")
-    place = f"{client.target.url} {document['contents']['body']['project']}"
-    pins.pin(place, keys_in(document["keys"])[-1])
-    with using_folder(file) as target:
-        write_atomically(target, json.dumps(document, indent=1, ensure_ascii=False).encode(), mode=0o600)
-    say(f"Wrote {count(len(document['items']), 'item')} to {file}.")
-
-
-@app.command()
 def push(
     ids: Annotated[list[str] | None, typer.Argument(help="Items' ids, or how they begin.")] = None,
     tag: Annotated[list[str] | None, typer.Option(help="Every item with this tag.")] = None,

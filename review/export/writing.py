@@ -1,4 +1,4 @@
-"""A project's signed records as one document, which `review.export_check` verifies."""
+"""A project's signed records as one document, which `review.export.verifying` verifies."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from core.roles import Ability
 from core.signing import timestamp
 from knowledge.models import Claim, Endorsement, Evidence, Item
 from knowledge.statements import quotes_in
-from review.export_check import FORMAT, item_digest
+from review.export.verifying import FORMAT, item_digest
 from review.models import Promotion
 from traces.queries import is_open_to, open_to
 

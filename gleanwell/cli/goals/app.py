@@ -35,7 +35,7 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Score a goal and model against labels or past verdicts. Spends tokens, and makes no items."""
-    from gleanwell.cli import evaluation
+    from gleanwell.cli.goals import evaluation
 
     client = connect(project)
     goal_id = _goal_named(client, goal)["id"]

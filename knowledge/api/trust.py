@@ -3,7 +3,6 @@
 from typing import Any
 from uuid import UUID
 
-from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -15,9 +14,9 @@ from core.models import Key
 from knowledge.actions.claims import space_of
 from knowledge.actions.endorsing import LONGEST_BASIS, Opinion, endorse, report_changes
 from knowledge.actions.keys import rotate_key
+from knowledge.api.serializers import ClaimSerializer, SignedSerializer, one_verdict
 from knowledge.models import Endorsement
 from knowledge.queries import claims_for, endorsements_for, get_item
-from knowledge.serializers import ClaimSerializer, SignedSerializer, one_verdict
 from knowledge.wording import LONGEST_REF
 
 MOST_CHANGES = 10_000
@@ -131,12 +130,3 @@ class OneKey(ProjectView):
         """Retires the key. One that the server holds is replaced by a new one."""
         rotate_key(self.actor, id)
         return Response(status=204)
-
-
-urlpatterns = [
-    path("items/<uuid:id>/endorsements", Endorsements.as_view()),
-    path("items/<uuid:id>/claims", Claims.as_view()),
-    path("invalidations", Invalidations.as_view()),
-    path("keys", Keys.as_view()),
-    path("keys/<uuid:id>", OneKey.as_view()),
-]

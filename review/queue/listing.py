@@ -13,8 +13,8 @@ from knowledge import search
 from knowledge.models import Item, Relation, Tier
 from knowledge.queries import items_for
 from review.models import Promotion, Verdict
-from review.placing import facet
 from review.queries import count_to_nominate, disputed_items, queue_for, reviewers_of
+from review.queue.placing import facet
 
 SIMILAR = 5
 # Rejected and archived items are among the nearest too, and are then dropped.

@@ -1,0 +1,1 @@
+"""`gleanwell goals`: Learning Goals, and how well they work."""

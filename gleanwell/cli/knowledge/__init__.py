@@ -1,0 +1,1 @@
+"""`gleanwell knowledge`: approved items as files, and items from and to elsewhere."""

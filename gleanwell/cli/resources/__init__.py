@@ -1,0 +1,1 @@
+"""`gleanwell resources`: the files, pages and command output that items depend on."""

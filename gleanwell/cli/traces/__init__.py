@@ -1,0 +1,1 @@
+"""`gleanwell traces`: transcripts, from files to the server."""

@@ -1,0 +1,24 @@
+from knowledge.models.claims import Claim, Embedding, Publication, Reference, Retirement, SignedRecord
+from knowledge.models.deliveries import Delivery, Serving
+from knowledge.models.endorsements import Endorsement, Endorsements
+from knowledge.models.evidence import Evidence, PurgedQuote
+from knowledge.models.items import SHELVES, Item, Relation, Tier
+
+__all__ = [
+    "SHELVES",
+    "Claim",
+    "Delivery",
+    "Embedding",
+    "Endorsement",
+    "Endorsements",
+    "Evidence",
+    "Item",
+    "Publication",
+    "PurgedQuote",
+    "Reference",
+    "Relation",
+    "Retirement",
+    "Serving",
+    "SignedRecord",
+    "Tier",
+]

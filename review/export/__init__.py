@@ -1,0 +1,1 @@
+"""A project's signed records as one document, which can be checked with no server."""

@@ -1,0 +1,1 @@
+"""The queue's order and filters: what a reviewer is shown next."""
