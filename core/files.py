@@ -3,7 +3,10 @@
 import os
 import secrets
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import platformdirs
 
@@ -22,15 +25,23 @@ def model_folder() -> Path:
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: bool = False) -> None:
+    with drafting(path, mode=mode, durable=durable) as file:
+        file.write(data)
+
+
+@contextmanager
+def drafting(path: Path, *, mode: int, durable: bool, overwrite: bool = True) -> Iterator[BinaryIO]:
     """Readers see the old file or the new one, never a part. A `durable` one survives a power cut too."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(data)
+            yield file
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
+        if not overwrite:
+            path.touch(mode, exist_ok=False)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

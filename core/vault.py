@@ -1,4 +1,7 @@
-"""Secrets at rest: sealed when they are needed again, hashed when they only need checking."""
+"""Secrets at rest: sealed when they are needed again, hashed when they only need checking.
+
+A column that holds sealed bytes is named `sealed_...`, which is how a restore finds what to seal again.
+"""
 
 import hashlib
 
@@ -14,9 +17,10 @@ def seal(secret: bytes) -> bytes:
     return bytes(_box().encrypt(secret))
 
 
-def unseal(sealed: bytes | memoryview) -> bytes:
+def unseal(sealed: bytes | memoryview, secret_key: str = "") -> bytes:
+    """With this server's key, unless another is given."""
     try:
-        return _box().decrypt(bytes(sealed))
+        return _box(secret_key).decrypt(bytes(sealed))
     except CryptoError:
         raise Unavailable(
             "A stored secret was sealed with another key. Restore secret.key or GLEANWELL_SECRET_KEY.",
@@ -29,5 +33,6 @@ def digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def _box() -> SecretBox:
-    return SecretBox(salted_hmac("gleanwell.vault", "", settings.SECRET_KEY, algorithm="sha256").digest())
+def _box(secret_key: str = "") -> SecretBox:
+    key = salted_hmac("gleanwell.vault", "", secret_key or settings.SECRET_KEY, algorithm="sha256")
+    return SecretBox(key.digest())

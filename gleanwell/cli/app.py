@@ -3,6 +3,7 @@
 import typer
 
 from gleanwell.cli import (
+    backups,
     connect,
     datasets,
     history,
@@ -26,6 +27,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(server.app)
+app.add_typer(backups.app)
 app.add_typer(login.app)
 app.add_typer(traces, name="traces")
 app.add_typer(connect.app)
