@@ -7,3 +7,5 @@ OWN_CALL = "[gleanwell:call]"
 KNOWLEDGE_FOLDER = ".gleanwell/knowledge"
 # The request header that names the agent acting for a token's user.
 AGENT_HEADER = "Gleanwell-Agent"
+# Stands for each character of purged text, so that other quotes keep their places.
+BLACK = "█"

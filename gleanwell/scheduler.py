@@ -16,6 +16,8 @@ from core import jobs
 from core.tasks import work
 from extraction.actions.backfills import feed_backfills
 from extraction.actions.scheduling import schedule_idle_conversations
+from knowledge.gaps.actions import forget_old_gaps
+from knowledge.gaps.closing import schedule_closing
 from knowledge.vectors import schedule_embedding
 from memory.actions.deriving import schedule_deriving
 from packs.actions.packs import delete_expired_packs
@@ -54,11 +56,13 @@ SWEEPS: dict[Callable[[], None], float] = {
     purge_withdrawn_entries: 5,
     schedule_embedding: 1,
     schedule_deriving: 2,
+    schedule_closing: 5,
     announce_jobs: 0,
     delete_expired_packs: 60,
     schedule_digests: 10,
     count_large_projects: 30,
     trim_broker: 600,
+    forget_old_gaps: 3600,
     forget_old_activity: 3600,
 }
 

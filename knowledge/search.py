@@ -32,6 +32,10 @@ class Filters:
     # All of them. `testing` also matches `testing:unit`.
     tags: Sequence[str] = ()
 
+    @property
+    def narrows(self) -> bool:
+        return any((self.tier, self.type, self.goal, *self.tags))
+
 
 @dataclass(frozen=True)
 class Match:

@@ -7,6 +7,7 @@ from django.db.models import Q
 
 from core.access import Actor
 from knowledge import servings
+from knowledge.gaps.actions import note_gap
 from knowledge.models import Delivery, Endorsement, Item, Relation, Tier
 from knowledge.queries import items_for, items_for_agent, served_items
 from knowledge.search import search, search_with_own
@@ -49,6 +50,8 @@ def brief(
     briefing = assemble(actor, task, refs, tags, limit)
     claims = [(entry.item.id, entry.item.claim_id) for entry in briefing.items]
     servings.record(actor, Delivery.Channel.BRIEFING, claims)
+    if not claims:
+        note_gap(actor, " ".join([task, *tags]))
     return briefing
 
 

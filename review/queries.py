@@ -53,8 +53,12 @@ def count_to_nominate(actor: Actor) -> int:
 
 
 def disputed_items(actor: Actor) -> QuerySet[Item]:
-    """Served items with an open flag, or that contradict each other. Pending ones show theirs in the queue."""
     actor.require(Ability.REVIEW)
+    return contested_items(actor)
+
+
+def contested_items(actor: Actor) -> QuerySet[Item]:
+    """Served items with an open flag, or that contradict each other. Pending ones show theirs in the queue."""
     served = items_for(actor).filter(status=Item.Status.ACTIVE).exclude(tier=Tier.LOCAL)
     approved = [Tier.TEAM, Tier.COMMONS]
     clashes = Relation.objects.filter(

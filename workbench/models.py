@@ -1,7 +1,8 @@
 from django.db import models
 from django.utils import timezone
 
-from core.models import Project
+from core.models import Project, User
+from knowledge.models import Item
 
 
 class Census(models.Model):
@@ -12,6 +13,27 @@ class Census(models.Model):
     taken_at = models.DateTimeField()
     # The project's change counter at the time.
     changes = models.PositiveBigIntegerField()
+
+
+class Survey(models.Model):
+    """When a large project was last searched for the items that are due another look. See upkeep.surveying."""
+
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
+    taken_at = models.DateTimeField()
+
+
+class Due(models.Model):
+    """An item that a survey found. Only a hint: whether it is still due is checked whenever it is shown."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    kind = models.CharField(max_length=20)
+    # Set for an unreviewed item, which only this person is shown.
+    owner = models.ForeignKey(User, models.CASCADE, null=True, related_name="+", db_index=False)
+    item = models.ForeignKey(Item, models.CASCADE, related_name="due")
+    since = models.DateTimeField()
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "kind", "owner", "since", "item"])]
 
 
 class Digest(models.Model):

@@ -45,7 +45,7 @@ class ProjectView(GenericAPIView):
 class RecordedResponse(Response):
     """Writes its record once it has been sent, so that a busy or full database neither slows nor fails a read."""
 
-    def __init__(self, data: Any, record: Callable[[], None], **options: Any) -> None:
+    def __init__(self, data: Any, record: Callable[[], object], **options: Any) -> None:
         super().__init__(data, **options)
         self.record = record
 

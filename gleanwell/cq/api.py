@@ -17,6 +17,7 @@ from gleanwell.cq import queries
 from gleanwell.cq.units import PREFIX, tier_of, unit_id, units_of
 from knowledge import servings
 from knowledge.actions.endorsing import Opinion, endorse
+from knowledge.gaps.actions import note_gap
 from knowledge.models import Delivery, Endorsement, Tier
 from knowledge.queries import served_items
 from memory.actions.proposals import draft_of, propose
@@ -65,6 +66,9 @@ class Knowledge(CqView):
         asked = self.read_query(QuerySerializer)
         asked["limit"] = min(asked["limit"], MOST_UNITS)
         found = queries.query(self.actor, **asked)
+        if not found:
+            words = " ".join([*asked["domains"], *asked["languages"], *asked["frameworks"], asked["pattern"]])
+            return RecordedResponse({"source": DELIVERED, "data": []}, partial(note_gap, self.actor, words))
         claims = [(item.id, item.claim_id) for item, _ in found]
         record = partial(servings.record, self.actor, Delivery.Channel.SEARCH, claims)
         return RecordedResponse({"source": DELIVERED, "data": [unit for _, unit in found]}, record)

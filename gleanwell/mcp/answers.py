@@ -12,6 +12,7 @@ from core.text import tokens_in
 from gleanwell.mcp import lines, tools
 from knowledge import servings
 from knowledge.actions.endorsing import Opinion, endorse
+from knowledge.gaps.actions import note_gap
 from knowledge.layout import Level, lay_out
 from knowledge.models import Delivery, Endorsement, Item, Tier
 from knowledge.queries import items_for_agent
@@ -43,6 +44,8 @@ class Reply:
     # The items whose words it holds.
     served: Sequence[Item] = field(default_factory=list)
     channel: str = Delivery.Channel.SEARCH
+    # What was asked for, if nothing was found.
+    missed: str = ""
 
     @property
     def text(self) -> str:
@@ -52,6 +55,8 @@ class Reply:
     def record(self, actor: Actor) -> None:
         approved = [(item.id, item.claim_id) for item in self.served if item.tier != Tier.LOCAL]
         servings.record(actor, self.channel, approved)
+        if self.missed:
+            note_gap(actor, self.missed)
 
 
 def answer(actor: Actor, name: str, arguments: dict[str, Any], repository: str | None = None) -> Reply:
@@ -81,9 +86,12 @@ def _search(call: tools.SearchKnowledge, actor: Actor) -> Reply:
         raise Invalid("Give a query, or else ids, tags, a type or an order.")
     options = call.model_dump(include={"tags", "order", "limit", "approved_only"})
     matches = items.find_items(actor, call.query, type=call.type or "", **options)
+    if not matches:
+        missed = "" if call.tags or call.type else call.query
+        return Reply(["Nothing found. Try other words, and propose what you learn."], missed=missed)
     shown = [lines.item_lines(match.item, match.trust) for match in matches]
     whole = [match.item for match in matches if lines.is_listed_whole(match.item)]
-    return Reply(shown or ["Nothing found. Try other words, and propose what you learn."], served=whole)
+    return Reply(shown, served=whole)
 
 
 def _read_items(actor: Actor, ids: list[str]) -> Reply:
@@ -106,7 +114,8 @@ def _briefing(call: tools.GetBriefing, actor: Actor) -> Reply:
     files = list(map(uris.plain, call.files))
     entries = briefing.assemble(actor, call.task, files, call.tags, MOST_BRIEFED, with_own=True).items
     if not entries:
-        return Reply(["Nothing is known about this yet. Propose what you learn."])
+        missed = " ".join([call.task, *call.tags])
+        return Reply(["Nothing is known about this yet. Propose what you learn."], missed=missed)
     statements = []
     for entry in entries:
         doubts = [*entry.doubts, *(["unreviewed"] if entry.item.tier == Tier.LOCAL else [])]

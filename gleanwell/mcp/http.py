@@ -93,7 +93,7 @@ async def _answer(context: Any, name: str, arguments: dict[str, Any]) -> tuple[s
     actor: Actor = context.request.scope["actor"]
     actor = replace(actor, agent=actor.agent or client_name(context))
     reply = await _in_thread(lambda: answers.answer(actor, name, arguments))
-    if reply.served:
+    if reply.served or reply.missed:
         # Once the reply is on its way.
         asyncio.get_running_loop().call_later(0.005, _threads.submit, _record, actor, reply)
     return reply.text, reply.is_error

@@ -1,5 +1,6 @@
 """The API that delivers approved knowledge, and tells what it has delivered."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from core.marks import DELIVERED
 from core.roles import Ability
 from knowledge import servings
 from knowledge.api.serializers import ItemSerializer
+from knowledge.gaps.actions import note_gap
 from knowledge.layout import LARGEST_BUDGET, SMALLEST_BUDGET, Level, lay_out
 from knowledge.models import Delivery, Item, Tier
 from knowledge.queries import served_items
@@ -85,13 +87,15 @@ class Search(ProjectView):
         }
         results = FoundItemSerializer([match.item for match in matches], many=True, context=context).data
         claims = [(match.item.id, match.item.claim_id) for match in matches]
-        record = partial(
+        record: Callable[[], object] = partial(
             servings.record,
             self.actor,
             Delivery.Channel.SEARCH,
             claims,
             conversation_key=query["conversation"],
         )
+        if not matches and not filters_in(query).narrows:
+            record = partial(note_gap, self.actor, query["q"])
         return RecordedResponse({"source": DELIVERED, "results": results, "next": None}, record)
 
 

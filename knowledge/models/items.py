@@ -82,6 +82,11 @@ class Item(Record):
             models.Index(
                 fields=["project", "reviewed_at"], condition=Q(review="rejected"), name="rejected_items"
             ),
+            models.Index(
+                fields=["project", "refs_changed_at"],
+                condition=Q(refs_changed_at__isnull=False),
+                name="items_with_changed_refs",
+            ),
             # Partial, as SQLite would take an index on `review` or `status` even for a look-up by ids.
             *(
                 models.Index(fields=["project", "created_at", "id"], condition=condition, name=f"{name}_list")

@@ -14,6 +14,7 @@ from core.api.base import ProjectView, RecordedResponse
 from core.marks import DELIVERED
 from knowledge import servings
 from knowledge.api.serializers import ItemSerializer, TrustSerializer
+from knowledge.gaps.actions import note_gap
 from knowledge.models import Delivery, Item
 from knowledge.queries import get_item, served_items
 from memory.actions import tags
@@ -128,9 +129,12 @@ class Entries(ProjectView):
     @extend_schema(parameters=[EntriesQuerySerializer], responses=ItemSerializer(many=True))
     def get(self, request: Request) -> Response:
         """What the caller's agent would find: approved items, and the caller's local ones."""
-        found = [match.item for match in find_items(self.actor, **self.read_query(EntriesQuerySerializer))]
+        asked = self.read_query(EntriesQuerySerializer)
+        found = [match.item for match in find_items(self.actor, **asked)]
         claims = [(item.id, item.claim_id) for item in found if item.is_served]
         body = {"source": DELIVERED, "results": self.get_serializer(found, many=True).data, "next": None}
+        if not (found or asked["tags"] or asked["type"]):
+            return RecordedResponse(body, partial(note_gap, self.actor, asked["query"]))
         return RecordedResponse(body, partial(servings.record, self.actor, Delivery.Channel.SEARCH, claims))
 
 

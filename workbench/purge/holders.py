@@ -10,10 +10,12 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from core.identities import project_itself
+from core.marks import BLACK
 from core.speakers import Speaker
 from extraction.models import Backfill, PaidReply, Run
 from knowledge.actions.evidence import remove_evidence
 from knowledge.actions.items import save_item
+from knowledge.gaps.actions import normalised
 from knowledge.models import (
     Claim,
     Delivery,
@@ -34,8 +36,6 @@ from review.models import Adoption, Verdict
 from traces.models import Conversation, Message, Tombstone
 from workbench.purge.plans import Purge, in_parts, telling
 
-# One for each character, so that other quotes keep their places.
-BLACK = "█"
 # Enough of a text to look it up by.
 _OPENING = 200
 
@@ -145,6 +145,19 @@ def memory(purge: Purge) -> None:
     purge.project.resources.filter(snapshots=None).delete()
 
 
+def gaps(purge: Purge) -> None:
+    """Searches that share words with what goes. An agent's may repeat its conversation, so its owner's all go."""
+    askers = {one.owner_id for one in purge.conversations} | {purge.person and purge.person.id}
+    texts = [*(one.quote for one in purge.quotes), *(claim.wording.text for claim in purge.claims)]
+    gone = "\n".join(map(normalised, texts))
+    passages = telling(map(normalised, [*texts, *(claim.content for claim in purge.claims)]))
+    for gap in purge.project.gaps.all():
+        asked = normalised(gap.text)
+        is_part = telling([asked]) and asked in gone
+        if gap.user_id in askers or is_part or any(passage in asked for passage in passages):
+            gap.delete()
+
+
 def conversations(purge: Purge) -> None:
     """Last, as the others find their rows through these. Messages, journals and runs go with them."""
     for part in in_parts(purge.conversations):
@@ -158,7 +171,17 @@ def conversations(purge: Purge) -> None:
 
 
 # Each runs in the purge's transaction, in this order. `purge.claims` and `purge.quotes` keep their text throughout.
-HOLDERS: list[Callable[[Purge], None]] = [passages, runs, quotes, items, claims, packs, memory, conversations]
+HOLDERS: list[Callable[[Purge], None]] = [
+    passages,
+    runs,
+    quotes,
+    items,
+    claims,
+    packs,
+    memory,
+    gaps,
+    conversations,
+]
 
 
 def _black_out(messages: Iterable[Message], texts: set[str]) -> None:

@@ -1,0 +1,74 @@
+"""Noting, sharing, dismissing and forgetting gaps."""
+
+import unicodedata
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from core.access import Actor
+from core.errors import Invalid
+from core.redaction import redact
+from core.roles import Ability
+from core.text import storable
+from knowledge.gaps.queries import KEPT_FOR, get_searches
+from knowledge.models import Gap
+from knowledge.models.gaps import LONGEST_GAP
+
+MOST_A_PERSON = 200
+
+
+def normalised(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(" .?!。")
+
+
+def note_gap(actor: Actor, query: str) -> Gap | None:
+    """For a search with no filter that found nothing. A door calls this once its reply is sent."""
+    actor.require(Ability.READ)
+    # Cut only after redacting, or half a secret would no longer look like one.
+    text = " ".join(storable(redact(query)).split())[:LONGEST_GAP]
+    if not any(map(str.isalnum, text)):
+        return None
+    key = salted_hmac(f"gap {actor.project.id}", normalised(text), algorithm="sha256").hexdigest()[:16]
+    own, latest = (
+        actor.project.gaps.filter(user=actor.user),
+        {"asked_at": timezone.now(), "change": actor.project.changes},
+    )
+    with transaction.atomic():
+        gap, is_new = actor.project.gaps.get_or_create(
+            user=actor.user, key=key, defaults={"text": text, **latest}
+        )
+        if is_new:
+            own.filter(id__in=own.order_by("-asked_at").values("id")[MOST_A_PERSON:]).delete()
+        else:
+            own.filter(id=gap.id).update(times=F("times") + 1, **latest)
+    return gap
+
+
+def report_gap(actor: Actor, query: str) -> None:
+    """A person tells the reviewers what they could not find, even if it was dismissed before."""
+    if not (gap := note_gap(actor, query)):
+        raise Invalid("Say in words what you were looking for.")
+    if not gap.text:
+        gap.delete()
+        return report_gap(actor, query)
+    return share_gap(actor, gap.key)
+
+
+def share_gap(actor: Actor, key: str) -> None:
+    get_searches(actor, key).filter(user=actor.user).update(is_shared=True)
+
+
+def dismiss_gap(actor: Actor, key: str, *, as_admin: bool = False) -> None:
+    """Erases its text, for each asker whose search the actor may see."""
+    get_searches(actor, key, as_admin=as_admin).update(text="")
+
+
+def forget_own_gaps(actor: Actor) -> None:
+    actor.require(Ability.READ)
+    actor.project.gaps.filter(user=actor.user).delete()
+
+
+def forget_old_gaps() -> None:
+    Gap.objects.filter(asked_at__lte=timezone.now() - KEPT_FOR).delete()

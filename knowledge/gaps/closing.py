@@ -1,0 +1,53 @@
+"""Searches again after approved knowledge has changed, and drops the gaps that now have an answer."""
+
+from cachetools import LRUCache
+from django.db.models import Min
+
+from core import jobs
+from core.models import Project
+from knowledge.index import Scope
+from knowledge.indexing import SERVED, Meaning, ProjectIndex, index_of
+from knowledge.models import Gap
+from knowledge.queries import served_items
+
+# In one turn, so that a worker is soon free for more urgent jobs.
+AT_ONCE = 50
+# By key. Every approval has every gap looked at again, and embedding is most of that work.
+_meanings: LRUCache[str, Meaning] = LRUCache(5000)
+
+
+def schedule_closing() -> None:
+    oldest = dict(Gap.objects.exclude(text="").values_list("project").annotate(Min("change")))
+    for project in Project.objects.filter(id__in=oldest):
+        if served_items(project).filter(change__gt=oldest[project.id]).exists():
+            # One lane for all, so that no two threads use the cache at once.
+            job = jobs.new_job(
+                f"{__name__}.HANDLER", project.id, jobs.Priority.BULK, lane="gaps", group="gaps"
+            )
+            jobs.enqueue([job])
+
+
+def close_answered(project_id: str) -> None:
+    project = Project.objects.get(id=project_id)
+    index = index_of(project.id)
+    index.catch_up()
+    unchecked = project.gaps.filter(change__lt=project.changes).exclude(text="")
+    due = list(unchecked.order_by("change", "id")[:AT_ONCE])
+    answered = {gap.key for gap in due if _is_answered(index, gap)}
+    project.gaps.filter(key__in=answered).delete()
+    unchecked.filter(key__in=[gap.key for gap in due]).update(change=project.changes)
+    if len(due) == AT_ONCE:
+        raise jobs.Later(0)
+
+
+def _is_answered(index: ProjectIndex, gap: Gap) -> bool:
+    meaning = _meanings.get(gap.key)
+    if not meaning or meaning[0] != index.model:
+        meaning = index.embed(gap.text)
+    if meaning[1] is not None:
+        _meanings[gap.key] = meaning
+    with index.comparing(meaning) as vector:
+        return bool(index.index.search(gap.text, vector, Scope([SERVED]), limit=1))
+
+
+HANDLER = jobs.Handler(close_answered, lambda project_id, reason: None)
