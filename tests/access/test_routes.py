@@ -1,0 +1,83 @@
+"""Every route, as every kind of person, against the table in tests/routes.txt."""
+
+from dataclasses import replace
+
+import pytest
+from django.urls import reverse
+
+from tests.access.judging import AUDIENCES, changed, every_row, has_logged_reading, leaks, undone
+from tests.routes import calls, send
+from tests.stage import PEOPLE, PRIVATE, set_stage
+
+METHODS = "GET", "POST", "PUT", "PATCH", "DELETE"
+FORM_ERRORS = b"errorlist", b'role="alert"'
+
+
+@pytest.fixture
+def stage(db, model):
+    return set_stage(model)
+
+
+def is_done(call, response):
+    """Batches, tools and forms refuse with a 200, and pages by sending one to sign in."""
+    if response.status_code >= 400 or response.get("Location", "").startswith(f"{reverse('sign-in')}?"):
+        return False
+    if call.takes_a_token and call.method == "POST" and response.content:
+        reply = response.json()
+        return not reply.get("is_error") and all(
+            one.get("status") != "error" for one in reply.get("results", ())
+        )
+    notices = getattr(response.wsgi_request, "_messages", None)
+    is_told_off = notices and any("refused" in (one.extra_tags or "") for one in notices)
+    return not is_told_off and not any(mark in response.content for mark in FORM_ERRORS)
+
+
+def test_each_person_may_do_and_see_what_the_table_says_and_no_more(stage):
+    before, faults, seen = every_row(), [], set()
+    for call in calls(stage):
+        for name in PEOPLE:
+            with undone() as written:
+                response = send(stage, call, name)
+                text, done = response.content.decode(), is_done(call, response)
+                found = [f"shows {word}" for word in leaks(text, name, call)]
+                seen.update(word for word in AUDIENCES if word in text)
+                is_at_home = name == "outsider" and call.takes_a_token and "$" not in call.line
+                if response.status_code >= 500 or (done != (name in call.allowed) and not is_at_home):
+                    found.append(f"{'allowed' if done else 'refused'} with {response.status_code}")
+                if not done:
+                    found += [f"refused, but changed {table}" for table in changed(before, written)]
+                if PRIVATE in text and name != "owner" and not has_logged_reading(stage.people[name]):
+                    found.append("shows a private conversation without logging it")
+            faults += [f"{call.line}: {name}: {fault}" for fault in found]
+    if faults:
+        pytest.fail("\n".join(faults), pytrace=False)
+    assert seen == {word for word, audience in AUDIENCES.items() if audience}
+
+
+def test_another_persons_unnominated_item_is_refused_wherever_an_item_can_be_named(stage):
+    before, faults = every_row(), []
+    names = {**stage.names, **dict.fromkeys(("item", "other", "skill", "shared"), stage.names["local"])}
+    for call, usual in zip(calls(replace(stage, names=names)), calls(stage), strict=True):
+        for name in ("contributor", "reviewer") if call != usual else ():
+            with undone() as written:
+                response = send(stage, call, name)
+                found = leaks(response.content.decode(), name, call) + changed(before, written)
+                if found or response.status_code >= 500 or is_done(call, response):
+                    faults.append(f"{call.line}: {name}: {response.status_code} {found}")
+    if faults:
+        pytest.fail("\n".join(faults), pytrace=False)
+
+
+def test_a_method_that_the_table_does_not_list_changes_nothing_and_shows_nothing(stage):
+    before, faults, listed = every_row(), [], calls(stage)
+    known = {(call.route, call.method) for call in listed}
+    for route, call in {call.route: call for call in listed}.items():
+        for method in (one for one in METHODS if (route, one) not in known):
+            for name in ("outsider", "administrator"):
+                with undone() as written:
+                    response = send(stage, replace(call, method=method), name)
+                    found = leaks(response.content.decode(), name, call) + changed(before, written)
+                    if found or response.status_code >= 500:
+                        faults.append(f"{method} {route}: {name}: {response.status_code} {found}")
+    if faults:
+        pytest.fail("\n".join(faults), pytrace=False)

@@ -1,0 +1,181 @@
+"""The furnished project with a person of each role, and an object for each name that routes.txt uses."""
+
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+from uuid import UUID
+
+from django.conf import settings
+from django.test import Client
+
+from core import jobs
+from core.actions.accounts import create_sign_in_link
+from core.actions.endpoints import save_endpoint
+from core.actions.projects import add_member, remove_member
+from core.signing import Signer
+from extraction.models import Run
+from gleanwell.cq.units import unit_id
+from knowledge.models import Publication
+from review.models import Verdict
+from tests.furnished import furnish
+from tests.people import Person, settle
+from traces.signatures import secret_of
+
+# `owner` is a contributor who owns most of the objects, and `administrator` is the instance's.
+ROLES = {
+    "ingest": "ingest",
+    "reader": "reader",
+    "contributor": "contributor",
+    "owner": "contributor",
+    "reviewer": "reviewer",
+    "admin": "admin",
+    "administrator": "admin",
+}
+PEOPLE = ["signed-out", "outsider", *ROLES]
+
+# A word that stands only in each kind of text.
+PRIVATE, UNNOMINATED, UNOWNED, NOMINATED, APPROVED = "quokka", "numbat", "dugong", "pangolin", "axolotl"
+SEALED = "sealed-tuatara"
+WEBHOOK_KEY = b"a webhook's key, of thirty bytes"
+
+
+@dataclass
+class Stage:
+    people: dict
+    names: dict
+    # Each person's Cookie header.
+    sessions: dict
+    client: Client = field(default_factory=lambda: Client(raise_request_exception=False))
+
+
+def set_stage(model):
+    """`model` is the fake that is set as the default model. No address but its own is ever configured."""
+    people = {name: Person("acme", name, ROLES[name]) for name in ("administrator", "owner")}
+    furnish(people["administrator"], people["owner"])
+    people |= {name: Person("acme", name, role) for name, role in ROLES.items() if name not in people}
+    people |= {"signed-out": None, "outsider": Person("elsewhere", "outsider", "admin")}
+    people["owner"].page("settings/auto-nominate", {"off": "yes"})
+    names = {"model_url": model.url}
+    for add in (_conversations, _items, _records, _packs, _settings):
+        names |= add(people, names)
+    for person in filter(None, people.values()):
+        # The first use of a token is noted, which is a write.
+        person.get("me")
+    cookie = settings.SESSION_COOKIE_NAME
+    sessions = {name: f"{cookie}={one.browser.cookies[cookie].value}" for name, one in people.items() if one}
+    return Stage(people, names, sessions)
+
+
+def _conversations(people, names):
+    owner, reviewer = people["owner"], people["reviewer"]
+    goal = reviewer.list("goals")[0]["id"]
+    conversation = owner.say(
+        f"The {PRIVATE} account is late with pnpm.",
+        f"Noted: {PRIVATE}.",
+        f"Never let pnpm near {UNNOMINATED}.",
+    )
+    unowned = people["ingest"].say(f"Is pnpm up for {UNOWNED}?", f"It is, for {UNOWNED}.")
+    settle()
+    dry_run = reviewer.post(f"goals/{goal}/dry-runs", {"conversation_ids": [unowned]})["id"]
+    jobs.work()
+    run = Run.objects.get(conversation=conversation)
+    Run.objects.filter(id=run.id).update(status=Run.Status.FAILED)
+    return {
+        "goal": goal,
+        "conversation": conversation,
+        "unowned": unowned,
+        "extracted": run.conversation.evidence.get().item_id,
+        "run": run.id,
+        "dry_run": dry_run,
+        "backfill": reviewer.post(f"goals/{goal}/backfills")["id"],
+    }
+
+
+def _items(people, names):
+    owner, reviewer = people["owner"], people["reviewer"]
+
+    def write(word, text, **fields):
+        return owner.write(f"{text} with pnpm for {word}.", f"{text} for {word}", tags=[word], **fields)
+
+    local, pending = write(UNNOMINATED, "Cache the store"), write(NOMINATED, "Pin the engine")
+    promotion = owner.nominate(pending)
+    item, other = write(APPROVED, "Freeze the lock file"), write(APPROVED, "Thaw the lock file")
+    for one in (item, other):
+        reviewer.decide(owner.nominate(one))
+    for one in (local, other):
+        owner.post(f"items/{one}/relations", {"kind": "contradicts", "item_id": item})
+    owner.post(f"items/{item}/endorsements", {"verdict": "contradict", "basis": "Not on Windows."})
+    entry = Publication.objects.first()
+    return {
+        "local": local,
+        "pending": pending,
+        "promotion": promotion,
+        "claim": owner.get(f"promotions/{promotion}")["claim_id"],
+        "item": item,
+        "item_claim": owner.get(f"items/{item}")["claim"]["claim_id"],
+        "other": other,
+        "unit": unit_id(UUID(item)),
+        "batch": Verdict.objects.get(promotion__item=_undoable(owner, reviewer)).batch,
+        "entry": entry.id,
+        "shared": entry.item_id,
+    }
+
+
+def _undoable(owner, reviewer):
+    item = owner.write("Squash before merging.")
+    reviewer.decide(owner.nominate(item))
+    return item
+
+
+def _records(people, names):
+    owner = people["owner"]
+
+    def first(path, **body):
+        return owner.post(path, body)["results"][0]["id"]
+
+    run = {"command": f"pnpm test {PRIVATE}", "outcome": "success", "output": PRIVATE}
+    seen = {"uri": f"docs:{UNNOMINATED}", "snapshot": f"pnpm {UNNOMINATED}", "description": UNNOMINATED}
+    note = {"content": f"Tried pnpm on {UNNOMINATED} today.", "type": "episodic", "refs": [seen["uri"]]}
+    skill = first("proposals", items=[{"content": f"Release {APPROVED} by its tag.", "type": "skill"}])
+    people["reviewer"].decide(owner.nominate(skill))
+    return {
+        "command": first("commands", commands=[run]),
+        "resource": first("resources", resources=[seen]),
+        "uri": seen["uri"],
+        "note": first("proposals", items=[note]),
+        "skill": skill,
+    }
+
+
+def _packs(people, names):
+    owner = people["owner"]
+    fields = {"name": "locks", "description": f"For {APPROVED}."}
+    earlier = owner.post("packs", {**fields, "item_ids": [names["other"]]})["id"]
+    pack = owner.post("packs", {**fields, "item_ids": [names["item"]], "supersedes": earlier})["id"]
+    owner.post(f"packs/{pack}/renderings")
+    dataset = people["reviewer"].post("datasets")["id"]
+    people["reviewer"].post(f"datasets/{dataset}/cancel")
+    return {"pack": pack, "dataset": dataset}
+
+
+def _settings(people, names):
+    owner, admin, administrator = people["owner"], people["admin"], people["administrator"].actor
+    members = administrator.project.members
+    save_endpoint(administrator.user, name="spare", base_url=names["model_url"], model="m", api_key=SEALED)
+    people["administrator"].page("settings/digest", {"url": f"{names['model_url']}/{SEALED}", "hours": 24})
+    former = remove_member(administrator, Person("acme", "former", "contributor").actor.token.member_id)
+    return {
+        "token": owner.actor.token.id,
+        "member": members.get(user__username="reader").id,
+        "former": former.id,
+        "key": owner.post("keys", {"address": Signer(bytes(32)).address})["id"],
+        "address": Signer(bytes(range(32))).address,
+        "project_key": next(key["id"] for key in owner.list("keys") if key["kind"] == "project"),
+        "webhook": admin.post("webhooks", {"name": "relay", "secret": secret_of(WEBHOOK_KEY)})["id"],
+        "subscription": admin.post("subscriptions")["id"],
+        "link": _last_part(create_sign_in_link(owner.actor.user)),
+        "invitation": _last_part(add_member(administrator, "invited", "reader", "http://localhost")),
+    }
+
+
+def _last_part(url):
+    return urlsplit(url).path.rpartition("/")[2]
