@@ -133,13 +133,14 @@ def _external(name: str) -> ChatModel:
     if name == DEFAULT and settings.LLM_BASE_URL:
         if not settings.LLM_MODEL:
             raise Obstacle("GLEANWELL_LLM_BASE_URL is set, but GLEANWELL_LLM_MODEL is not.", seconds=30)
-        if not settings.LLM_BASE_URL.startswith(("http://", "https://")):
-            raise Obstacle("GLEANWELL_LLM_BASE_URL must start with http:// or https://.", seconds=30)
         return ChatModel(settings.LLM_BASE_URL, settings.LLM_API_KEY, settings.LLM_MODEL)
     endpoint = Endpoint.objects.filter(name=name).first()
     if not endpoint:
         raise Obstacle(f"No model named {name} is configured.", seconds=30)
-    model = ChatModel(endpoint.base_url, vault.unseal(endpoint.sealed_api_key).decode(), endpoint.model)
+    try:
+        model = ChatModel(endpoint.base_url, vault.unseal(endpoint.sealed_api_key).decode(), endpoint.model)
+    except Unavailable as problem:
+        raise Obstacle(problem.detail, seconds=30, code=problem.code) from None
     if tokens := endpoint.context_tokens:
         # About half the context, leaving the rest for the instructions and the reply.
         return replace(model, context_tokens=tokens, window_chars=min(model.window_chars, tokens * 3 // 2))

@@ -10,17 +10,25 @@ from typing import BinaryIO
 
 import platformdirs
 
+from core import environment
+from core.errors import Invalid
+
 
 def data_folder() -> Path:
     """The database and keys. Only their user may enter it."""
-    folder = Path(os.environ.get("GLEANWELL_HOME") or platformdirs.user_data_dir("gleanwell")).expanduser()
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = Path(environment.HOME.read() or platformdirs.user_data_dir("gleanwell")).expanduser()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise Invalid(
+            f"GLEANWELL_HOME must be a folder that can be made. {folder}: {error.strerror}."
+        ) from None
     return folder.resolve()
 
 
 def model_folder() -> Path:
     """Apart from the data folder, so that a new data folder downloads nothing again."""
-    folder = Path(os.environ.get("GLEANWELL_CACHE") or platformdirs.user_cache_dir("gleanwell")).expanduser()
+    folder = Path(environment.CACHE.read() or platformdirs.user_cache_dir("gleanwell")).expanduser()
     return folder.resolve() / "models"
 
 

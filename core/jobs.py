@@ -20,6 +20,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from core.models import Job
+from core.monitoring import meters
 
 logger = logging.getLogger(__name__)
 
@@ -129,6 +130,7 @@ def _take() -> Job | None:
 def _perform(job: Job) -> None:
     handler: Handler = import_string(job.handler)
     mine = Q(id=job.id, lease=job.lease)
+    outcome, started = "done", time.monotonic()
     try:
         if job.crashes >= MOST_CRASHES:
             handler.give_up(
@@ -137,15 +139,18 @@ def _perform(job: Job) -> None:
         else:
             handler.run(job.subject)
     except Later as later:
-        due_at = _after(later.seconds)
+        outcome, due_at = "waiting", _after(later.seconds)
         waiting = Job.objects.filter(mine | Q(group=job.group, lease=None, due_at__lt=due_at))
         waiting.update(lease=None, announced_at=None, due_at=due_at)
     except Exception:
         logger.exception("%s failed on %s", job.handler, job.subject)
-        due_at = _after(2 ** min(job.crashes, MOST_CRASHES))
+        outcome, due_at = "crashed", _after(2 ** min(job.crashes, MOST_CRASHES))
         Job.objects.filter(mine).update(lease=None, announced_at=None, due_at=due_at, crashes=job.crashes + 1)
     else:
         Job.objects.filter(mine).delete()
+    meters.JOBS.labels(job.handler, outcome).inc()
+    facts = {"handler": job.handler, "subject": job.subject, "outcome": outcome}
+    logger.info("Job", extra={"facts": facts | {"ms": round((time.monotonic() - started) * 1000)}})
 
 
 def _after(seconds: float) -> datetime:

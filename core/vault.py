@@ -4,6 +4,7 @@ A column that holds sealed bytes is named `sealed_...`, which is how a restore f
 """
 
 import hashlib
+from contextlib import suppress
 
 from django.conf import settings
 from django.utils.crypto import salted_hmac
@@ -14,18 +15,23 @@ from core.errors import Unavailable
 
 
 def seal(secret: bytes) -> bytes:
-    return bytes(_box().encrypt(secret))
+    return bytes(_box(settings.SECRET_KEY).encrypt(secret))
 
 
 def unseal(sealed: bytes | memoryview, secret_key: str = "") -> bytes:
-    """With this server's key, unless another is given."""
-    try:
-        return _box(secret_key).decrypt(bytes(sealed))
-    except CryptoError:
-        raise Unavailable(
-            "A stored secret was sealed with another key. Restore secret.key or GLEANWELL_SECRET_KEY.",
-            code="wrong_secret_key",
-        ) from None
+    """With this server's key or the one that it replaces, unless another is given."""
+    for key in [secret_key] if secret_key else [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]:
+        with suppress(CryptoError):
+            return _box(key).decrypt(bytes(sealed))
+    raise Unavailable(
+        "A stored secret was sealed with another key. Restore secret.key or GLEANWELL_SECRET_KEY.",
+        code="wrong_secret_key",
+    )
+
+
+def key_mark() -> str:
+    """Shows whether two processes have the same secret key, without showing it."""
+    return salted_hmac("gleanwell.key_mark", "", algorithm="sha256").hexdigest()[:16]
 
 
 def digest(token: str) -> str:
@@ -33,6 +39,5 @@ def digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def _box(secret_key: str = "") -> SecretBox:
-    key = salted_hmac("gleanwell.vault", "", secret_key or settings.SECRET_KEY, algorithm="sha256")
-    return SecretBox(key.digest())
+def _box(key: str | bytes) -> SecretBox:
+    return SecretBox(salted_hmac("gleanwell.vault", "", key, algorithm="sha256").digest())

@@ -20,6 +20,8 @@ gc.set_threshold(50_000)
 start_django()
 
 from gleanwell.mcp import http as mcp  # noqa: E402  (it needs Django started)
+from gleanwell.monitoring.requests import Observed  # noqa: E402
+from gleanwell.proxy import BehindProxy  # noqa: E402
 
 django_application = WSGIHandler()
 
@@ -36,6 +38,12 @@ site = WSGIMiddleware(with_known_length, workers=16)
 mcp_endpoint = mcp.Endpoint()
 
 
-async def application(scope: Any, receive: Any, send: Any) -> None:
-    is_mcp = scope["type"] == "http" and scope["path"].rstrip("/") == mcp.PATH
-    await (mcp_endpoint if is_mcp else site)(scope, receive, send)
+async def route(scope: Any, receive: Any, send: Any) -> None:
+    if scope["path"].rstrip("/") == mcp.PATH:
+        scope["route"] = mcp.PATH
+        await mcp_endpoint(scope, receive, send)
+    else:
+        await site(scope, receive, send)
+
+
+application = BehindProxy(Observed(route))

@@ -47,8 +47,8 @@ def _alone() -> Iterator[None]:
 
 
 def manage(arguments: list[str]) -> None:
-    start_django()
     try:
+        start_django()
         execute_from_command_line(["gleanwell manage", *arguments])
     except Problem as problem:
         sys.exit(f"Error: {problem.detail}")

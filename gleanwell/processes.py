@@ -7,20 +7,29 @@ import sys
 import threading
 from collections.abc import Callable
 
+from core.monitoring import logs
+
 
 def web(host: str = "127.0.0.1", port: str = "8750") -> None:
     import uvicorn
 
     import gleanwell.asgi  # noqa: F401
+    from core.monitoring import pulses
     from knowledge.indexing import keep_warm
 
+    logs.capture_strays()
+    pulses.keep_beating("web")
     threading.Thread(target=keep_warm, name="search index", daemon=True).start()
     _fetch_embedding_models()
     uvicorn.run(
         "gleanwell.asgi:application",
         host=host,
         port=int(port),
-        log_level="warning",
+        # The application logs requests, and knows which proxies to believe.
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        ws="none",
         lifespan="off",
         server_header=False,
         timeout_graceful_shutdown=2,
@@ -32,6 +41,7 @@ def worker() -> None:
 
     from gleanwell.celery import app
 
+    logs.capture_strays()
     _fetch_embedding_models()
     # Threads, as jobs mostly wait for a model and share one search index.
     app.loader.import_default_modules()
@@ -42,6 +52,7 @@ def scheduler() -> None:
     import gleanwell.celery  # noqa: F401
     from gleanwell.scheduler import run
 
+    logs.capture_strays()
     run()
 
 

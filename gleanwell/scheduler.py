@@ -13,6 +13,7 @@ from django.conf import settings
 from django.db import close_old_connections
 
 from core import jobs
+from core.monitoring import alive, pulses
 from core.tasks import work
 from extraction.actions.backfills import feed_backfills
 from extraction.actions.scheduling import schedule_idle_conversations
@@ -38,6 +39,11 @@ def announce_jobs() -> None:
         work.delay(job_id)
 
 
+def beat() -> None:
+    """A sweep like the others, so that a scheduler that hangs in one stops counting as alive."""
+    pulses.beat("scheduler")
+
+
 def trim_broker() -> None:
     """The SQLAlchemy transport never deletes what it has delivered."""
     if settings.BROKER_FILE.exists():
@@ -48,6 +54,7 @@ def trim_broker() -> None:
 
 # Each sweep, with the seconds between its turns.
 SWEEPS: dict[Callable[[], None], float] = {
+    beat: alive.BEAT_SECONDS,
     jobs.release_expired: 2,
     schedule_idle_conversations: 0,
     feed_backfills: 0,
@@ -64,6 +71,7 @@ SWEEPS: dict[Callable[[], None], float] = {
     trim_broker: 600,
     forget_old_gaps: 3600,
     forget_old_activity: 3600,
+    pulses.forget_dead_processes: 3600,
 }
 
 

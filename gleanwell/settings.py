@@ -1,5 +1,6 @@
 """Django's settings. With no variable set they suit a laptop; docs/configuration.md lists the variables."""
 
+import re
 import secrets
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -8,11 +9,13 @@ import django_stubs_ext
 import environ
 from filelock import FileLock
 
+from core import environment
 from core.files import data_folder, write_atomically
+from core.monitoring import logs
 
 django_stubs_ext.monkeypatch()
 
-env = environ.Env()
+environment.check()
 TEMPLATE_FOLDER = Path(__file__).resolve().parent.parent / "templates"
 HOME = data_folder()
 
@@ -25,25 +28,36 @@ def stored_secret() -> str:
     return path.read_text().strip()
 
 
-SECRET_KEY = env.str("GLEANWELL_SECRET_KEY", "") or stored_secret()
-PUBLIC_URL = env.str("GLEANWELL_PUBLIC_URL", "").rstrip("/")
-IDLE_SECONDS = env.float("GLEANWELL_IDLE_SECONDS", 600)
-WORKER_THREADS = env.int("GLEANWELL_WORKER_THREADS", 4)
-LLM_BASE_URL = env.str("GLEANWELL_LLM_BASE_URL", "")
-LLM_API_KEY = env.str("GLEANWELL_LLM_API_KEY", "")
-LLM_MODEL = env.str("GLEANWELL_LLM_MODEL", "")
+SECRET_KEY = environment.SECRET_KEY.read() or stored_secret()
+SECRET_KEY_FALLBACKS = [old] if (old := environment.OLD_SECRET_KEY.read()) else []
+IDLE_SECONDS = environment.IDLE_SECONDS.read()
+WORKER_THREADS = environment.WORKER_THREADS.read()
+LLM_BASE_URL = environment.LLM_BASE_URL.read()
+LLM_API_KEY = environment.LLM_API_KEY.read()
+LLM_MODEL = environment.LLM_MODEL.read()
+METRICS_TOKEN = environment.METRICS_TOKEN.read()
 
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("GLEANWELL_ALLOWED_HOSTS", default=[])]
+PUBLIC_URL = environment.PUBLIC_URL.read()
+TRUSTED_PROXIES = environment.TRUSTED_PROXIES.read()
+OTHER_HOSTS = environment.ALLOWED_HOSTS.read()
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *OTHER_HOSTS]
 if PUBLIC_URL:
-    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname)
+    ALLOWED_HOSTS.append(re.sub(r":[0-9]+$", "", urlsplit(PUBLIC_URL).netloc))
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+if PUBLIC_URL.startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_HSTS_SECONDS = int(environment.HSTS_SECONDS.read())
+    # Programs beside the server call it directly. They send no cookie, and a redirect would not unsend a token.
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|metrics|commons/feed)$", r"^(api/v1|v1|cq|webhooks|\.well-known)/"]
+    # Asking browsers' makers to preload a domain is for its owner to decide, and takes months to undo.
+    SILENCED_SYSTEM_CHECKS = ["security.W021"]
 # Cookies ignore the port, so Django's usual names would clash with a project of one's own on localhost.
 SESSION_COOKIE_NAME = "gleanwell_session"
 CSRF_COOKIE_NAME = "gleanwell_csrf"
 
-if env.str("DATABASE_URL", ""):
-    DATABASES = {"default": env.db("DATABASE_URL")}
+if database_url := environment.DATABASE_URL.read():
+    DATABASES = {"default": environ.Env.db_url_config(database_url)}
 else:
     DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "gleanwell.sqlite3"}}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
@@ -60,7 +74,7 @@ else:
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 BROKER_FILE = HOME / "broker.sqlite3"
-CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or f"sqla+sqlite:///{BROKER_FILE}"
+CELERY_BROKER_URL = environment.BROKER_URL.read() or f"sqla+sqlite:///{BROKER_FILE}"
 CELERY_TASK_IGNORE_RESULT = True
 # The SQLAlchemy transport stalls at a prefetch of 1.
 CELERY_WORKER_PREFETCH_MULTIPLIER = 4
@@ -92,9 +106,11 @@ INSTALLED_APPS = [
     "workbench",
 ]
 MIDDLEWARE = [
+    "core.middleware.name_route",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "core.middleware.content_security_policy",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -161,11 +177,4 @@ SPECTACULAR_SETTINGS = {
     "SERVE_AUTHENTICATION": [],
 }
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}},
-}
+LOGGING = logs.configuration()

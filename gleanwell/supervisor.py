@@ -14,8 +14,7 @@ from contextlib import suppress
 from django.db import connection
 from filelock import FileLock, Timeout
 
-from core import local_server
-from core.embeddings import local as local_embeddings
+from core import environment, local_server
 from core.errors import Conflict, Invalid, Unavailable
 from core.files import data_folder
 from gleanwell.management import migrate, start_django
@@ -35,8 +34,8 @@ class Child:
 
     def start(self) -> None:
         self.started = time.monotonic()
-        environment = {**os.environ, "GLEANWELL_HOME": str(data_folder()), "GLEANWELL_SUPERVISED": "1"}
-        self.process = subprocess.Popen(self.command, stdin=subprocess.PIPE, env=environment)
+        inherited = {**os.environ, "GLEANWELL_HOME": str(data_folder()), "GLEANWELL_SUPERVISED": "1"}
+        self.process = subprocess.Popen(self.command, stdin=subprocess.PIPE, env=inherited)
 
     def keep_running(self) -> None:
         if (status := self.process.poll()) is None:
@@ -54,7 +53,7 @@ def serve(host: str, port: int, *, demo: bool) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stopping.set())
     check_port(host, port)
-    local_embeddings.wanted()
+    environment.check()
     try:
         with FileLock(data_folder() / "serve.lock", timeout=STOP_SECONDS):
             _supervise(host, port, demo, stopping)

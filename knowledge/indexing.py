@@ -70,7 +70,10 @@ class ProjectIndex:
                 return model, asked.embed([text])[0]
             except Unavailable as problem:
                 if not isinstance(model, local.LocalModel) or model.is_ready():
-                    logger.warning("Searching by keywords for now. %s", problem.detail)
+                    logger.warning(
+                        "Searching by keywords for now (%s). `gleanwell doctor` says why.",
+                        problem,
+                    )
                     self._paused_until = time.monotonic() + PAUSE_SECONDS
         return model, None
 

@@ -113,7 +113,9 @@ def embed_items(subject: str) -> None:
                 store(model, dict(zip((item.claim_id for item in batch), vectors, strict=True)))
             through = batch[-1].change
     except Unavailable as problem:
-        logger.warning("Items of %s wait for their vectors. %s", project.slug, problem.detail)
+        logger.warning(
+            "Items of %s wait for their vectors (%s). `gleanwell doctor` says why.", project.slug, problem
+        )
         raise jobs.Later(problem.seconds if isinstance(problem, Obstacle) else RETRY_SECONDS) from None
 
 

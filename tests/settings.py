@@ -2,13 +2,15 @@
 
 import atexit
 import os
+import re
 import shutil
 import tempfile
 
 os.environ["GLEANWELL_HOME"] = tempfile.mkdtemp(prefix="gleanwell-test-")
 atexit.register(shutil.rmtree, os.environ["GLEANWELL_HOME"], ignore_errors=True)
-for name in ("URL", "TOKEN", "PUBLIC_URL", "LLM_BASE_URL", "LLM_API_KEY", "LLM_MODEL", "IDLE_SECONDS"):
-    os.environ.pop(f"GLEANWELL_{name}", None)
+for name in list(os.environ):
+    if re.match("GLEANWELL_(URL|TOKEN|PUBLIC_URL|LLM_|IDLE_|OIDC_|PASSWORD_|METRICS_|LOG_)", name):
+        del os.environ[name]
 
 os.environ["GLEANWELL_EMBEDDING_MODEL"] = "small"
 

@@ -1,9 +1,9 @@
 """The checkpoints that Gleanwell can fetch and convert, and the user's choice among them."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from core import environment
 from core.errors import Invalid
 from core.files import model_folder
 
@@ -55,7 +55,7 @@ CHECKPOINTS = {checkpoint.repo: checkpoint for checkpoint in (DEFAULT, TINY)}
 
 
 def chosen_name() -> str:
-    return os.environ.get("GLEANWELL_EMBEDDED_MODEL") or DEFAULT.repo
+    return environment.EMBEDDED_MODEL.read() or DEFAULT.repo
 
 
 def chosen() -> Checkpoint | Path:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from core.errors import Invalid, Unavailable
+from core import environment
+from core.errors import Unavailable
 from core.files import model_folder
 from core.text import storable
 
@@ -57,10 +58,7 @@ LARGE = LocalModel("sentence-transformers/all-mpnet-base-v2")
 
 
 def wanted() -> LocalModel:
-    size = os.environ.get("GLEANWELL_EMBEDDING_MODEL", "").strip() or "large"
-    if size not in ("small", "large"):
-        raise Invalid(f"GLEANWELL_EMBEDDING_MODEL is small or large, not {size}.")
-    return SMALL if size == "small" else LARGE
+    return SMALL if environment.EMBEDDING_MODEL.read() == "small" else LARGE
 
 
 def best() -> LocalModel:

@@ -2,9 +2,12 @@ from core.models.base import Record
 from core.models.endpoints import EmbeddingEndpoint, Endpoint, EndpointHealth, Spending
 from core.models.jobs import Job
 from core.models.keys import Key
+from core.models.monitoring import Pulse, Total
 from core.models.projects import AuditEvent, Member, Project, SignInLink, Token, User
+from core.models.signing_in import Attempts, SignOn
 
 __all__ = [
+    "Attempts",
     "AuditEvent",
     "EmbeddingEndpoint",
     "Endpoint",
@@ -13,9 +16,12 @@ __all__ = [
     "Key",
     "Member",
     "Project",
+    "Pulse",
     "Record",
     "SignInLink",
+    "SignOn",
     "Spending",
     "Token",
+    "Total",
     "User",
 ]

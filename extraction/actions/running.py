@@ -11,6 +11,7 @@ from core import endpoints, jobs
 from core.endpoints import Obstacle
 from core.llm.chat import Chat
 from core.llm.failures import Busy, ModelFailure
+from core.monitoring import meters
 from extraction.actions.merging import file_finding
 from extraction.interruptions import start_again_if_overtaken
 from extraction.ledger import RunLedger
@@ -138,6 +139,8 @@ def _finish(run: Run, status: str, reason: str) -> None:
         log=run.log,
         finished_at=timezone.now(),
     )
+    if finished and not run.dry_run_id:
+        transaction.on_commit(meters.RUNS.labels(status).inc)
     if run.tokens and status not in Run.RETRYABLE:
         run.replies.all().delete()
     if finished and run.backfill_id:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from core.errors import Unavailable
 from gleanwell.cli.output import say
 
 app = typer.Typer()
@@ -33,6 +34,19 @@ def run(
     from gleanwell import standalone
 
     standalone.run(process, host, port)
+
+
+@app.command()
+def alive(process: Literal["web", "worker", "scheduler"]) -> None:
+    """For a container's health check: exit 0 if such a process on this machine is at work, else 1.
+
+    It must have reached the database in the last 30 seconds, and a worker must be connected to the broker.
+    This reads only a file in the data folder.
+    """
+    from core.monitoring.alive import is_alive
+
+    if not is_alive(process):
+        raise Unavailable(f"No {process} process on this machine is at work. `gleanwell doctor` may say why.")
 
 
 @app.command(

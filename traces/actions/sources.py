@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
+from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
 from core.access import Actor
 from core.errors import Problem, Unavailable
 from core.models import Project, User
+from core.monitoring import meters
 from core.roles import Ability
 from traces.actions.writer import writing
 from traces.cleaning import label
@@ -59,6 +62,8 @@ def note_sent(sender: Sender, tally: Tally, requests: int = 1) -> None:
     counts = {"requests": requests, "messages": tally.messages, "spans": tally.spans}
     counts["spans_without_content"] = tally.without_content
     _add(Source, _which(sender), counts, {"convention": tally.convention} if tally.convention else {})
+    transaction.on_commit(partial(meters.MESSAGES.labels(sender.channel).inc, tally.messages))
+    transaction.on_commit(partial(meters.SPANS.labels(sender.channel).inc, tally.spans))
 
 
 def note_messages(sender: Sender, added: int) -> None:
@@ -67,6 +72,7 @@ def note_messages(sender: Sender, added: int) -> None:
 
 
 def note_refusal(sender: Sender, code: str, detail: str, count: int = 1) -> None:
+    meters.REFUSALS.labels(sender.channel, code).inc(count)
     with writing(sender.project, sender.owner):
         _add(Refusal, {**_which(sender), "code": code}, {"count": count}, {"detail": label(detail, 500)})
 

@@ -1,0 +1,1 @@
+"""What an operator watches: requests, `/metrics` and `gleanwell doctor`."""
