@@ -22,6 +22,8 @@ from knowledge.gaps.closing import schedule_closing
 from knowledge.vectors import schedule_embedding
 from memory.actions.deriving import schedule_deriving
 from packs.actions.packs import delete_expired_packs
+from recurrence.actions.counting import recount_due_items
+from recurrence.actions.reading import schedule_reading
 from review.actions.following import schedule_subscriptions
 from review.actions.nominating import nominate_due_items
 from traces.actions.sources import forget_old_activity
@@ -64,6 +66,8 @@ SWEEPS: dict[Callable[[], None], float] = {
     schedule_embedding: 1,
     schedule_deriving: 2,
     schedule_closing: 5,
+    schedule_reading: 2,
+    recount_due_items: 1,
     announce_jobs: 0,
     delete_expired_packs: 60,
     schedule_digests: 10,

@@ -103,6 +103,7 @@ INSTALLED_APPS = [
     "packs",
     "packs.trials",
     "memory",
+    "recurrence",
     "workbench",
 ]
 MIDDLEWARE = [

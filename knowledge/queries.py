@@ -85,15 +85,21 @@ def relations_of(actor: Actor, item: Item) -> QuerySet[Relation]:
     return links.select_related("source__claim", "target__claim").order_by("id")
 
 
+def quotes_open_to(actor: Actor, prefix: str = "") -> Q:
+    """Without an admin's powers. `prefix` leads from another model to the evidence."""
+    return Q(**{f"{prefix}audience__in": _audiences_of(actor)}) | open_to(actor, prefix)
+
+
+def _audiences_of(actor: Actor) -> list[str]:
+    return [Evidence.Audience.EVERYONE, *([Evidence.Audience.REVIEWERS] if actor.can(Ability.REVIEW) else [])]
+
+
 def evidence_for(actor: Actor, items: Sequence[Item], *, as_admin: bool = True) -> dict[Any, list[Evidence]]:
     """Each item's first quotes that the actor may read. `evidence_count` tells how many there are in all."""
-    audiences = [
-        Evidence.Audience.EVERYONE,
-        *([Evidence.Audience.REVIEWERS] if actor.can(Ability.REVIEW) else []),
-    ]
+    audiences = _audiences_of(actor)
     quotes = Evidence.objects.filter(item__in=[item.id for item in items]).select_related("owner")
     if not (as_admin and actor.can(Ability.ADMINISTER)):
-        quotes = quotes.filter(Q(audience__in=audiences) | open_to(actor))
+        quotes = quotes.filter(quotes_open_to(actor))
     # Numbering is slow to build, and few items need it.
     if any(item.evidence_count > MOST_QUOTES for item in items):
         numbered = quotes.annotate(number=Window(RowNumber(), partition_by=F("item"), order_by="id"))

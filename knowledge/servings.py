@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from core.access import Actor, get_or_refuse
 from core.roles import Ability
-from knowledge.models import Claim, Delivery, Item, Serving, Tier
+from knowledge.models import Claim, Delivery, Evidence, Item, Serving, Tier
 from knowledge.queries import get_item
 from traces.models import Conversation
 from traces.queries import conversations_for, is_open_to
@@ -54,6 +54,9 @@ def report(actor: Actor, *, id: Any, channel: str, claim_ids: list[str], **detai
         record(actor, channel, claims, id=id, **details)
     except IntegrityError:
         return False
+    # A report may arrive after the conversation that it is about has been read.
+    said_since = Evidence.objects.filter(item__in=items.values(), said_at__gte=details["created_at"])
+    Item.objects.filter(id__in=said_since.values("item")).update(recount_at=timezone.now())
     return bool(claims)
 
 

@@ -11,6 +11,7 @@ from core.access import actor_for_token
 from core.actions.tokens import grant_token
 from extraction.actions.backfills import feed_backfills
 from extraction.actions.scheduling import schedule_idle_conversations
+from recurrence.actions.counting import recount_due_items
 from review.actions.following import schedule_subscriptions
 from review.actions.nominating import nominate_due_items
 
@@ -100,3 +101,4 @@ def settle():
     jobs.work()
     feed_backfills()
     nominate_due_items()
+    recount_due_items()

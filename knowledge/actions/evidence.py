@@ -31,7 +31,9 @@ def add_evidence(item: Item, evidence: Evidence, confidence: float) -> None:
     evidence.item = item
     evidence.save()
     item.evidence_count += 1
-    item.confidence = max(item.confidence, confidence)
+    # Once decided it stays as the reviewer saw it, so that it can be set against their verdict.
+    if item.review in (Item.Review.UNNOMINATED, Item.Review.PENDING):
+        item.confidence = max(item.confidence, confidence)
     item.rank = _rank(item)
     if item.review == Item.Review.UNNOMINATED and evidence.audience != Evidence.Audience.OWNER:
         item.nominate_at = timezone.now()
@@ -81,10 +83,10 @@ def _rank(item: Item) -> float:
 
 
 def _reconsider(item: Item) -> None:
-    """Its place in the queue may change."""
+    """Its place in the queue may change, and so may its repeats."""
     if item.review != Item.Review.UNNOMINATED:
-        item.nominate_at = timezone.now()
-        item.save(update_fields=["nominate_at"])
+        item.nominate_at = item.recount_at = timezone.now()
+        item.save(update_fields=["nominate_at", "recount_at"])
 
 
 def _repeats(count: int) -> int:

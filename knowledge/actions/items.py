@@ -68,6 +68,8 @@ def save_item(item: Item) -> None:
     """Saves a change that indexes and pulls must notice."""
     item.change = next_change(item.project_id)
     item.updated_at = timezone.now()
+    if item.evidence_count and item.review != Item.Review.UNNOMINATED:
+        item.recount_at = item.updated_at
     item.save()
 
 

@@ -52,6 +52,8 @@ class Item(Record):
     reviewed_at = models.DateTimeField(null=True)
     # When to consider it for automatic nomination to the next tier, and to place it in the queue again.
     nominate_at = models.DateTimeField(null=True)
+    # When something happened that may change which of its quotes are repeats. The recurrence app clears it.
+    recount_at = models.DateTimeField(null=True)
     # When something that it refers to was last reported changed.
     refs_changed_at = models.DateTimeField(null=True)
     # Its id on the machine that its owner pushed it from.
@@ -78,6 +80,9 @@ class Item(Record):
             models.Index(fields=["project", "created_at", "id"]),
             models.Index(
                 fields=["nominate_at"], condition=Q(nominate_at__isnull=False), name="items_to_nominate"
+            ),
+            models.Index(
+                fields=["recount_at"], condition=Q(recount_at__isnull=False), name="items_to_recount"
             ),
             models.Index(
                 fields=["project", "reviewed_at"], condition=Q(review="rejected"), name="rejected_items"

@@ -5,7 +5,7 @@ from collections import defaultdict
 from itertools import groupby
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Max, Min, Q
 from django.db.models.functions import Left
 
@@ -18,7 +18,7 @@ from memory.models import Bookmark, Command
 from memory.shapes import LONGEST_COMMAND
 from memory.text import both_ends
 from memory.tool_calls import Turn
-from traces.actions.writer import writing
+from traces.actions.writer import wait_for_uploads
 from traces.models import Message
 
 MESSAGES_AT_ONCE = 5000
@@ -50,11 +50,7 @@ def schedule_deriving() -> None:
 
 def derive_commands(subject: str = "") -> None:
     newest, deadline = _newest(), time.monotonic() + TURN_SECONDS
-    if connection.vendor != "sqlite":
-        # An upload still under way may hold lower ids. Once each project's lock has been free, they can be read.
-        for project in Project.objects.all():
-            with writing(project, None):
-                pass
+    wait_for_uploads()
     bookmark, _ = Bookmark.objects.get_or_create(id=1)
     while bookmark.message_id < newest and time.monotonic() < deadline:
         after, through = bookmark.message_id, min(bookmark.message_id + MESSAGES_AT_ONCE, newest)

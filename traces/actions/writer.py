@@ -140,6 +140,14 @@ def writing(project: Project, owner: User | None) -> Iterator[Writer]:
         yield Writer(project, owner)
 
 
+def wait_for_uploads() -> None:
+    """An upload under way may hold lower message ids than one that has ended. After this, they can be read."""
+    if connection.vendor != "sqlite":
+        for project in Project.objects.all():
+            with writing(project, None):
+                pass
+
+
 def load_messages(drafts: Iterable[Draft]) -> None:
     stored = {draft.id: draft for draft in drafts if not draft.is_new}
     found: dict[UUID, list[Held]] = {conversation_id: [] for conversation_id in stored}

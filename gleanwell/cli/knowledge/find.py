@@ -64,4 +64,4 @@ def find(
         say(f"[{DELIVERED}] {count(len(hits), 'item') if hits else 'Nothing'} found.")
         for hit in hits:
             title = " ".join(hit.entry.title.split()) + ("" if hit.is_approved else " (unreviewed)")
-            say(f"\n## {title}\n{shown_path(hit.path)}\n\n{hit.content}")
+            say(f"\n## {title}\n{shown_path(hit.path)}\n\n{hit.content}\n\n(item {hit.entry.id})")

@@ -1,0 +1,82 @@
+"""Reading repeats. Of a quote that the actor may not read, they learn only that it counts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Count, F, Q, QuerySet, Window
+from django.db.models.functions import RowNumber
+
+from core.access import Actor
+from core.roles import Ability
+from knowledge.models import Item
+from knowledge.queries import items_for, quotes_open_to
+from recurrence.models import Outcome, Reason, Repeat
+
+MOST_BESIDE = 3
+
+
+def repeated_although_served(actor: Actor) -> QuerySet[Item]:
+    """Served items whose wording failed, until a reviewer keeps, revises or archives them."""
+    return failing_items(actor, Outcome.SERVED)
+
+
+def repeated_and_never_served(actor: Actor) -> QuerySet[Item]:
+    """Served items that did not reach an agent that needed them, until a reviewer has dealt with that."""
+    return failing_items(actor, Outcome.UNSERVED)
+
+
+def failing_items(actor: Actor, outcome: str) -> QuerySet[Item]:
+    repeated = Repeat.objects.filter(project=actor.project, outcome=outcome, is_open=True).values("item")
+    served = items_for(actor).filter(status=Item.Status.ACTIVE, review=Item.Review.APPROVED)
+    # By a time that has no index, or SQLite would walk that index through every item.
+    return served.filter(id__in=repeated).order_by("updated_at", "id")
+
+
+def repeats_for(actor: Actor) -> QuerySet[Repeat]:
+    """Those whose quote the actor may read, the latest first."""
+    actor.require(Ability.READ)
+    readable = Repeat.objects.filter(quotes_open_to(actor, "evidence__"))
+    return readable.select_related("evidence__owner", "claim").order_by("-said_at", "-id")
+
+
+@dataclass(frozen=True)
+class Case:
+    """An item with its open repeats of one outcome."""
+
+    item: Item
+    outcome: str
+    count: int
+    # How many of them rest on each reason.
+    reasons: dict[Reason, int]
+    # How many of them the actor may not read.
+    private: int
+    latest: list[Repeat]
+
+
+def cases_of(actor: Actor, items: Sequence[Item], outcome: str) -> list[Case]:
+    is_open = Q(outcome=outcome, is_open=True)
+    counted = (
+        Repeat.objects.filter(is_open, item__in=items)
+        .values_list("item", "reason")
+        .annotate(Count("id"), readable=Count("id", filter=quotes_open_to(actor, "evidence__")))
+    )
+    reasons: dict[Any, dict[Reason, int]] = {item.id: {} for item in items}
+    private = dict.fromkeys(reasons, 0)
+    for item_id, reason, count, readable in counted:
+        reasons[item_id][Reason(reason)] = count
+        private[item_id] += count - readable
+    number = Window(RowNumber(), partition_by=F("item"), order_by=["-said_at", "-id"])
+    numbered = repeats_for(actor).filter(is_open, item__in=items).annotate(number=number)
+    latest = list(numbered.filter(number__lte=MOST_BESIDE))
+    return [
+        Case(
+            item,
+            outcome,
+            sum(reasons[item.id].values()),
+            reasons[item.id],
+            private[item.id],
+            [one for one in latest if one.item_id == item.id],
+        )
+        for item in items
+    ]
