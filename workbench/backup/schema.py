@@ -32,6 +32,10 @@ def create(migrations: Iterable[Migration]) -> None:
     executor = MigrationExecutor(connection)
     steps = _steps(executor.loader, migrations)
     executor.migrate(steps, plan=[(executor.loader.graph.nodes[step], False) for step in steps])
+    if connection.vendor == "postgresql":
+        # Adding a foreign key leaves it checked row by row for the rest of the transaction.
+        with connection.cursor() as cursor:
+            cursor.execute("SET CONSTRAINTS ALL DEFERRED")
 
 
 def _steps(loader: MigrationLoader, migrations: Iterable[Migration]) -> list[Migration]:
