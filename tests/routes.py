@@ -11,7 +11,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import yaml
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -53,6 +53,15 @@ class Call:
     @property
     def route(self):
         return resolve(urlsplit(self.path).path).route
+
+    @property
+    def template(self):
+        """As the OpenAPI document names the route."""
+        return "/" + re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", self.route)
+
+    @property
+    def query(self):
+        return dict(parse_qsl(urlsplit(self.path).query))
 
     @property
     def takes_a_token(self):
@@ -101,7 +110,7 @@ def request_of(stage, call, name):
     if "files" in form:
         upload = {"files": SimpleUploadedFile("chat.json", json.dumps(form["files"]).encode())}
         return encode_multipart(BOUNDARY, upload), headers | {"Content-Type": MULTIPART_CONTENT}
-    return urlencode(form, doseq=True).encode(), headers
+    return urlencode(form, doseq=True, errors="surrogatepass").encode(), headers
 
 
 def send(stage, call, name, **more_headers):

@@ -20,6 +20,13 @@ class Schema(AutoSchema):
             operation["responses"]["default"] = {"description": "An RFC 9457 problem", "content": content}
         return operation
 
+    def _map_serializer_field(self, *arguments: Any, **options: Any) -> Any:
+        schema = super()._map_serializer_field(*arguments, **options)  # type: ignore[no-untyped-call]
+        # A JSON field that may be null comes as "exactly one of anything and null", which null then fails.
+        if schema and {} in schema.get("oneOf", ()):
+            del schema["oneOf"]
+        return schema
+
 
 class BearerScheme(OpenApiAuthenticationExtension):
     target_class = "core.api.authentication.BearerToken"

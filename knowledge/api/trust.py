@@ -63,7 +63,7 @@ class ChangesSerializer(serializers.Serializer):
 
 
 class KeySerializer(serializers.ModelSerializer):
-    agent = serializers.RegexField(r"^[A-Za-z0-9_.-]{1,60}$", required=False)
+    agent = serializers.RegexField(r"^[A-Za-z0-9_.-]{0,60}$", required=False, allow_blank=True)
     identity = serializers.CharField(source="label", read_only=True)
     space = serializers.SerializerMethodField(help_text="The scope of the project's claims.")
 
@@ -104,6 +104,7 @@ class Claims(ProjectView):
 class Invalidations(ProjectView):
     serializer_class = ChangesSerializer
 
+    @extend_schema(responses={201: ChangesSerializer})
     def post(self, request: Request) -> Response:
         """Reports that these have changed. Items that refer to one are suspect until next corroborated."""
         return self.show({"suspect": report_changes(self.actor, **self.read_body(ChangesSerializer))}, 201)
