@@ -32,6 +32,22 @@ def model_folder() -> Path:
     return folder.resolve() / "models"
 
 
+@contextmanager
+def file_errors(verb: str, path: Path) -> Iterator[None]:
+    """Turns the system's refusal into one for a person, which names the path and the cause."""
+    try:
+        yield
+    except OSError as error:
+        raise Invalid(f"Could not {verb} {path}: {error.strerror or error}.") from error
+
+
+def read_if_present(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: bool = False) -> None:
     with drafting(path, mode=mode, durable=durable) as file:
         file.write(data)

@@ -2,13 +2,13 @@
 
 import hashlib
 import os
-import subprocess
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from core.errors import Invalid, NotFound
-from gleanwell.checkout.git import checkout_name
+from core.files import file_errors
+from gleanwell.checkout.git import checkout_name, git_output
 from memory import uris
 from memory.text import clipped
 
@@ -39,23 +39,21 @@ class Repository:
         real = Path(os.path.realpath(self.root / uris.checked(uri)))
         if not real.is_relative_to(self.root):
             raise Invalid(f"{uri} leads outside the repository.")
+        # Before looking for it, or in any other folder every file would count as deleted.
+        files = self._files
         if not real.exists():
             raise NotFound(f"{uri} does not exist in {self.root}.")
         name = real.relative_to(self.root).as_posix()
-        inside = [one for one in self._files if one.startswith(f"{name}/")] if real.is_dir() else []
-        try:
+        inside = [one for one in files if one.startswith(f"{name}/")] if real.is_dir() else []
+        with file_errors("read", Path(uri)):
             if inside:
                 hashes = "".join(f"{one} {self._hash(self.root / one)}\n" for one in sorted(inside))
                 return {"hash": uris.hash_of(os.fsencode(hashes))}
-            if name not in self._files or not real.is_file():
+            if name not in files or not real.is_file():
                 raise Invalid(f"{uri} is ignored by git, or is no file of this repository.")
-            return (
-                sighting_of(real.read_bytes())
-                if real.stat().st_size <= LARGEST_READ
-                else {"hash": self._hash(real)}
-            )
-        except OSError as error:
-            raise Invalid(f"Could not read {uri}: {error.strerror}.") from None
+            if real.stat().st_size > LARGEST_READ:
+                return {"hash": self._hash(real)}
+            return sighting_of(real.read_bytes())
 
     @cached_property
     def _files(self) -> set[str]:
@@ -64,12 +62,9 @@ class Repository:
         return listed - self._listed("--cached", "--ignored", "--exclude-standard")
 
     def _listed(self, *options: str) -> set[str]:
-        try:
-            command = ["git", "-C", str(self.root), "ls-files", "-z", *options]
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
-        except (OSError, subprocess.CalledProcessError):
-            raise Invalid(f"Files are read only in a git repository, and {self.root} is none.") from None
-        return set(os.fsdecode(done.stdout).split("\0"))
+        if (listed := git_output(self.root, "ls-files", "-z", *options)) is None:
+            raise Invalid(f"Files are read only in a git repository, and {self.root} is none.")
+        return set(listed.split("\0"))
 
     @staticmethod
     def _hash(path: Path) -> str:

@@ -1,20 +1,35 @@
 """The git checkout that a command runs in."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
 
 
-def git(folder: Path, *arguments: str) -> str:
-    """Git's answer, or nothing where there is no repository or no git."""
+def git_output(folder: Path, *arguments: str) -> str | None:
+    """None where there is no repository or no git. Standard input stays with MCP, which may be speaking on it."""
+    command = ["git", "-C", str(folder), *arguments]
     try:
-        done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, text=True, check=True)
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
     except (OSError, subprocess.CalledProcessError):
-        return ""
-    return done.stdout.strip()
+        return None
+    return os.fsdecode(done.stdout)
 
 
-def checkout_root(folder: Path) -> Path:
+def git(folder: Path, *arguments: str) -> str:
+    return (git_output(folder, *arguments) or "").strip()
+
+
+def is_tracked(root: Path, name: str) -> bool:
+    return bool(git(root, "ls-files", "--", name))
+
+
+def worktrees_of(root: Path) -> set[Path]:
+    lines = git(root, "worktree", "list", "--porcelain").splitlines()
+    return {root, *(Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree "))}
+
+
+def checkout_root(folder: Path = Path()) -> Path:
     """The top of the checkout or worktree, or the folder itself outside one."""
     folder = folder.resolve()
     return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)

@@ -1,3 +1,5 @@
+"""`gleanwell connect`, `disconnect` and `connections`."""
+
 import os
 from enum import StrEnum
 from pathlib import Path
@@ -6,9 +8,10 @@ from typing import Annotated
 import typer
 
 from core.errors import Invalid, Unavailable
+from core.files import file_errors
 from core.local_server import KEY_PREFIX
 from core.marks import KNOWLEDGE_FOLDER
-from gleanwell.checkout.git import checkout_root, git
+from gleanwell.checkout.git import checkout_root, is_tracked, worktrees_of
 from gleanwell.cli import client as clients
 from gleanwell.cli.client import ProjectOption
 from gleanwell.cli.output import at_terminal, count, say, warn
@@ -40,10 +43,12 @@ def connect(
     mcp: Annotated[bool, typer.Option(help="Register the MCP server.")] = True,
 ) -> None:
     """Upload an agent's conversations in this checkout from now on, and give it the MCP server."""
-    from gleanwell.hooks import connections, registration
+    from gleanwell.hooks import connections
     from gleanwell.hooks.agents import AGENTS
+    from gleanwell.hooks.settings import hook
+    from gleanwell.hooks.settings import mcp as mcp_server
 
-    root, details = checkout_root(Path.cwd()), AGENTS[agent]
+    root, details = checkout_root(), AGENTS[agent]
     if os.name != "posix":
         raise Invalid("The hook needs Linux, macOS or WSL. `gleanwell traces import` works everywhere.")
     if root == Path.home().resolve():
@@ -56,16 +61,14 @@ def connect(
     if not target.token.startswith(KEY_PREFIX):
         connection.url = target.url
         connection.token = os.environ.get("GLEANWELL_TOKEN", "").strip()
-    try:
-        registration.unregister(connection)
-        connections.install(connection)
-    except OSError as error:
-        raise Invalid(f"Cannot change {connection.settings_path}: {error.strerror}.") from None
+    with file_errors("change", connection.settings_path):
+        mcp_server.unregister(connection)
+        hook.install(connection)
     say(f"Connected. {details.title}'s conversations in {root} will go, redacted, to {target.url}.")
     say(f"The hook is in {details.settings}. {details.advice}")
     if mcp:
         try:
-            say(registration.register(connection))
+            say(mcp_server.register(connection))
         except (Invalid, OSError) as error:
             warn(f"The MCP server was not registered. {error}")
     if deliver:
@@ -74,19 +77,12 @@ def connect(
         )
     else:
         say("To have the hook offer approved knowledge too, run this again with --deliver.")
-    if connections.is_tracked(connection):
+    if is_tracked(root, details.settings):
         warn(f"Git tracks {details.settings}. The hook names paths on this machine: leave it out of commits.")
 
-    listed = git(root, "worktree", "list", "--porcelain").splitlines()
-    roots = {root, *(Path(line.removeprefix("worktree ")) for line in listed if line.startswith("worktree "))}
-    past = sorted({path for checkout in roots for path in details.past_transcripts(checkout)})
-    if not past or import_past is False:
-        return
-    say(f"This repository has {count(len(past), 'earlier transcript')}.")
-    if not (import_past or (at_terminal() and typer.confirm("Import them now?"))):
-        say(f"To import them, run `gleanwell connect {agent} --import-past`.")
-    elif not upload(client, past):
-        raise typer.Exit(1)
+    if import_past is not False:
+        past = {path for checkout in worktrees_of(root) for path in details.past_transcripts(checkout)}
+        _offer_past(client, agent, sorted(past), is_wanted=bool(import_past))
 
 
 @app.command()
@@ -94,21 +90,21 @@ def disconnect(
     agent: Annotated[AgentName | None, typer.Argument(help="Default: every agent.")] = None,
 ) -> None:
     """Remove the hook and the MCP server from this checkout, leaving the agent's settings as they were."""
-    from gleanwell.hooks import connections, registration
+    from gleanwell.hooks import connections
     from gleanwell.hooks.agents import AGENTS
+    from gleanwell.hooks.settings import hook
+    from gleanwell.hooks.settings import mcp as mcp_server
 
-    root = checkout_root(Path.cwd())
+    root = checkout_root()
     removed = False
     for name in [agent] if agent else AgentName:
         connection = connections.Connection(name, str(root))
         connection = connections.load(connection.folder) or connection
         unsent = connection.waiting() and connection.error_path.exists()
-        try:
-            registration.unregister(connection)
-            if not connections.uninstall(connection):
+        with file_errors("change", connection.settings_path):
+            mcp_server.unregister(connection)
+            if not hook.uninstall(connection):
                 continue
-        except OSError as error:
-            raise Invalid(f"Cannot change {connection.settings_path}: {error.strerror}.") from None
         removed = True
         say(f"Disconnected {AGENTS[name].title} in {root}.")
         if unsent:
@@ -146,3 +142,13 @@ def _checked_project(client: clients.Client) -> str:
             f"A reader cannot send conversations. Ask an admin of {me['project']} for the contributor role."
         )
     return str(me["project"])
+
+
+def _offer_past(client: clients.Client, agent: str, past: list[Path], *, is_wanted: bool) -> None:
+    if not past:
+        return
+    say(f"This repository has {count(len(past), 'earlier transcript')}.")
+    if not (is_wanted or (at_terminal() and typer.confirm("Import them now?"))):
+        say(f"To import them, run `gleanwell connect {agent} --import-past`.")
+    elif not upload(client, past):
+        raise typer.Exit(1)

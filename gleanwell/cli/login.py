@@ -1,3 +1,5 @@
+"""`gleanwell login` and `logout`."""
+
 import os
 import sys
 from pathlib import Path

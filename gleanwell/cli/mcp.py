@@ -23,9 +23,9 @@ def mcp(
     from gleanwell.hooks import connections
     from gleanwell.mcp.stdio import serve
 
-    connected = connections.load(connection) if connection else None
+    connected = connections.enter(connection) if connection else None
 
     def target() -> Target:
         return connected.target() if connected else find_target(project)
 
-    serve(target, Path(connected.root) if connected else checkout_root(Path.cwd()))
+    serve(target, Path(connected.root) if connected else checkout_root())

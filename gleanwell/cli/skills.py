@@ -60,7 +60,7 @@ def install(
     found = _get(connect(project), skill)
     if found["tier"] == "local":
         raise Conflict("That skill is not approved yet, so it cannot be installed.", code="item_not_approved")
-    folder = directory.expanduser() if directory else checkout_root(Path.cwd()) / SKILL_FOLDERS[0]
+    folder = directory.expanduser() if directory else checkout_root() / SKILL_FOLDERS[0]
     path = folder / skill_files.name_of(found["title"], found["id"]) / skill_files.FILE
     if os.path.lexists(path) and not force:
         present = _read(path)
@@ -130,7 +130,7 @@ def check(
     from memory.shapes import CHECK
     from memory.text import clipped
 
-    client, root = connect(project), checkout_root(Path.cwd())
+    client, root = connect(project), checkout_root()
     found = _get(client, skill)
     if client.get("me")["role"] == "reader":
         raise Invalid("A reader cannot record an outcome. Ask an admin for the contributor role.")
@@ -221,7 +221,7 @@ def _installed() -> Iterator[tuple[Path, "SkillFile"]]:
     from knowledge.mirror.skills import SKILL_FILE, SKILL_FOLDERS
 
     for folder in SKILL_FOLDERS:
-        for path in sorted((checkout_root(Path.cwd()) / folder).glob(f"*/{SKILL_FILE}")):
+        for path in sorted((checkout_root() / folder).glob(f"*/{SKILL_FILE}")):
             with suppress(Invalid):
                 if (file := _read(path)).item_id:
                     yield path, file

@@ -5,10 +5,12 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from core.errors import Problem
 from traces.loose import Record, as_text, dig
 from traces.records import Records
 
@@ -64,7 +66,8 @@ def _gemini(root: Path) -> Iterator[Path]:
 
 
 def _written_in(root: Path, transcript: Path) -> bool:
-    with transcript.open("rb") as stream:
+    # One that cannot be read may be any repository's, and must not hide the others.
+    with suppress(OSError, ValueError, Problem), transcript.open("rb") as stream:
         for record in islice(Records(stream), LINES_TO_FIND_FOLDER):
             if folder := as_text(record.get("cwd") or dig(record, "payload", "cwd")):
                 return _belongs(root, folder)

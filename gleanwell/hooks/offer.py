@@ -5,7 +5,6 @@ The agent waits for this at every prompt, so what only the first one needs is im
 
 import hashlib
 import json
-import os
 import signal
 import sys
 from pathlib import Path
@@ -21,8 +20,7 @@ def main(folder: Path) -> None:
     answer = {}
     # A slash command with no arguments is not yet the task.
     if prompt and not (prompt.startswith("/") and len(prompt.split()) == 1) and _is_first(folder, session):
-        os.environ["GLEANWELL_HOME"] = str(folder.parents[1])
-        from gleanwell.hooks.delivering import offer
+        from gleanwell.hooks.delivery import offer
 
         if context := offer(folder, session, prompt):
             answer["hookSpecificOutput"] = {

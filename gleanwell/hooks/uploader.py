@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from http import HTTPStatus
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -17,7 +18,7 @@ from core.errors import Problem
 from core.files import write_atomically
 from gleanwell.cli.client import Client
 from gleanwell.cli.traces import uploads
-from gleanwell.hooks import connections, delivering
+from gleanwell.hooks import connections, delivery
 from gleanwell.hooks.agents import transcripts_in
 from gleanwell.hooks.connections import Connection
 from traces import keys
@@ -31,10 +32,9 @@ RETRY_SECONDS = (2, 4, 8, 15, 30, 60, 60, 120, 300)
 
 
 def main(folder: Path) -> None:
-    os.environ["GLEANWELL_HOME"] = str(folder.parents[1])
     os.chdir(folder.parents[1])
     # Looking again after the lock is released catches an event whose own uploader found it taken.
-    while (connection := connections.load(folder)) and connection.waiting():
+    while (connection := connections.enter(folder)) and connection.waiting():
         try:
             with FileLock(folder / "lock", blocking=False):
                 if not _drain_patiently(connection):
@@ -65,22 +65,34 @@ def _drain(connection: Connection, events: list[Path]) -> None:
     paths = list(dict.fromkeys(path for event in events for path in _transcripts(event)))
     client = Client(connection.target())
     sizes = list(map(_size, paths))
-    complaints = [_upload(connection, client, path) for path in paths]
-    delivering.send_reports(connection, client)
+    complaints = _upload_all(connection, client, paths)
+    delivery.send_reports(connection, client)
     if connection.delivers and any(_read(event).get("hook_event_name") == "SessionStart" for event in events):
-        complaints.append(delivering.refresh(connection, client))
+        complaints.append(delivery.refresh(connection, client))
     time.sleep(SETTLING_SECONDS)
-    complaints += [
-        _upload(connection, client, path)
-        for path, size in zip(paths, sizes, strict=True)
-        if _size(path) != size
-    ]
+    grown = [path for path, size in zip(paths, sizes, strict=True) if _size(path) != size]
+    complaints += _upload_all(connection, client, grown)
     for event in events:
         event.unlink(missing_ok=True)
     if any(complaints):
         _record(connection, " ".join(filter(None, complaints)))
     else:
         connection.error_path.unlink(missing_ok=True)
+
+
+def _upload_all(connection: Connection, client: Client, paths: list[Path]) -> list[str]:
+    """A file that the server fails on is tried again later, and does not hold up those behind it."""
+    complaints, failure = [], None
+    for path in paths:
+        try:
+            complaints.append(_upload(connection, client, path))
+        except Problem as problem:
+            if problem.status != HTTPStatus.INTERNAL_SERVER_ERROR:
+                raise
+            failure = problem
+    if failure:
+        raise failure
+    return complaints
 
 
 def _upload(connection: Connection, client: Client, path: Path) -> str:

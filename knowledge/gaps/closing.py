@@ -5,7 +5,7 @@ from django.db.models import Min
 
 from core import jobs
 from core.models import Project
-from knowledge.index import Scope
+from knowledge.index.hybrid import Scope
 from knowledge.indexing import SERVED, Meaning, ProjectIndex, index_of
 from knowledge.models import Gap
 from knowledge.queries import served_items

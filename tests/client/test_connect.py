@@ -154,3 +154,37 @@ def test_only_this_repositorys_past_is_offered_and_only_sent_on_request(machine,
     assert recorder.texts == []
     machine.run("connect", agent, "--import-past")
     assert recorder.texts == [f"In {machine.repository}"]
+
+
+def test_disconnecting_keeps_every_line_of_the_persons_own_excludes(machine):
+    path = machine.write("app/.git/info/exclude", b"docs/.mcp.json\nno-newline")
+    machine.run("connect", "claude-code")
+    path.write_bytes(path.read_bytes() + b"added-later\n")
+    machine.run("disconnect")
+    assert path.read_bytes() == b"docs/.mcp.json\nno-newline\nadded-later\n"
+
+
+def test_tables_that_codex_wrote_between_the_markers_stay(machine):
+    path = machine.write("app/.codex/config.toml", b"[tui]\nmouse = true\n")
+    machine.run("connect", "codex")
+    theirs = '[mcp_servers.gleanwell.env]\nA = "b"\n# Mine.\n[mcp_servers.docs]\ncommand = "docs"\n'
+    path.write_text(path.read_text().replace("# gleanwell:end", theirs + "# gleanwell:end"))
+    assert machine.run("disconnect").returncode == 0
+    assert path.read_text() == '[tui]\nmouse = true\n\n# Mine.\n[mcp_servers.docs]\ncommand = "docs"\n'
+
+
+def test_a_transcript_that_the_server_fails_on_holds_up_no_other(machine, recorder):
+    recorder.refusals = [500]
+    recorder.listen()
+    machine.run("connect", "claude-code")
+    paths = [machine.write(f"{text}.jsonl", lines(claude("user", text))) for text in ("first", "second")]
+    fire(machine, hook_command(machine), {"transcript_path": paths[0], "agent_transcript_path": paths[1]})
+    eventually(lambda: len(recorder.texts) == 2)
+    assert recorder.texts == ["second", "first"]
+
+
+def test_a_past_transcript_that_cannot_be_read_hides_no_other(machine):
+    rollout = lines(codex("session_meta", id="a", cwd=str(machine.repository)), codex_says("user", "one"))
+    path = machine.write(".codex/sessions/2026/rollout-a.jsonl", rollout)
+    path.with_name("rollout-b.jsonl").symlink_to("gone")
+    assert "1 earlier transcript." in machine.run("connect", "codex").stdout

@@ -98,6 +98,12 @@ def test_refresh_notices_files_and_runs_nothing_unasked(checkout):
     assert (checkout.repository / "ran").exists()
 
 
+def test_refreshing_in_a_folder_that_is_no_checkout_reports_no_file_as_deleted(checkout):
+    checkout.put("a.txt", "one")
+    checkout.ok("resources", "add", "a.txt")
+    assert "0 changed" in checkout.ok("resources", "refresh", cwd=checkout.home)
+
+
 def test_a_page_is_fetched_by_the_client(checkout):
     with Recorder() as site:
         checkout.ok("resources", "add", site.listen().url)

@@ -92,6 +92,9 @@ def test_connect_registers_a_server_that_reads_the_checkout(server, tmp_path):
     machine = Machine(tmp_path, server.url, token)
     for name, content in ((".gitignore", ".env"), (".env", "COLOUR=mauve"), ("a.txt", "From the disk.")):
         (machine.repository / name).write_text(content)
+    # Through a login, in a data folder of which the agent's environment knows nothing.
+    machine.env = machine.bare_env | {"GLEANWELL_HOME": str(tmp_path / "elsewhere")}
+    assert machine.run("login", server.url, "--token", token).returncode == 0
     assert machine.run("connect", "claude-code").returncode == 0
     entry = json.loads((machine.repository / ".mcp.json").read_text())["mcpServers"]["gleanwell"]
 

@@ -1,7 +1,6 @@
 """`gleanwell knowledge find`."""
 
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -32,14 +31,14 @@ def find(
     file: Annotated[list[str] | None, typer.Option(help="Rank items about this path higher.")] = None,
 ) -> None:
     """Search what was pulled. Needs no server."""
-    from gleanwell.hooks.delivering import note_found
+    from gleanwell.hooks.delivery import note_found
     from knowledge.index.labels import asked_for
     from knowledge.mirror import find as mirror
 
     with using_folder(directory) as folder:
         labels = asked_for(tier, type, tag or ())
         hits = mirror.find(folder, " ".join(query), limit=limit, notify=warn, labels=labels, files=file or ())
-    note_found(checkout_root(Path.cwd()), [hit.entry.claim_id for hit in hits if hit.is_approved])
+    note_found(checkout_root(), [hit.entry.claim_id for hit in hits if hit.is_approved])
     if output is Format.JSON:
         say_json(
             [

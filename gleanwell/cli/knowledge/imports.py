@@ -33,7 +33,7 @@ def import_knowledge(
     from memory.imports.sources import read_source
 
     sources = [(path, read_source(path.expanduser())) for path in paths]
-    client, repository = connect(project), Repository(checkout_root(Path.cwd()))
+    client, repository = connect(project), Repository(checkout_root())
     totals: Counter[str] = Counter()
     for path, source in sources:
         _leave_out_known(client, repository, source)

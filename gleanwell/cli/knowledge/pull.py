@@ -88,7 +88,7 @@ def _report_skills(plan: "Plan") -> bool:
     from knowledge.mirror import skills
 
     found = False
-    for skill in skills.installed(checkout_root(Path.cwd())):
+    for skill in skills.installed(checkout_root()):
         if skill.project == plan.manifest.project and (gone := skill.count_withdrawn(plan.claim_ids)):
             found = True
             say(

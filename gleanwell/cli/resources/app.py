@@ -128,7 +128,7 @@ def forget(uri: Uri, project: ProjectOption = None) -> None:
 def _repository() -> "Repository":
     from gleanwell.checkout.files import Repository
 
-    return Repository(checkout_root(Path.cwd()))
+    return Repository(checkout_root())
 
 
 def _named(repository: "Repository", uri: str) -> str:

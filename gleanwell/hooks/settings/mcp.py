@@ -1,30 +1,33 @@
 """Registers `gleanwell mcp` in an agent's settings for a checkout, and takes it out again."""
 
+import codecs
 import json
 import re
 import sys
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from core.errors import Invalid
-from core.files import replace_content, write_atomically
-from gleanwell.checkout.git import git
-from gleanwell.hooks import settings
+from core.files import read_if_present, replace_content, write_atomically
+from gleanwell.checkout.excludes import exclude, unexclude
+from gleanwell.checkout.git import is_tracked
 from gleanwell.hooks.agents import AGENTS
-from gleanwell.hooks.connections import Connection, exclude, read_file, unexclude
+from gleanwell.hooks.connections import Connection
+from gleanwell.hooks.settings import json_files
 
 NAME = "gleanwell"
 _BEGIN, _END = "# gleanwell:begin", "# gleanwell:end"
-_BLOCK = re.compile(rf"(?:\r?\n)?{_BEGIN}\r?\n.*?{_END}(?:\r?\n)?".encode(), re.DOTALL)
+_OWN_TABLE = re.compile(rf"\[mcp_servers\.{NAME}[].]".encode())
 
 
 def register(connection: Connection) -> str:
     """Returns what to tell the person. Call it after the hook is installed, as they may share a file."""
     name = AGENTS[connection.agent].mcp_settings
     path = Path(connection.root, name)
-    original = read_file(path)
-    if is_tracked := bool(git(Path(connection.root), "ls-files", "--", name)):
+    original = read_if_present(path)
+    if is_shared := is_tracked(Path(connection.root), name):
         entry = {"command": NAME, "args": ["mcp"]}
     else:
         arguments = ["-P", "-m", "gleanwell.cli", "mcp", "--connection", str(connection.folder)]
@@ -34,46 +37,46 @@ def register(connection: Connection) -> str:
     record = {
         "original": None if original is None else original.decode("latin-1"),
         "written": written.decode("latin-1"),
-        "exclusion": exclude(connection, name) if original is None else "",
+        "exclusion": exclude(Path(connection.root), name) if original is None else "",
     }
     write_atomically(_record(connection), json.dumps(record).encode(), mode=0o600)
     replace_content(path, written)
     return (
         f"The MCP server is in {name}."
-        + " Git tracks that file, so it expects `gleanwell` on PATH." * is_tracked
+        + " Git tracks that file, so it expects `gleanwell` on PATH." * is_shared
     )
 
 
 def unregister(connection: Connection) -> None:
     """Restores the file byte for byte, unless it was changed since. Then those changes are kept."""
-    if not (stored := read_file(_record(connection))):
+    if not (stored := read_if_present(_record(connection))):
         return
     record, path = json.loads(stored), Path(connection.root, AGENTS[connection.agent].mcp_settings)
-    content = read_file(path)
+    content = read_if_present(path)
     if content == record["written"].encode("latin-1"):
         if record["original"] is None:
             path.resolve().unlink()
         else:
             replace_content(path, record["original"].encode("latin-1"))
     elif content and path.suffix == ".toml":
-        replace_content(path, _BLOCK.sub(b"\n", content))
-    elif content and isinstance(servers := (now := settings.parse(path, content)).get("mcpServers"), dict):
+        replace_content(path, _out_of_toml(path, content))
+    elif content and isinstance(servers := (now := json_files.parse(path, content)).get("mcpServers"), dict):
         servers.pop(NAME, None)
         if not servers and "mcpServers" not in (record["original"] or ""):
             del now["mcpServers"]
-        replace_content(path, settings.written_like(content, now))
-    unexclude(connection, record["exclusion"])
+        replace_content(path, json_files.written_like(content, now))
+    unexclude(Path(connection.root), record["exclusion"])
     _record(connection).unlink()
 
 
 def _in_json(path: Path, content: bytes, entry: dict[str, Any]) -> bytes | None:
-    now = settings.parse(path, content)
+    now = json_files.parse(path, content)
     if not isinstance(servers := now.setdefault("mcpServers", {}), dict):
         raise Invalid(f"The `mcpServers` in {path} are not an object. Nothing was changed.")
     if NAME in servers:
         return None
     servers[NAME] = entry
-    return settings.written_like(content, now)
+    return json_files.written_like(content, now)
 
 
 def _in_toml(path: Path, content: bytes, entry: dict[str, Any]) -> bytes | None:
@@ -87,6 +90,24 @@ def _in_toml(path: Path, content: bytes, entry: dict[str, Any]) -> bytes | None:
     except (ValueError, TypeError) as error:
         raise Invalid(f"A table cannot be added to {path} ({error}). Nothing was changed.") from None
     return written
+
+
+def _out_of_toml(path: Path, content: bytes) -> bytes:
+    """By table, and not by the markers: Codex adds its tables before a file's last comment, so between them."""
+    kept, is_ours = [], False
+    for line in content.splitlines(keepends=True):
+        words = line.removeprefix(codecs.BOM_UTF8).strip()
+        if words.startswith(b"["):
+            is_ours = bool(_OWN_TABLE.match(words))
+        is_setting = words and not words.startswith(b"#")
+        if words not in (_BEGIN.encode(), _END.encode()) and not (is_ours and is_setting):
+            kept.append(line)
+    with suppress(ValueError, AttributeError):
+        before, after = (tomllib.loads(text.decode("utf-8-sig")) for text in (content, b"".join(kept)))
+        before.setdefault("mcp_servers", {}).pop(NAME, None)
+        if before == {"mcp_servers": {}} | after:
+            return b"".join(kept)
+    raise Invalid(f"Take [mcp_servers.{NAME}] out of {path}, and run this again. Nothing was changed.")
 
 
 def _record(connection: Connection) -> Path:

@@ -29,7 +29,7 @@ INTRO = "Approved project knowledge that may apply to this task."
 
 
 def offer(folder: Path, session: str, prompt: str) -> str:
-    if not (connection := connections.load(folder)):
+    if not (connection := connections.enter(folder)):
         return ""
     # Cut only after redacting, or half a secret would no longer look like one.
     found = _search(connection, storable(redact(prompt[:100_000]))[:LONGEST_PROMPT])
