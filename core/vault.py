@@ -4,6 +4,7 @@ A column that holds sealed bytes is named `sealed_...`, which is how a restore f
 """
 
 import hashlib
+from collections.abc import Sequence
 from contextlib import suppress
 
 from django.conf import settings
@@ -18,15 +19,19 @@ def seal(secret: bytes) -> bytes:
     return bytes(_box(settings.SECRET_KEY).encrypt(secret))
 
 
-def unseal(sealed: bytes | memoryview, secret_key: str = "") -> bytes:
-    """With this server's key or the one that it replaces, unless another is given."""
-    for key in [secret_key] if secret_key else [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]:
+def unseal(sealed: bytes | memoryview, keys: Sequence[str] = ()) -> bytes:
+    for key in keys or own_keys():
         with suppress(CryptoError):
             return _box(key).decrypt(bytes(sealed))
     raise Unavailable(
         "A stored secret was sealed with another key. Restore secret.key or GLEANWELL_SECRET_KEY.",
         code="wrong_secret_key",
     )
+
+
+def own_keys() -> list[str]:
+    """This server's secret key, and the one that it replaces."""
+    return [settings.SECRET_KEY, *map(str, settings.SECRET_KEY_FALLBACKS)]
 
 
 def key_mark() -> str:
@@ -39,5 +44,5 @@ def digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def _box(key: str | bytes) -> SecretBox:
+def _box(key: str) -> SecretBox:
     return SecretBox(salted_hmac("gleanwell.vault", "", key, algorithm="sha256").digest())

@@ -34,7 +34,8 @@ class Manifest(BaseModel):
     release: str
     made_at: datetime
     migrations: list[Migration]
-    secret_key: str
+    # Two while one is replacing the other.
+    secret_keys: list[str]
     tables: dict[str, Table]
 
     @property

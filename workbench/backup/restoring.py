@@ -43,7 +43,7 @@ def _restorable(path: Path) -> Iterator[archive.Reader]:
 
 def _load(backup: archive.Reader, name: str, model: type[Model]) -> None:
     table = backup.manifest.tables[name]
-    resealing = sealed.resealing(table.columns, backup.manifest.secret_key)
+    resealing = sealed.resealing(table.columns, backup.manifest.secret_keys)
     batches = (list(tables.changed(batch, resealing)) for batch in backup.batches(name))
     try:
         tables.write(model, table.columns, batches)

@@ -7,10 +7,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import BinaryIO
 
-from django.conf import settings
 from django.db import DatabaseError, connection, transaction
 from django.utils import timezone
 
+from core import vault
 from core.errors import Conflict, NotFound, Unavailable
 from core.files import drafting
 from workbench.backup import archive, schema, sealed, tables
@@ -63,7 +63,7 @@ def _write(file: BinaryIO) -> tuple[archive.Manifest, int]:
         release=version("gleanwell"),
         made_at=timezone.now(),
         migrations=migrations,
-        secret_key=settings.SECRET_KEY,
+        secret_keys=vault.own_keys(),
         tables={},
     )
     writer = archive.Writer(file)

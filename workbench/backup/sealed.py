@@ -17,7 +17,7 @@ PREFIX = "sealed_"
 def try_key(models: Iterable[type[Model]]) -> tuple[int, int]:
     """How many stored secrets this server's key opens, and how many it does not."""
     opens = [
-        _opened(value, settings.SECRET_KEY) is not None
+        _opened(value, vault.own_keys()) is not None
         for model in models
         for column in fields_of(model)
         if column.startswith(PREFIX)
@@ -27,20 +27,20 @@ def try_key(models: Iterable[type[Model]]) -> tuple[int, int]:
     return opens.count(True), opens.count(False)
 
 
-def resealing(columns: list[str], secret_key: str) -> Changes:
+def resealing(columns: list[str], secret_keys: list[str]) -> Changes:
     """From a backup's key to this server's. Replacing the server's would lock out whatever else it seals."""
-    if secret_key == settings.SECRET_KEY:
+    if secret_keys == [settings.SECRET_KEY]:
         return {}
-    return {n: partial(_reseal, secret_key) for n, column in enumerate(columns) if column.startswith(PREFIX)}
+    return {n: partial(_reseal, secret_keys) for n, column in enumerate(columns) if column.startswith(PREFIX)}
 
 
-def _reseal(secret_key: str, encoded: str) -> str:
-    secret = _opened(b64decode(encoded), secret_key) if encoded else None
+def _reseal(secret_keys: list[str], encoded: str) -> str:
+    secret = _opened(b64decode(encoded), secret_keys) if encoded else None
     return encoded if secret is None else b64encode(vault.seal(secret)).decode()
 
 
-def _opened(sealed: bytes, secret_key: str) -> bytes | None:
+def _opened(sealed: bytes, secret_keys: list[str]) -> bytes | None:
     try:
-        return vault.unseal(sealed, secret_key)
+        return vault.unseal(sealed, secret_keys)
     except Unavailable:
         return None
