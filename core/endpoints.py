@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -12,7 +13,7 @@ from django.utils import timezone
 from core import vault
 from core.embedded import state as embedded
 from core.errors import Invalid, Unavailable
-from core.llm.failures import Busy, NeedsSetup
+from core.llm.failures import Busy, NeedsSetup, RateLimited
 from core.llm.model import ChatModel, embedded_model
 from core.models import Endpoint, EndpointHealth
 
@@ -21,6 +22,9 @@ EMBEDDED = "embedded"
 # How long an endpoint that needs set-up is left alone before one call tries it again.
 SETUP_PAUSE = timedelta(seconds=30)
 LONGEST_RETRY_AFTER = 3600
+# Past this many failures the endpoint is taken to be down, and is left alone for twice as long each time.
+STRAY_FAILURES = 2
+LONGEST_OUTAGE_PAUSE = 30
 
 
 class Obstacle(Unavailable):
@@ -95,8 +99,11 @@ def status_of(name: str) -> Status:
 
 
 @contextmanager
-def calling(name: str) -> Iterator[ChatModel]:
-    """Gives the model to call, and remembers what the calls show about it. Raises Obstacle."""
+def calling(name: str, *, is_first_try: bool = False) -> Iterator[ChatModel]:
+    """Gives the model to call, and remembers what the calls show about it. Raises Obstacle.
+
+    Only first tries can show that the endpoint is down. A request that fails again may itself be at fault.
+    """
     if is_embedded(name):
         yield _running_embedded()
         return
@@ -105,20 +112,30 @@ def calling(name: str) -> Iterator[ChatModel]:
     if health.retry_at and (wait := (health.retry_at - timezone.now()).total_seconds()) > 0:
         raise Obstacle(health.problem, seconds=wait)
     model.refuses = set(health.refuses)
-    problem, pause = "", None
+    learned: dict[str, Any] = {"problem": "", "retry_at": None, "failures": 0}
     try:
         yield model
     except NeedsSetup as failure:
-        problem, pause = f"The model needs set-up. {failure}", SETUP_PAUSE
-        raise Obstacle(problem, seconds=pause.total_seconds()) from None
+        learned |= {"problem": f"The model needs set-up. {failure}", "retry_at": timezone.now() + SETUP_PAUSE}
+        raise Obstacle(learned["problem"], seconds=SETUP_PAUSE.total_seconds()) from None
     except Busy as failure:
-        problem, pause = str(failure), timedelta(seconds=min(failure.retry_after or 0, LONGEST_RETRY_AFTER))
+        learned = {"problem": str(failure), "failures": health.failures + is_first_try}
+        if pause := _pause_after(failure, learned["failures"] if is_first_try else 0):
+            learned["retry_at"] = timezone.now() + timedelta(seconds=pause)
         raise
     finally:
-        if problem or health.problem or model.refuses != set(health.refuses):
-            retry_at = timezone.now() + pause if pause else None
-            learned = {"refuses": sorted(model.refuses), "problem": problem, "retry_at": retry_at}
+        if learned["problem"] or health.problem or model.refuses != set(health.refuses):
+            learned["refuses"] = sorted(model.refuses)
             EndpointHealth.objects.update_or_create(fingerprint=health.fingerprint, defaults=learned)
+
+
+def _pause_after(failure: Busy, failures: int) -> float:
+    """For everything that uses the endpoint."""
+    if failure.retry_after:
+        return min(failure.retry_after, LONGEST_RETRY_AFTER)
+    if failures > STRAY_FAILURES:
+        return min(1 << (failures - STRAY_FAILURES), LONGEST_OUTAGE_PAUSE)
+    return 1 if isinstance(failure, RateLimited) else 0
 
 
 def _running_embedded() -> ChatModel:

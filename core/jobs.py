@@ -45,6 +45,10 @@ class Later(Exception):
         self.seconds = seconds
 
 
+class Aside(Later):
+    """Only its own job waits, and at the back of the queue, so that others are tried before it is again."""
+
+
 @dataclass(frozen=True)
 class Handler:
     """`run` may be called again after a crash, so it must be safe to repeat."""
@@ -138,6 +142,9 @@ def _perform(job: Job) -> None:
             )
         else:
             handler.run(job.subject)
+    except Aside as aside:
+        outcome = "waiting"
+        _queue_again(job, aside.seconds)
     except Later as later:
         outcome, due_at = "waiting", _after(later.seconds)
         waiting = Job.objects.filter(mine | Q(group=job.group, lease=None, due_at__lt=due_at))
@@ -151,6 +158,15 @@ def _perform(job: Job) -> None:
     meters.JOBS.labels(job.handler, outcome).inc()
     facts = {"handler": job.handler, "subject": job.subject, "outcome": outcome}
     logger.info("Job", extra={"facts": facts | {"ms": round((time.monotonic() - started) * 1000)}})
+
+
+@transaction.atomic
+def _queue_again(job: Job, seconds: float) -> None:
+    """As a new row, since ids are the queue's order."""
+    if Job.objects.filter(id=job.id, lease=job.lease).delete()[0]:
+        again = new_job(job.handler, job.subject, Priority(job.priority), lane=job.lane, group=job.group)
+        again.due_at, again.crashes = _after(seconds), job.crashes
+        enqueue([again])
 
 
 def _after(seconds: float) -> datetime:

@@ -13,7 +13,16 @@ from typing import Any, Protocol, TypeVar
 
 import openai
 
-from core.llm.failures import BadOutput, Busy, CutOff, ModelFailure, NeedsSetup, Overflow, Refused
+from core.llm.failures import (
+    BadOutput,
+    Busy,
+    CutOff,
+    ModelFailure,
+    NeedsSetup,
+    Overflow,
+    RateLimited,
+    Refused,
+)
 from core.llm.model import ChatModel
 from core.llm.replies import read_json, read_partial_json
 from core.marks import OWN_CALL
@@ -165,7 +174,8 @@ class Chat:
         ):
             return NeedsSetup(reason)
         if status in (408, 409, 429) or status >= 500:
-            return Busy(reason, _retry_after(error.response.headers.get("retry-after", "")))
+            busy = RateLimited if status == 429 else Busy
+            return busy(reason, _retry_after(error.response.headers.get("retry-after", "")))
         return Refused(reason)
 
 

@@ -19,6 +19,10 @@ class Busy(ModelFailure):
         self.retry_after = retry_after
 
 
+class RateLimited(Busy):
+    """Every request would get the same answer for now."""
+
+
 class Refused(ModelFailure):
     """The endpoint will not take this particular request."""
 

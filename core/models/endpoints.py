@@ -30,6 +30,8 @@ class EndpointHealth(models.Model):
     refuses = models.JSONField(default=list)
     problem = models.TextField(blank=True)
     retry_at = models.DateTimeField(null=True)
+    # How many different requests have failed, one after another, since one was answered.
+    failures = models.PositiveIntegerField(default=0)
 
 
 class Spending(models.Model):

@@ -37,13 +37,15 @@ def perform(run_id: str) -> None:
             return _finish(run, Run.Status.SKIPPED, "Every message in the window had been read already.")
         _read(run, unread)
     except Obstacle as obstacle:
-        _wait(run, obstacle.code, obstacle.detail, obstacle.seconds)
+        _note_obstacle(run, obstacle.code, obstacle.detail)
+        raise jobs.Later(obstacle.seconds) from None
     except Busy as failure:
         run.attempts += 1
         if run.attempts >= MOST_ATTEMPTS:
             return _finish(run, Run.Status.FAILED, f"{failure} Gave up after {run.attempts} attempts.")
-        pause = min(failure.retry_after or 2**run.attempts, endpoints.LONGEST_RETRY_AFTER)
-        _wait(run, Obstacle.code, str(failure), pause)
+        _note_obstacle(run, Obstacle.code, str(failure))
+        pause = min(max(failure.retry_after or 0, 2**run.attempts), endpoints.LONGEST_RETRY_AFTER)
+        raise jobs.Aside(pause) from None
     except ModelFailure as failure:
         _finish(run, Run.Status.FAILED, str(failure))
 
@@ -78,7 +80,7 @@ def _read(run: Run, unread: Unread) -> None:
         # Often the edit is the remedy for what the run was waiting on.
         run.version = run.goal.current
     wording = run.dry_run or run.version
-    with endpoints.calling(wording.model) as model:
+    with endpoints.calling(wording.model, is_first_try=not run.attempts) as model:
         if run.code:
             _note_obstacle(run, "", "")
         ledger = RunLedger(run, external=not endpoints.is_embedded(wording.model))
@@ -111,11 +113,6 @@ def _outcome(extraction: Extraction) -> tuple[str, str]:
     if not extraction.read:
         return Run.Status.SKIPPED, "None of the messages could be evidence for an item."
     return Run.Status.EMPTY, "The model found nothing that the goal asks for."
-
-
-def _wait(run: Run, code: str, reason: str, seconds: float) -> None:
-    _note_obstacle(run, code, reason)
-    raise jobs.Later(seconds)
 
 
 def _note_obstacle(run: Run, code: str, reason: str) -> None:
