@@ -11,12 +11,10 @@ import yaml
 from markdown_it import MarkdownIt
 
 from core.errors import Invalid
-from core.marks import DELIVERED
 from knowledge import markup
 from knowledge.mirror.documents import digest
-from knowledge.mirror.skills import SKILL_FILE
+from knowledge.mirror.skills import front_matter_of
 
-FILE = SKILL_FILE
 LONGEST_NAME, LONGEST_DESCRIPTION = 64, 1024
 _SHELLS = ("sh", "bash", "shell", "zsh", "console")
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)?---[ \t]*(?:\n|\Z)", re.DOTALL)
@@ -38,6 +36,8 @@ class SkillFile:
     claim_id: str
     is_edited: bool
     is_pack: bool
+    # In its front matter, such as `allowed-tools`. They do not travel, so an install would lose them.
+    other_fields: list[str]
 
 
 def name_of(title: str, item_id: str) -> str:
@@ -72,14 +72,11 @@ def shell_blocks(content: str) -> list[str]:
 def write(skill: Mapping[str, Any]) -> bytes:
     """From the API's form of a skill."""
     facts = {
-        "source": DELIVERED,
         "item_id": skill["id"],
         "claim_id": skill["claim_id"],
         "digest": _digest(markup.inline(skill["title"]), skill["description"], skill["content"]),
     }
-    name = name_of(skill["title"], skill["id"])
-    text = f"---\nname: {markup.yaml(name)}\ndescription: {markup.yaml(skill['description'])}\nmetadata:\n"
-    text += "".join(f"  gleanwell.{key}: {markup.yaml(value)}\n" for key, value in facts.items())
+    text = front_matter_of(name_of(skill["title"], skill["id"]), skill["description"], facts)
     text += f"---\n\n# {markup.inline(skill['title'])}\n\n{skill['content']}\n"
     listed = [f"- {markup.inline(one['title'])} (item {one['id']})" for one in skill["references"]]
     listed += [f"- {markup.inline(ref)}" for ref in skill["refs"]]
@@ -103,6 +100,8 @@ def read(text: str) -> SkillFile:
         str(metadata.get("gleanwell.claim_id", "")),
         _digest(title, description, content) != metadata.get("gleanwell.digest"),
         "gleanwell.pack_id" in metadata,
+        [name for name in fields if name not in ("name", "description", "metadata")]
+        + [name for name in metadata if not name.startswith("gleanwell.")],
     )
 
 

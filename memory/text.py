@@ -7,6 +7,8 @@ from core.redaction import redact
 
 TITLE = 80
 LONGEST_OUTPUT = 2000
+# Begins the mark that stands for a text's middle.
+CUT = "[Gleanwell cut "
 _ROOM_FOR_MARK = 60
 
 
@@ -26,4 +28,4 @@ def both_ends(text: str, longest: int = LONGEST_OUTPUT) -> str:
     if len(text) <= longest:
         return text
     half = (longest - _ROOM_FOR_MARK) // 2
-    return f"{text[:half]}\n[Gleanwell cut {len(text) - 2 * half:,} characters here]\n{text[-half:]}"
+    return f"{text[:half]}\n{CUT}{len(text) - 2 * half:,} characters here]\n{text[-half:]}"

@@ -1,4 +1,4 @@
-"""Running a command, or fetching a page, that a person has just agreed to."""
+"""Running a command that a person has just agreed to."""
 
 import os
 import signal
@@ -12,7 +12,6 @@ from pathlib import Path
 from core.errors import Unavailable
 
 LARGEST_OUTPUT = 10 * 2**20
-FETCH_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -51,26 +50,3 @@ def run(command: str, folder: Path, seconds: float, *, with_errors: bool) -> Don
                 process.wait()
         output.seek(0)
         return Done(status, output.read(LARGEST_OUTPUT), round((time.monotonic() - started) * 1000))
-
-
-def fetch(url: str) -> bytes:
-    """A redirect is not followed, as nobody agreed to where it leads."""
-    import httpx2
-
-    try:
-        with httpx2.stream("GET", url, timeout=FETCH_SECONDS) as response:
-            if not response.is_success:
-                moved = (
-                    f", and points to {response.headers['Location']}"
-                    if "Location" in response.headers
-                    else ""
-                )
-                raise Unavailable(f"It answered {response.status_code}{moved}.")
-            content = bytearray()
-            for chunk in response.iter_bytes():
-                content += chunk
-                if len(content) > LARGEST_OUTPUT:
-                    raise Unavailable(f"It is larger than {LARGEST_OUTPUT // 2**20} MiB.")
-            return bytes(content)
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise Unavailable(f"Could not fetch it: {error or type(error).__name__}") from None

@@ -11,12 +11,12 @@ from gleanwell.cli import (
     mcp,
     packs,
     server,
-    skills,
     tags,
 )
 from gleanwell.cli.goals.app import app as goals
 from gleanwell.cli.knowledge.app import app as knowledge
 from gleanwell.cli.resources.app import app as resources
+from gleanwell.cli.skills.app import app as skills
 from gleanwell.cli.traces.app import app as traces
 
 app = typer.Typer(
@@ -39,4 +39,4 @@ app.add_typer(mcp.app)
 app.add_typer(history.app)
 app.add_typer(tags.app, name="tags")
 app.add_typer(resources, name="resources")
-app.add_typer(skills.app, name="skills")
+app.add_typer(skills, name="skills")

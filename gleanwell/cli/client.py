@@ -1,7 +1,8 @@
 """The HTTP client that client commands share."""
 
+import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
 import typer
@@ -14,6 +15,8 @@ ProjectOption = Annotated[str | None, typer.Option("--project", help="Which proj
 
 ATTEMPTS = 6
 LONGEST_WAIT_SECONDS = 30
+# Of the largest snapshots, these still fit a request.
+ENTRIES_AT_ONCE = 50
 
 
 class Refusal(Problem):
@@ -47,6 +50,10 @@ class Client:
         """The httpx response to a request that succeeded or was not modified. Waits while the server is busy."""
         import httpx2
 
+        if "json" in options:
+            # As ASCII, so that a lone surrogate in a file or an argument is no reason to stop.
+            options["content"] = json.dumps(options.pop("json"))
+            options["headers"] = {"Content-Type": "application/json", **options.get("headers", {})}
         for attempt in range(1, self.attempts + 1):
             try:
                 response = self.http.request(method, path, **options)
@@ -72,6 +79,13 @@ class Client:
 
     def post(self, path: str, body: Any) -> Any:
         return self.request("POST", path, json=body).json()
+
+    def post_batch(self, path: str, key: str, entries: Sequence[Any], **fields: Any) -> list[dict[str, Any]]:
+        """A result for each of any number of entries."""
+        parts = (
+            entries[start : start + ENTRIES_AT_ONCE] for start in range(0, len(entries), ENTRIES_AT_ONCE)
+        )
+        return [result for part in parts for result in self.post(path, {key: part, **fields})["results"]]
 
     def list_all(self, path: str, **parameters: Any) -> Iterator[Any]:
         page = self.get(path, limit=200, **parameters)

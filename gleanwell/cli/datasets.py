@@ -8,7 +8,7 @@ from uuid import UUID
 import typer
 
 from core.errors import Invalid, Unavailable
-from core.files import write_atomically
+from core.files import file_errors, write_atomically
 from core.marks import DELIVERED
 from gleanwell.cli.client import Client, ProjectOption, connect
 from gleanwell.cli.output import at_terminal, count, say, warn
@@ -99,7 +99,7 @@ def _export(client: Client, dataset_id: object, out: Path) -> None:
         ).content
         for split in ("train", "test")
     }
-    try:
+    with file_errors("write in", out):
         for path in files:
             if path.exists() and any(
                 DELIVERED.encode() not in line for line in path.read_bytes().splitlines() if line.strip()
@@ -108,5 +108,3 @@ def _export(client: Client, dataset_id: object, out: Path) -> None:
         for path, lines in files.items():
             write_atomically(path, lines)
             say(f"Wrote {count(len(lines.splitlines()), 'example')} to {path}.")
-    except OSError as error:
-        raise Invalid(f"Could not write in {out}: {error.strerror or error}.") from error

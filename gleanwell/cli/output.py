@@ -1,4 +1,4 @@
-"""Printing. Text from traces and servers must not be able to control the terminal."""
+"""Printing and asking. Text from traces and servers must not be able to control the terminal."""
 
 import json
 import os
@@ -6,6 +6,10 @@ import re
 import sys
 from pathlib import Path
 from typing import Any
+
+import typer
+
+from core.errors import Invalid
 
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -32,6 +36,16 @@ def count(number: int, noun: str) -> str:
 
 def at_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def agrees(question: str) -> bool:
+    """For commands that have --yes. The answer may be piped in."""
+    try:
+        return typer.confirm(question)
+    except typer.Abort:
+        raise Invalid(
+            "Nobody answered, so nothing was sent. Pass --yes to send without being asked."
+        ) from None
 
 
 def shown_path(path: Path) -> str:

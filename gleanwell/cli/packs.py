@@ -8,6 +8,7 @@ from uuid import UUID
 import typer
 
 from core.errors import Invalid
+from core.files import file_errors
 from gleanwell.checkout.git import checkout_root
 from gleanwell.cli.client import ProjectOption, connect
 from gleanwell.cli.output import count, say, say_json, warn
@@ -161,14 +162,12 @@ def install(
 
     client = connect(project)
     pack = client.get(f"packs/{pack_id}")
-    folder = directory.expanduser() if directory else checkout_root(Path.cwd()) / skills.SKILL_FOLDERS[0]
+    folder = directory.expanduser() if directory else checkout_root() / skills.SKILL_FOLDERS[0]
     path = skills.path_for(folder, pack)
-    try:
+    with file_errors("write", path):
         if not force:
             skills.check_place(path, pack)
         skills.install(path, pack, client.post(f"packs/{pack_id}/renderings", {}))
-    except OSError as error:
-        raise Invalid(f"Could not write {path}: {error.strerror or error}.") from error
     say(f"Installed {path}")
     _warn_of_budget(pack)
     for successor in pack["superseded_by"]:

@@ -4,7 +4,7 @@ import hashlib
 import io
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +14,9 @@ from core.errors import NotFound, Unavailable
 from core.files import model_folder, write_atomically
 from knowledge.index.hybrid import Index, Scope
 from knowledge.index.labels import labels_of
-from knowledge.mirror import documents, manifest, staging
+from knowledge.mirror import documents
 from knowledge.mirror.manifest import Entry
-from knowledge.statements import refs_in
+from knowledge.mirror.reading import Pulled, read_folder
 
 _WORTH_A_NOTICE = 100
 # Beyond this the first search would take the large model more than ten seconds.
@@ -25,11 +25,8 @@ _GROUP = "pulled"
 
 
 @dataclass(frozen=True)
-class Hit:
-    path: Path
-    entry: Entry
-    content: str
-    score: float = 0
+class Hit(Pulled):
+    score: float
 
     @property
     def is_approved(self) -> bool:
@@ -46,13 +43,13 @@ def find(
     files: Collection[str] = (),
 ) -> list[Hit]:
     """The folder's unreviewed items, if they were pulled, are searched too. An item's id finds that item."""
-    if (pulled := _read(folder)) is None:
+    if (pulled := read_folder(folder)) is None:
         raise NotFound(
             f"Nothing has been pulled into {folder}. Run `gleanwell knowledge pull`, or pass --dir."
         )
     if not (folder / documents.LOCAL).is_symlink():
-        pulled += _read(folder / documents.LOCAL) or []
-    if named := [replace(hit, score=1) for hit in pulled if hit.entry.id == query.strip()]:
+        pulled += read_folder(folder / documents.LOCAL) or []
+    if named := [Hit(**vars(hit), score=1) for hit in pulled if hit.entry.id == query.strip()]:
         return named[:1]
     texts = ["\n".join([hit.entry.title, hit.content, *hit.entry.tags]) for hit in pulled]
     vectors: Sequence[np.ndarray | None] = [None] * len(texts)
@@ -67,31 +64,11 @@ def find(
     for hit, text, vector in zip(pulled, texts, vectors, strict=True):
         index.put(str(hit.path), text, vector, _GROUP, _labels(hit.entry) if labels or files else ())
     found = index.search(query, query_vector, Scope([_GROUP], labels), limit=limit, files=files)
-    return [replace(by_key[key], score=score) for key, score in found]
+    return [Hit(**vars(by_key[key]), score=score) for key, score in found]
 
 
 def _labels(entry: Entry) -> set[str]:
-    refs = refs_in(entry.proof.get("claim", {}).get("body", {}))
-    return labels_of(entry.proof.get("tier", ""), entry.proof.get("type", ""), entry.tags, refs)
-
-
-def _read(folder: Path) -> list[Hit] | None:
-    if not folder.is_dir() or (pulled := manifest.load(folder)) is None:
-        return None
-    contents = _contents(folder, list(pulled.items))
-    return [Hit(folder / name, pulled.files[name], content) for name, content in contents.items()]
-
-
-def _contents(folder: Path, names: list[str]) -> dict[str, str]:
-    is_half_done = staging.is_half_done(folder)
-    contents = {}
-    for name in names:
-        path = staging.committed_path(folder, name) if is_half_done else folder / name
-        # A link in a cloned repository could lead to any of the user's files.
-        if not path.is_symlink():
-            with suppress(FileNotFoundError, IsADirectoryError):
-                contents[name] = documents.content_of(path.read_bytes())
-    return contents
+    return labels_of(entry.proof.get("tier", ""), entry.proof.get("type", ""), entry.tags, entry.refs)
 
 
 def _vectors(

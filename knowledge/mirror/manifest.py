@@ -10,6 +10,8 @@ from typing import Any
 from core.errors import Invalid
 from core.marks import DELIVERED
 from knowledge.mirror.documents import MANAGED_NAME
+from knowledge.statements import refs_in
+from traces.loose import as_record, dig
 
 MANIFEST = ".manifest.json"
 _FORMAT = 1
@@ -28,8 +30,12 @@ class Entry:
 
     def __post_init__(self) -> None:
         texts = self.id, self.claim_id, self.title, self.url, *self.tags
-        if not all(isinstance(text, str) for text in texts):
+        if not all(isinstance(text, str) for text in texts) or not isinstance(self.proof, dict):
             raise TypeError("an entry holds something other than text")
+
+    @property
+    def refs(self) -> tuple[str, ...]:
+        return refs_in(as_record(dig(self.proof, "claim", "body")))
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,18 @@ class Skill:
         return len(set(self.claims) - {claim_id[:_CLAIM_DIGITS] for claim_id in claim_ids})
 
 
+def files_in(root: Path) -> list[Path]:
+    return [path for name in SKILL_FOLDERS for path in sorted((root / name).glob(f"*/{SKILL_FILE}"))]
+
+
+def front_matter_of(name: str, description: str, facts: Mapping[str, str]) -> str:
+    """Without its closing line."""
+    metadata = (
+        f"  gleanwell.{key}: {yaml(value)}\n" for key, value in {"source": DELIVERED, **facts}.items()
+    )
+    return f"---\nname: {yaml(name)}\ndescription: {yaml(description)}\nmetadata:\n{''.join(metadata)}"
+
+
 def path_for(folder: Path, pack: Mapping[str, Any]) -> Path:
     if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", pack["skill_name"]):
         raise Invalid(f"The server calls this skill {pack['skill_name']!r}, which is not a skill's name.")
@@ -61,7 +73,6 @@ def check_place(path: Path, pack: Mapping[str, Any]) -> None:
 
 def install(path: Path, pack: Mapping[str, Any], rendering: Mapping[str, Any]) -> None:
     facts = {
-        "source": DELIVERED,
         "project": pack["project"],
         "pack_id": pack["id"],
         "pack_cid": pack["cid"],
@@ -71,8 +82,7 @@ def install(path: Path, pack: Mapping[str, Any], rendering: Mapping[str, Any]) -
         ),
     }
     description = pack["description"] or f"Approved knowledge of {pack['project']}: {pack['name']}."
-    head = f"---\nname: {yaml(pack['skill_name'])}\ndescription: {yaml(description)}\nmetadata:\n"
-    head += "".join(f"  gleanwell.{name}: {yaml(value)}\n" for name, value in facts.items())
+    head = front_matter_of(pack["skill_name"], description, facts)
     body = f"---\n\n{rendering['markdown']}"
     data = f'{head}  gleanwell.digest: "{digest((head + body).encode())}"\n{body}'.encode()
     if path.is_symlink() or not path.exists() or path.read_bytes() != data:
@@ -94,7 +104,7 @@ def read(path: Path) -> Skill | None:
 
 def installed(root: Path) -> Iterator[Skill]:
     """Those in the checkout's usual folders, and those that this machine installed outside any other checkout."""
-    paths = {path.resolve() for name in SKILL_FOLDERS for path in (root / name).glob(f"*/{SKILL_FILE}")}
+    paths = {path.resolve() for path in files_in(root)}
     for note in _notes().glob("[!.]*"):
         path = Path(os.fsdecode(note.read_bytes()))
         if next((parent for parent in path.parents if (parent / ".git").exists()), root) == root:

@@ -2,14 +2,15 @@
 
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
 from core.errors import Invalid
-from knowledge.mirror import documents, manifest
-from knowledge.statements import refs_in
+from knowledge.mirror import manifest
+from knowledge.mirror.reading import read_folder
+from knowledge.mirror.skills import SKILL_FILE
 from memory import skill_files, uris
 from memory.imports.instructions import rules_in
 from memory.shapes import ItemType
@@ -43,7 +44,7 @@ def read_source(path: Path) -> Source:
             raise Invalid("It is empty.")
         if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or text.lstrip().startswith("{"):
             return _json(text)
-        if path.name == skill_files.FILE:
+        if path.name == SKILL_FILE:
             return Source("skill", [skill_files.proposal_of(skill_files.read(text))])
         return Source("instructions", rules_in(text))
     except OSError as error:
@@ -53,28 +54,24 @@ def read_source(path: Path) -> Source:
 
 
 def read_text(path: Path) -> str:
-    try:
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise Invalid(f"{path.name} is not UTF-8 text. Save it as UTF-8.")
-    return text
+    with suppress(UnicodeDecodeError):
+        if "\0" not in (text := path.read_text("utf-8-sig")):
+            return text
+    raise Invalid(f"{path.name} is not UTF-8 text. Save it as UTF-8.")
 
 
 def _pulled_folder(folder: Path) -> Source:
-    if not (pulled := manifest.load(folder)):
+    if (pulled := read_folder(folder)) is None:
         raise Invalid(f"This folder has no {manifest.MANIFEST}, so no pull wrote it. Name {KINDS}.")
     items = [
         {
-            "title": entry.title,
-            "content": documents.content_of((folder / name).read_bytes()),
-            "tags": entry.tags,
-            "type": kind if (kind := entry.proof.get("type")) in get_args(ItemType) else "semantic",
-            "refs": list(refs_in(as_record(dig(entry.proof, "claim", "body")))),
+            "title": one.entry.title,
+            "content": one.content,
+            "tags": one.entry.tags,
+            "type": kind if (kind := one.entry.proof.get("type")) in get_args(ItemType) else "semantic",
+            "refs": list(one.entry.refs),
         }
-        for name, entry in pulled.items.items()
-        if (folder / name).exists()
+        for one in pulled
     ]
     return Source("pulled folder", items)
 

@@ -142,6 +142,19 @@ def test_a_skill_is_reviewed_installed_edited_and_checked(checkout):
     assert checkout.list("items")[0]["trust"]["corroborations"] == 1
 
 
+def test_installing_a_skill_loses_no_front_matter_and_writes_through_no_link(checkout):
+    own = "---\nname: tidy\ndescription: Tidies.\nallowed-tools: Read\n---\nSort the imports.\n"
+    target, path = checkout.write("SKILL.md", own.encode()), checkout.put(".claude/skills/tidy/SKILL.md", own)
+    checkout.ok("skills", "propose", path)
+    checkout.approve_all()
+    path.unlink(), path.symlink_to(target)
+    checkout.ok("skills", "install", "tidy", "--force")
+    assert "gleanwell.item_id" in path.read_text() and target.read_text() == own
+    path.write_text(path.read_text().replace("metadata:", "allowed-tools: Read\nmetadata:"))
+    assert "allowed-tools" in checkout.run("skills", "install", "tidy").stderr
+    assert "allowed-tools" in path.read_text()
+
+
 def test_each_rule_keeps_what_it_hangs_on():
     rules = rules_in(INSTRUCTIONS)
     assert [one["content"] for one in rules] == [

@@ -8,6 +8,7 @@ import pytest
 from core.embeddings.local import LocalModel
 from core.files import model_folder
 from core.marks import DELIVERED
+from memory.imports.sources import read_source
 from tests.embedding_model import real_embed
 
 
@@ -62,3 +63,11 @@ def test_neither_command_imports_django():
     modules = "gleanwell.cli.app, knowledge.mirror.find, knowledge.mirror.pull"
     code = f"import sys, {modules}; print('django' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_an_import_of_the_folder_follows_no_link_out_of_it(knowledge, folder, tmp_path):
+    knowledge("pull")
+    [path] = folder.glob("use-pnpm-*")
+    (tmp_path / "diary").write_text("Private.")
+    path.unlink(), path.symlink_to(tmp_path / "diary")
+    assert [item["content"] for item in read_source(folder).items] == ["Never commit with --no-verify."]

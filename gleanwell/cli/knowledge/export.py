@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 
 from core.errors import Invalid
-from core.files import write_atomically
+from core.files import file_errors, write_atomically
 from gleanwell.cli.client import ProjectOption, connect
-from gleanwell.cli.knowledge.folder import using_folder
 from gleanwell.cli.output import count, say
 
 
@@ -28,6 +27,6 @@ def export(
     document = client.get("export")
     place = f"{client.target.url} {document['contents']['body']['project']}"
     pins.pin(place, keys_in(document["keys"])[-1])
-    with using_folder(file) as target:
-        write_atomically(target, json.dumps(document, indent=1, ensure_ascii=False).encode(), mode=0o600)
+    with file_errors("write", file):
+        write_atomically(file, json.dumps(document, indent=1, ensure_ascii=False).encode(), mode=0o600)
     say(f"Wrote {count(len(document['items']), 'item')} to {file}.")

@@ -1,6 +1,5 @@
 """`gleanwell knowledge push`: from a person's own Gleanwell to the team's."""
 
-import sys
 from typing import Annotated, Any
 
 import typer
@@ -9,7 +8,7 @@ from core import local_server
 from core.errors import Invalid
 from gleanwell.cli.client import Client, ProjectOption, Refusal, connect
 from gleanwell.cli.credentials import Target
-from gleanwell.cli.output import count, say, warn
+from gleanwell.cli.output import agrees, count, say, warn
 
 OUTCOMES = {
     "proposed": "Proposed",
@@ -48,11 +47,12 @@ def push(
     pushes = list(map(_push_of, chosen))
     for one in pushes:
         _preview(one)
-    if dry_run or not (yes or _agrees(len(pushes))):
+    if dry_run or not (yes or agrees(f"\nSend {count(len(pushes), 'item')}?")):
         say("\nNothing was sent.")
         return
     say()
-    if not all([_send(team, one) for one in pushes]):  # noqa: C419
+    taken = [_send(team, one) for one in pushes]
+    if not all(taken):
         raise typer.Exit(1)
 
 
@@ -97,13 +97,6 @@ def _preview(one: dict[str, Any]) -> None:
             say(f"  {name}: {', '.join(one[name])}")
     for quote in one["quotes"]:
         say(f"  quote ({quote['speaker']}, {quote['said_at'][:10]}): {quote['quote']}")
-
-
-def _agrees(number: int) -> bool:
-    print(f"\nSend {count(number, 'item')}? [y/N] ", end="", flush=True)
-    if not (answer := sys.stdin.readline()):
-        raise Invalid("Nobody answered, so nothing was sent. Pass --yes to send without being asked.")
-    return answer.strip().lower() in ("y", "yes")
 
 
 def _send(team: Client, one: dict[str, Any]) -> bool:

@@ -1,6 +1,5 @@
 """Turns transcript files into redacted requests of a few megabytes, and sends them."""
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -60,9 +59,7 @@ def batches(conversations: Iterable[ParsedConversation]) -> Iterator[Batch]:
 
 def send(client: Client, batch: Batch) -> list[dict[str, Any]]:
     """The server's `{id, added}` for each conversation."""
-    body = json.dumps({"conversations": list(map(as_sent, batch))}).encode()
-    reply = client.request("POST", "imports", content=body, headers={"Content-Type": "application/json"})
-    return list(reply.json()["conversations"])
+    return list(client.post("imports", {"conversations": list(map(as_sent, batch))})["conversations"])
 
 
 def as_sent(conversation: ParsedConversation) -> dict[str, Any]:

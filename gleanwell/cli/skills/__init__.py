@@ -1,0 +1,1 @@
+"""`gleanwell skills`: longer procedures, as SKILL.md files, and checks that they still work."""
