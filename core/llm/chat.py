@@ -38,6 +38,7 @@ SPENT = re.compile(
 UNKNOWN_MODEL = re.compile(r"model_not_found|(invalid|unknown) model|not a valid model", re.I)
 # In the order in which they are given up, with the words by which an error names each.
 OPTIONS = {
+    "store": r"\bstore\b",
     "temperature": "temperature",
     "max_tokens": "max_tokens",
     "max_completion_tokens": "max_completion_tokens",
@@ -57,6 +58,8 @@ class Reply:
     cut_off: bool
     prompt_tokens: int
     completion_tokens: int
+    # By the model or by its provider's filter.
+    declined: bool = False
 
 
 class Ledger(Protocol):
@@ -140,6 +143,9 @@ class Chat:
     def _options(self, schema: dict[str, Any], max_tokens: int) -> dict[str, Any]:
         refuses = self.model.refuses
         options: dict[str, Any] = {}
+        # Left out, OpenAI keeps the request wherever the account's setting says so.
+        if "store" not in refuses:
+            options["store"] = False
         if "temperature" not in refuses:
             options["temperature"] = 0
         if "max_tokens" not in refuses:
@@ -212,6 +218,7 @@ def _reply(completion: Any, messages: list[dict[str, str]]) -> Reply:
         cut_off=choice.get("finish_reason") == "length",
         prompt_tokens=_reported(completion, "prompt_tokens") or _tokens_in(messages),
         completion_tokens=_reported(completion, "completion_tokens") or len(text) // CHARS_PER_TOKEN,
+        declined=choice.get("finish_reason") == "content_filter" or bool(choice["message"].get("refusal")),
     )
 
 
@@ -231,6 +238,8 @@ def _before_echo(said: str, question: str) -> str:
 
 
 def _understand(reply: Reply, parse: Callable[[dict[str, Any]], T]) -> T:
+    if reply.declined:
+        raise Refused("The model, or its provider's content filter, declined to answer.")
     if reply.cut_off:
         raise CutOff(read_partial_json(reply.text))
     return parse(read_json(reply.text))

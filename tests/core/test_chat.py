@@ -130,3 +130,23 @@ def test_an_error_inside_a_200_is_worth_another_try(fake):
     fake.respond = Answer(fields={"choices": [], "error": {"code": 502, "message": "Provider is down"}})
     with pytest.raises(Busy):
         ask(model_at(fake))
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        {"message": {"content": None, "refusal": "I cannot help with that."}, "finish_reason": "stop"},
+        {"message": {"content": ""}, "finish_reason": "content_filter"},
+    ],
+)
+def test_a_model_that_declines_is_not_paid_to_decline_again(fake, choice):
+    fake.script = [Answer(fields={"choices": [choice]})]
+    with pytest.raises(Refused, match="declined"):
+        ask(model_at(fake))
+    assert len(fake.requests) == 1
+
+
+def test_the_provider_is_told_not_to_store_the_request_unless_it_has_no_such_option(fake):
+    fake.script = [Answer('Invalid JSON payload received. Unknown name "store": Cannot find field.', 400)]
+    ask(model_at(fake))
+    assert [request.get("store") for request in fake.requests] == [False, None]
