@@ -15,6 +15,11 @@ class Invalid(Problem):
     pass
 
 
+class Unauthenticated(Problem):
+    status = 401
+    code = "not_authenticated"
+
+
 class Forbidden(Problem):
     status = 403
     code = "forbidden"

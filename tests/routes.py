@@ -67,6 +67,10 @@ class Call:
     def takes_a_token(self):
         return self.path.startswith(TAKES_A_TOKEN)
 
+    def is_at_home(self, name):
+        """An outsider's token that names nothing here acts on its own project."""
+        return name == "outsider" and self.takes_a_token and "$" not in self.line
+
 
 def people_in(groups):
     named = set().union(*(GROUPS[group] for group in groups.split(",")))

@@ -1,0 +1,14 @@
+"""Conversations, and every way in.
+
+Reading imports no Django, so that the command line shares it:
+
+    formats/, otlp/            a file of each format, and OpenTelemetry, to the `shapes`
+    records, loose             the JSON objects in a file, and their fields
+    decoding, exchanges        one chat message, and a model's request and response, in any vendor's shape
+    injected, echoes           the words that no person wrote: a harness's, and Gleanwell's own
+    history, run_trees         histories that repeat one another, and trees of runs, merged
+    assembly, derived, keys    names for conversations and messages that come without
+    cleaning, limits           redacted, storable and within the limits
+
+Storing: `api`, `bodies` and `views/` take requests, `actions/` writes, and `queries` holds the one access check.
+"""

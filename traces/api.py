@@ -9,6 +9,7 @@ from rest_framework.response import Response
 
 from core.access import get_or_refuse
 from core.api.base import ProjectView
+from core.api.parsing import as_json
 from traces import echoes
 from traces.actions import webhooks
 from traces.actions.sources import note_messages, sending
@@ -17,7 +18,7 @@ from traces.bodies import Chat, Import, checked
 from traces.models import Channel, Conversation, Message, Refusal, Source, Webhook
 from traces.queries import conversations_for, open_conversation, refusals_for, sources_for
 from traces.views import door
-from traces.views.pages import webhook_url
+from traces.views.webhooks import webhook_url
 
 
 class ConversationSerializer(serializers.ModelSerializer):
@@ -102,7 +103,7 @@ class Receiver(ProjectView):
             door.admitted(),
             door.unpacked(self.request, door.read_body(self.request)) as body,
         ):
-            sent = checked(shape, door.as_json(body)).parsed()
+            sent = checked(shape, as_json(body)).parsed()
             for conversation in sent:
                 conversation.messages = echoes.screen(conversation.messages)
             stored = store_conversations(sender.project, sender.owner, (one for one in sent if one.messages))

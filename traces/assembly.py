@@ -11,7 +11,7 @@ from traces.loose import as_time
 from traces.shapes import ParsedConversation, ParsedMessage
 
 PIECE_CHARACTERS = 2_000_000
-TITLE_CHARACTERS = 80
+DERIVED_TITLE_LENGTH = 80
 
 
 def stamped(messages: list[ParsedMessage], key: str, time: Any = None) -> list[ParsedMessage]:
@@ -57,9 +57,9 @@ def title_of(messages: list[ParsedMessage]) -> str:
     for message in messages:
         if message.speaker is Speaker.HUMAN or message.kind is Kind.DELEGATION:
             # Redacted before it is cut: half a secret would no longer be recognised.
-            words = " ".join(redact(message.text)[: TITLE_CHARACTERS * 20].split())
-            if len(words) <= TITLE_CHARACTERS:
+            words = " ".join(redact(message.text)[: DERIVED_TITLE_LENGTH * 20].split())
+            if len(words) <= DERIVED_TITLE_LENGTH:
                 return words
-            start = words[:TITLE_CHARACTERS]
+            start = words[:DERIVED_TITLE_LENGTH]
             return (start.rpartition(" ")[0] or start) + "…"
     return ""

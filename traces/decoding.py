@@ -174,13 +174,15 @@ def _call(call: Record) -> ParsedMessage:
     function = as_record(first(call, "function", "custom")) or call
     return tool_call(
         first(function, "name", "toolName", "tool_name") or call.get("type"),
-        first(function, "arguments", "input", "args", "action"),
+        first(function, "arguments", "input", "args", "action", "server_tool_call"),
         first(call, "call_id", "toolCallId", "tool_call_id", "toolUseId", "id"),
     )
 
 
 def _result(result: Record) -> list[ParsedMessage]:
-    output = first(result, "content", "output", "response", "result", "errorText")
+    output = first(
+        result, "content", "output", "response", "result", "errorText", "server_tool_call_response"
+    )
     failed = (
         bool(first(result, "is_error", "isError", "errorText") or dig(output, "error"))
         or result.get("status") == "error"

@@ -5,7 +5,7 @@ import hmac
 import time
 from collections.abc import Mapping
 
-from core.errors import Invalid, Problem
+from core.errors import Invalid, Unauthenticated
 
 PREFIX = "whsec_"
 KEY_BYTES = range(24, 65)
@@ -13,8 +13,7 @@ TOLERANCE_SECONDS = 300
 HEADERS = ("webhook-id", "webhook-timestamp", "webhook-signature")
 
 
-class Unverified(Problem):
-    status = 401
+class Unverified(Unauthenticated):
     code = "bad_signature"
 
 

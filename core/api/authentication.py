@@ -3,27 +3,28 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from rest_framework.authentication import BaseAuthentication
-from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
 from core import local_server
 from core.access import Actor, actor_for_token, is_local_key
 from core.actions.projects import operator
-from core.errors import Invalid
+from core.errors import Invalid, Unauthenticated
 from core.marks import AGENT_HEADER
 from core.models import User
 
 
-def actor_for_headers(headers: Mapping[str, str]) -> Actor | None:
+def require_actor(headers: Mapping[str, str]) -> Actor:
     scheme, _, secret = headers.get("Authorization", "").partition(" ")
     if scheme.lower() != "bearer":
-        return None
+        raise Unauthenticated("Send the header Authorization: Bearer TOKEN.")
     secret = secret.strip()
     if secret.startswith(local_server.KEY_PREFIX) and is_local_key(secret):
         actor: Actor | None = operator(headers.get(local_server.PROJECT_HEADER, ""))
     else:
         actor = actor_for_token(secret)
-    if actor and (agent := headers.get(AGENT_HEADER, "")):
+    if not actor:
+        raise Unauthenticated("The token is unknown or was revoked.", code="authentication_failed")
+    if agent := headers.get(AGENT_HEADER, ""):
         if not re.fullmatch(r"[\w.-]{1,60}", agent, re.ASCII):
             raise Invalid(f"{AGENT_HEADER} takes up to 60 letters, digits, dots and hyphens.")
         return replace(actor, agent=agent)
@@ -31,12 +32,6 @@ def actor_for_headers(headers: Mapping[str, str]) -> Actor | None:
 
 
 class BearerToken(BaseAuthentication):
-    def authenticate(self, request: Request) -> tuple[User, Actor] | None:
-        if actor := actor_for_headers(request.headers):
-            return actor.user, actor
-        if request.headers.get("Authorization", "").lower().startswith("bearer"):
-            raise AuthenticationFailed("The token is unknown or was revoked.")
-        return None
-
-    def authenticate_header(self, request: Request) -> str:
-        return "Bearer"
+    def authenticate(self, request: Request) -> tuple[User, Actor]:
+        actor = require_actor(request.headers)
+        return actor.user, actor

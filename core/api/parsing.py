@@ -23,9 +23,13 @@ class JSONParser(BaseParser):
             > settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         ):
             raise RequestDataTooBig
-        try:
-            return json.loads(stream.read())
-        except RecursionError:
-            raise Invalid("The body's JSON is nested too deeply.", code="invalid_json") from None
-        except ValueError as error:
-            raise Invalid(f"The body is not valid JSON: {error}", code="invalid_json") from None
+        return as_json(stream.read())
+
+
+def as_json(body: bytes) -> Any:
+    try:
+        return json.loads(body)
+    except RecursionError:
+        raise Invalid("The body is nested too deeply.", code="too_deep") from None
+    except ValueError as error:
+        raise Invalid(f"The body is not valid JSON: {error}.", code="invalid_json") from None

@@ -8,13 +8,15 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any, TypeVar
 
+from django.conf import settings
 from django.db import DatabaseError, OperationalError, close_old_connections
+from django.http.request import split_domain_port, validate_host
 from django.utils.datastructures import CaseInsensitiveMapping
 
 from core.access import Actor
-from core.api.authentication import actor_for_headers
-from core.api.problems import problem_response
-from core.errors import Problem, Unavailable
+from core.api.authentication import require_actor
+from core.api.problems import as_problem, response_to
+from core.errors import Forbidden, Problem
 from gleanwell.mcp import answers
 
 logger = logging.getLogger(__name__)
@@ -74,17 +76,12 @@ class Endpoint:
             self.manager = manager
 
 
-class NotAuthenticated(Problem):
-    status = 401
-    code = "not_authenticated"
-
-
 def _authenticate(headers: Mapping[str, str]) -> Actor:
-    if not (actor := actor_for_headers(headers)):
-        raise NotAuthenticated(
-            "Send Authorization: Bearer TOKEN, with a token that is known and not revoked."
-        )
-    return actor
+    # The protocol asks for this, against pages that have a browser call a server on loopback.
+    domain, _ = split_domain_port(headers.get("Origin", "").partition("://")[2])
+    if "Origin" in headers and not validate_host(domain, settings.ALLOWED_HOSTS):
+        raise Forbidden("The request's Origin is not one of this server's addresses.")
+    return require_actor(headers)
 
 
 async def _answer(context: Any, name: str, arguments: dict[str, Any]) -> tuple[str, bool]:
@@ -113,8 +110,7 @@ async def _in_thread(work: Callable[[], T]) -> T:
         try:
             return work()
         except OperationalError as error:
-            logger.error("The database refused a request: %s", error)
-            raise Unavailable("The database is busy, full or down. Try again.") from None
+            raise as_problem(error) from None
         finally:
             close_old_connections()
 
@@ -122,7 +118,7 @@ async def _in_thread(work: Callable[[], T]) -> T:
 
 
 async def _refuse(send: Any, problem: Problem) -> None:
-    response = problem_response(problem.status, problem.code, problem.detail)
+    response = response_to(problem)
     headers = [(name.encode(), value.encode()) for name, value in response.items()]
     await send({"type": "http.response.start", "status": problem.status, "headers": headers})
     await send({"type": "http.response.body", "body": response.content})

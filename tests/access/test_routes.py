@@ -41,8 +41,9 @@ def test_each_person_may_do_and_see_what_the_table_says_and_no_more(stage):
                 text, done = response.content.decode(), is_done(call, response)
                 found = [f"shows {word}" for word in leaks(text, name, call)]
                 seen.update(word for word in AUDIENCES if word in text)
-                is_at_home = name == "outsider" and call.takes_a_token and "$" not in call.line
-                if response.status_code >= 500 or (done != (name in call.allowed) and not is_at_home):
+                if response.status_code >= 500 or (
+                    done != (name in call.allowed) and not call.is_at_home(name)
+                ):
                     found.append(f"{'allowed' if done else 'refused'} with {response.status_code}")
                 if not done:
                     found += [f"refused, but changed {table}" for table in changed(before, written)]

@@ -98,7 +98,7 @@ def test_only_the_instances_administrator_manages_models(admin):
 def test_a_bad_body_gets_a_problem_document(admin, body):
     response = admin.api.patch("/api/v1/settings", body, content_type="application/json")
     assert (response.status_code, response["Content-Type"]) == (400, "application/problem+json")
-    assert response.json()["code"] in ("invalid", "invalid_json")
+    assert response.json()["code"] in ("invalid", "invalid_json", "too_deep")
 
 
 def test_unknown_routes_and_missing_tokens_get_problem_documents(client, db):

@@ -224,3 +224,35 @@ def test_codexs_events_make_a_conversation(admin):
     assert stored(admin) == {
         "c": [("human", "List the files"), ("agent", "shell\ncmd: ls"), ("tool", "README.md")]
     }
+
+
+def test_fields_of_a_later_version_are_ignored(admin):
+    assert post(admin, {"resourceSpans": [], "later": 1}).json() == {}
+    sent = span("a", genai(turns("Hello"), "Hi"))
+    for pair in sent["attributes"]:
+        pair["value"] = {"later": "x"} | pair["value"]
+    post(admin, traces([sent | {"later": {}}]) | {"later": [1]})
+    assert texts(admin) == ["Hello", "Hi"]
+
+
+def test_any_refusal_is_a_status_of_the_type_that_was_sent(admin):
+    response = admin.api.generic("PUT", "/v1/traces", b"x", "application/protobuf")
+    assert (response.status_code, response["Content-Type"]) == (405, "application/protobuf")
+    assert "POST" in Status.FromString(response.content).message
+
+
+def test_of_several_candidate_answers_only_the_first_is_kept(admin):
+    answers = [{"role": "assistant", "parts": [{"type": "text", "content": text}]} for text in ("Hi", "Hey")]
+    several = {"gen_ai.request.choice.count": 2, "gen_ai.output.messages": json.dumps(answers)}
+    send(admin, span("a", genai(turns("Hello"), "") | several))
+    assert texts(admin) == ["Hello", "Hi"]
+
+
+def test_a_tool_that_the_provider_ran_keeps_its_arguments_and_result(admin):
+    parts = [
+        {"type": "server_tool_call", "name": "web_search", "server_tool_call": {"query": "tides"}},
+        {"type": "server_tool_call_response", "server_tool_call_response": {"output": "High at noon"}},
+    ]
+    answer = {"gen_ai.output.messages": json.dumps([{"role": "assistant", "parts": parts}])}
+    send(admin, span("a", genai(turns("When?"), "") | answer))
+    assert texts(admin) == ["When?", "web_search\nquery: tides", "High at noon"]

@@ -96,7 +96,9 @@ def genai(span: Span) -> Content | None:
         return None
     role = Role.WRAPPER if operation in WRAPPER_OPERATIONS else Role.MODEL
     inputs = _listed(attributes.get("gen_ai.input.messages"))
-    outputs = _listed(attributes.get("gen_ai.output.messages"))
+    # Where several answers were asked for, each message is one of them, and the first is taken as used.
+    is_one_answer = attributes.get("gen_ai.request.choice.count", 1) == 1
+    outputs = _listed(attributes.get("gen_ai.output.messages"), None if is_one_answer else 1)
     if inputs or outputs:
         instructions = attributes.get("gen_ai.system_instructions")
         prompts = recall(instructions, _instructions) if instructions else []
@@ -133,9 +135,11 @@ def shown(value: Any) -> Any:
     return None if value in HIDDEN else value
 
 
-def _listed(value: Any) -> list[ParsedMessage]:
+def _listed(value: Any, most: int | None = None) -> list[ParsedMessage]:
     messages = unwrap(value)
-    return [one for message in messages for one in recall(message)] if isinstance(messages, list) else []
+    return (
+        [one for message in messages[:most] for one in recall(message)] if isinstance(messages, list) else []
+    )
 
 
 def _instructions(value: Any) -> list[ParsedMessage]:

@@ -87,7 +87,7 @@ def _value(value: Any) -> Any:
             return _attributes(dig(inner, "values"))
         if kind.startswith("int") and isinstance(inner, str) and re.fullmatch(r"-?[0-9]{1,19}", inner):
             return int(inner)
-        if not kind.startswith("bytes"):
+        if kind.startswith(("string", "bool", "int", "double")):
             return inner
     return None
 

@@ -1,13 +1,11 @@
 """Lets a request in, and reads its body within the limits."""
 
 import gzip
-import json
 import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from io import BytesIO
-from typing import Any
 
 from django.http import HttpRequest
 
@@ -67,13 +65,6 @@ def unpacked(request: HttpRequest, body: bytes) -> Iterator[bytes]:
             yield body
         except RecursionError:
             raise Invalid("The body is nested too deeply.", code="too_deep") from None
-
-
-def as_json(body: bytes) -> Any:
-    try:
-        return json.loads(body)
-    except ValueError as error:
-        raise Invalid(f"The body is not valid JSON: {error}.", code="invalid_json") from None
 
 
 def _too_large(subject: str) -> TooLarge:

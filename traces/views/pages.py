@@ -7,15 +7,14 @@ from uuid import UUID
 from django import forms
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from core.errors import TooLarge
 from core.roles import Ability
-from core.views.base import PageRequest, errors_on, go_to, page_of, project_page
+from core.views.base import PageRequest, errors_on, go_to, page_of, project_page, site_url
 from traces import limits
 from traces.actions import webhooks
 from traces.actions.files import Imported, import_file
@@ -24,6 +23,7 @@ from traces.models import Channel, Webhook
 from traces.otlp.reading import CAPTURE_SETTINGS
 from traces.queries import refusals_for, sources_for
 from traces.views import door
+from traces.views.webhooks import webhook_url
 
 REFUSALS_SHOWN = 50
 
@@ -41,14 +41,6 @@ class WebhookForm(forms.Form):
 class Outcome:
     name: str
     imported: Imported
-
-
-def site_url(request: HttpRequest) -> str:
-    return settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
-
-
-def webhook_url(request: HttpRequest, webhook: Webhook) -> str:
-    return site_url(request) + reverse("receive-webhook", args=[webhook.id])
 
 
 @project_page

@@ -4,18 +4,24 @@ from uuid import UUID
 
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import reverse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
 from core import vault
 from core.access import get_or_refuse
-from core.api.problems import handle_exception
+from core.api.problems import response_to
 from core.errors import Problem
+from core.views.base import site_url
 from traces import signatures
 from traces.actions.sources import noting_refusals
 from traces.actions.webhooks import deliver, sender_of
 from traces.models import Webhook
 from traces.views import door
+
+
+def webhook_url(request: HttpRequest, webhook: Webhook) -> str:
+    return site_url(request) + reverse("receive-webhook", args=[webhook.id])
 
 
 @csrf_exempt
@@ -29,9 +35,7 @@ def receive(request: HttpRequest, id: UUID) -> HttpResponse:
             with door.unpacked(request, signed) as body:
                 imported = deliver(webhook, message_id, body)
     except (Problem, OperationalError) as error:
-        refusal = handle_exception(error, None)
-        assert refusal
-        return refusal
+        return response_to(error)
     added = imported.added if imported else {}
     conversations = [{"id": key, "added": count} for key, count in added.items()]
     return JsonResponse({"conversations": conversations, "replayed": not imported})
