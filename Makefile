@@ -2,7 +2,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 PORT ?= 8750
 
-.PHONY: run install test lint constraints
+.PHONY: run install test lint docs constraints
 
 run: install
 	@exec $(BIN)/gleanwell serve --demo --port $(PORT)
@@ -18,6 +18,10 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
+
+docs: .venv/installed
+	$(BIN)/python -m gleanwell.cli.reference > docs/cli.md
+	$(BIN)/python -m gleanwell.settings_reference docs/configuration.md
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

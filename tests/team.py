@@ -1,4 +1,4 @@
-"""A team's set-up as plain processes: PostgreSQL, Valkey or Redis, and `gleanwell run` for each of the rest."""
+"""A team's set-up as plain processes: PostgreSQL, Valkey or Redis, and the compose file's commands."""
 
 import os
 import pwd
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import httpx2
 import redis
+import yaml
 
 from tests.real_server import COMMAND, Server, eventually, free_port
 
@@ -18,6 +19,7 @@ from tests.real_server import COMMAND, Server, eventually, free_port
 _POSTGRES_FOLDERS = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
 INITDB = shutil.which("initdb", path=os.pathsep.join([os.environ["PATH"], *map(str, _POSTGRES_FOLDERS)]))
 BROKER = shutil.which("valkey-server") or shutil.which("redis-server")
+SERVICES = yaml.safe_load((Path(__file__).parents[1] / "docker" / "compose.yaml").read_text())["services"]
 
 
 class Postgres:
@@ -103,8 +105,12 @@ class Team(Server):
         }
         super().__init__(folder, model, **shared | environment)
         self.env.setdefault("GLEANWELL_PUBLIC_URL", self.url)
-        self.commands = {"web": ["run", "web", "--port", str(self.port)], "scheduler": ["run", "scheduler"]}
-        self.commands |= {f"worker-{number}": ["run", "worker"] for number in range(workers)}
+        web, scheduler, worker = (SERVICES[name]["command"][1:] for name in ("web", "scheduler", "worker"))
+        self.commands = {
+            "web": [*web, "--host", "127.0.0.1", "--port", str(self.port)],
+            "scheduler": scheduler,
+        }
+        self.commands |= {f"worker-{number}": worker for number in range(workers)}
         self.processes = {}
 
     def __enter__(self):
@@ -131,6 +137,15 @@ class Team(Server):
 
     def env_of(self, name):
         return self.env | {"GLEANWELL_HOME": str(self.folder / name)}
+
+    def is_healthy(self, name):
+        """By the compose file's own health check."""
+        _, program, *arguments = SERVICES[name.partition("-")[0]]["healthcheck"]["test"]
+        command = [
+            Path(COMMAND).with_name(program),
+            *(each.replace("8750", str(self.port)) for each in arguments),
+        ]
+        return subprocess.run(command, env=self.env_of(name), capture_output=True).returncode == 0
 
     def kill(self, *names):
         """SIGKILL for the named processes, or for all."""

@@ -1,5 +1,7 @@
 """Every command. Each module imports what is slow inside its commands, so that all of them start quickly."""
 
+from typing import Annotated
+
 import typer
 
 from gleanwell.cli import (
@@ -15,6 +17,7 @@ from gleanwell.cli import (
 )
 from gleanwell.cli.goals.app import app as goals
 from gleanwell.cli.knowledge.app import app as knowledge
+from gleanwell.cli.output import say
 from gleanwell.cli.resources.app import app as resources
 from gleanwell.cli.skills.app import app as skills
 from gleanwell.cli.traces.app import app as traces
@@ -26,6 +29,25 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"gleanwell {version('gleanwell')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 app.add_typer(server.app)
 app.add_typer(backups.app)
 app.add_typer(login.app)

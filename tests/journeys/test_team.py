@@ -47,7 +47,11 @@ def test_from_a_transcript_to_verified_markdown(tmp_path):
             done = team.run("knowledge", command, **laptop)
             assert done.returncode == 0, done.stderr
         assert RULES[1] in team.run("knowledge", "find", "Friday", **laptop).stdout
-        assert not [log.name for log in tmp_path.glob("*.log") if "Traceback" in log.read_text()]
+        assert not [log.name for log in tmp_path.glob("*.log") if '"ERROR"' in log.read_text().upper()]
+
+        eventually(lambda: all(map(team.is_healthy, team.commands)))
+        team.kill()
+        assert not any(map(team.is_healthy, team.commands))
 
 
 def test_a_separate_process_will_not_make_up_a_secret_of_its_own(tmp_path):
