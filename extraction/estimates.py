@@ -16,8 +16,6 @@ from extraction.unread import aim_of, recent_rejections, unread_for
 from goals.queries import get_goal
 
 SAMPLE = 100
-# Replies and merge judgements, as a share of the extraction prompts.
-OVERHEAD = 0.3
 
 
 @dataclass(frozen=True)
@@ -35,8 +33,7 @@ def estimate_backfill(
     actor: Actor, goal_id: Any, since: datetime | None = None, until: datetime | None = None
 ) -> Estimate:
     # The openai package takes most of a second to import.
-    from core.llm.chat import CHARS_PER_TOKEN
-    from extraction.pipeline.extract import estimate
+    from extraction.pipeline.costs import estimate
 
     actor.require(Ability.REVIEW)
     goal = get_goal(actor, goal_id)
@@ -51,7 +48,7 @@ def estimate_backfill(
         if (unread := unread_for(run, is_automatic=False)).ranges:
             sizes.append(estimate(unread.turns, aim, model))
     scale = total / max(len(sample), 1)
-    tokens = round(sum(sizes) * scale * (1 + OVERHEAD) / CHARS_PER_TOKEN)
+    tokens = round(sum(sizes) * scale)
     embedded = endpoints.is_embedded(goal.current.model)
     cap = None if embedded else actor.project.daily_token_cap
     return Estimate(total, round(len(sizes) * scale), tokens, math.ceil(tokens / cap) if cap else 0, embedded)

@@ -6,12 +6,10 @@ from itertools import groupby
 
 from core.speakers import Kind, Speaker
 from extraction.models import DryRun, Run
-from extraction.pipeline.shapes import Aim, Rejection, Turn
+from extraction.pipeline.shapes import MOST_REJECTIONS, Aim, Rejection, Turn
 from goals.models import Goal, GoalVersion
 from knowledge.models import Item
 from traces.models import Message
-
-MOST_REJECTIONS = 5
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 from core.llm.chat import Chat
 from core.llm.failures import BadOutput, CutOff, Overflow
-from core.llm.model import ChatModel
 from extraction.pipeline import screening
 from extraction.pipeline.checking import check
-from extraction.pipeline.proposing import prompt_size, proposals_in, propose
+from extraction.pipeline.proposing import proposals_in, propose
 from extraction.pipeline.reading import choose, joined
 from extraction.pipeline.shapes import (
     Aim,
@@ -47,14 +46,6 @@ def extract(turns: Sequence[Turn], aim: Aim, chat: Chat) -> Extraction:
     reasons = [reading.shortfall, *(f"Some items may be missing. {failure}" for failure in work.failures)]
     partial = " ".join(dict.fromkeys(filter(None, reasons)))
     return Extraction(work.findings(), work.dropped, work.passages(), partial)
-
-
-def estimate(turns: Sequence[Turn], aim: Aim, model: ChatModel) -> int:
-    """The prompt characters that `extract` would send."""
-    excerpts = choose(turns, aim).excerpts
-    if model.is_small:
-        return screening.prompt_size(excerpts, model.window_chars)
-    return sum(prompt_size(window, aim) for window in pack(excerpts, model.window_chars))
 
 
 class _Work:

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from core.llm.chat import Chat, frame
+from core.llm.chat import Chat
 from core.llm.failures import BadOutput
 from extraction.pipeline.markup import restore, shown, tagged
 from extraction.pipeline.schemas import object_of
-from extraction.pipeline.shapes import Aim, Proposal, Window
+from extraction.pipeline.shapes import MOST_REJECTIONS, Aim, Proposal, Window
 
-MOST_REJECTIONS = 5
 REJECTION_CHARS = 160
 REPLY_TOKENS = 2000
 
@@ -36,11 +35,6 @@ def propose(window: Window, aim: Aim, chat: Chat) -> list[Proposal]:
         max_tokens=min(REPLY_TOKENS, chat.model.context_tokens // 4),
         parse=_parse,
     )
-
-
-def prompt_size(window: Window, aim: Aim) -> int:
-    messages = frame(INSTRUCTIONS, question_about(window, aim))
-    return sum(len(message["content"]) for message in messages)
 
 
 def proposals_in(reply: dict[str, Any]) -> list[Proposal]:

@@ -6,7 +6,6 @@ kind of message a single one is, and that takes it one word.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Any
 
 from core.llm.chat import Chat
@@ -111,13 +110,6 @@ def screen(window: Window, aim: Aim, focus: Focus, chat: Chat) -> Window | None:
     is_principle = _choice(chat, PRINCIPLES, message, "contains", answers, examples.PRINCIPLES) == "principle"
     is_wanted = kind in focus.kinds and not (is_short and kind in ("decision", "fact"))
     return replace(window, kind=kind, is_principle=is_principle) if is_wanted or is_principle else None
-
-
-def prompt_size(excerpts: Sequence[Excerpt], size: int) -> int:
-    """Rough, as later calls depend on earlier answers: both questions about each message from a person."""
-    fixed = sum(map(len, [KINDS, PRINCIPLES, *chain(*examples.KINDS, *examples.PRINCIPLES)]))
-    windows = messages_in(excerpts, Focus(frozenset(), frozenset()), size)
-    return sum(fixed + 2 * window.excerpts[0].size for window in windows)
 
 
 def _source(excerpt: Excerpt) -> str:

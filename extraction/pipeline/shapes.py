@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from core.speakers import Kind, Speaker
 
+# How many of a goal's latest rejections steer its prompts.
+MOST_REJECTIONS = 5
+
 
 @dataclass(frozen=True, slots=True)
 class Turn:

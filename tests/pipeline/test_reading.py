@@ -3,7 +3,8 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from extraction.pipeline.extract import estimate, extract
+from extraction.pipeline.costs import calls_for, estimate
+from extraction.pipeline.extract import extract
 from extraction.pipeline.reading import DEFAULT_BUDGET, FRAME, choose
 from extraction.pipeline.shapes import Aim, Passage, Rejection
 from tests.pipeline.talk import AIM, ROLES, question, talk
@@ -99,7 +100,7 @@ def test_the_estimate_is_what_is_sent(model, chat):
     aim = replace(AIM, whole=True, rejections=[Rejection("Run it.", "One-off")])
     extract(turns, aim, chat)
     sent = sum(len(message["content"]) for request in model.requests for message in request["messages"])
-    assert estimate(turns, aim, chat.model) == sent
+    assert sum(len(text) for call in calls_for(turns, aim, chat.model) for text in call.messages) == sent
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)

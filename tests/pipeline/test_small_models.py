@@ -4,7 +4,10 @@ from dataclasses import replace
 import pytest
 
 from core.llm.failures import BadOutput
-from extraction.pipeline.extract import estimate, extract
+from core.text import tokens_in
+from extraction.pipeline.costs import calls_for, estimate
+from extraction.pipeline.extract import extract
+from extraction.pipeline.judge import SHORTLIST, compare
 from tests.pipeline.talk import AIM, question, talk
 
 RULE = "we deploy only from the main branch"
@@ -28,6 +31,8 @@ def behave(model, *, place="statements", kinds=None, principle=None, **wording):
         asked[field].append(message)
         if field == "language":
             return {"content": message.splitlines()[-1], "title": "A title", "on_topic": True} | wording
+        if field in ("same_rule", "they_cover"):
+            return {field: None}
         matching = (kind for words, kind in (kinds or {RULE: "rule"}).items() if words in message)
         contains = "principle" if principle and principle in message else "task"
         return {field: {"mostly_in": place, "kind": next(matching, "question"), "contains": contains}[field]}
@@ -112,8 +117,20 @@ def test_wording_that_drifts_out_of_the_conversations_language_gives_way_to_the_
 
 def test_the_estimate_is_near_what_is_sent(model, small_chat):
     behave(model)
-    extract(TURNS, AIM, small_chat)
-    assert 0.5 < estimate(TURNS, AIM, small_chat.model) / len("".join(model.prompts)) < 2
+    for finding in extract(TURNS, AIM, small_chat).findings:
+        compare(finding.content, ["Deploy from main on Mondays."] * SHORTLIST, small_chat)
+    assert 0.5 < estimate(TURNS, AIM, small_chat.model) / tokens_in("".join(model.prompts)) < 2
+
+
+def test_the_estimate_holds_the_very_prompts_that_screen_and_word_whatever_is_read(model, small_chat):
+    behave(model)
+    aim = replace(AIM, whole=True)
+    extract(TURNS, aim, small_chat)
+    expected = {"\n".join(call.messages) for call in calls_for(TURNS, aim, small_chat.model)}
+    # A short message gets its second question only after an answer that cannot be foreseen.
+    assert all("general principle" in prompt for prompt in set(model.prompts) - expected)
+    assert any("target was renamed" in prompt for prompt in expected)
+    assert any("the same rule" in prompt for prompt in expected)
 
 
 def test_screening_that_brings_nonsense_is_a_failure(model, small_chat):
