@@ -69,8 +69,15 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         " PRAGMA wal_autocheckpoint=400",
     }
 else:
-    DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
-    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 20 + WORKER_THREADS}
+    DATABASES["default"]["ENGINE"] = "core.postgres"
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
+        "min_size": 1,
+        "max_size": 20 + WORKER_THREADS,
+        # While the database is away, a sender gets its 503 before it gives up: OTLP exporters wait 10 s.
+        "timeout": 5,
+        # Else the pauses between tries double for five minutes, and outlast the outage.
+        "reconnect_timeout": 3,
+    }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 BROKER_FILE = HOME / "broker.sqlite3"

@@ -11,7 +11,7 @@ import threading
 import time
 from contextlib import suppress
 
-from django.db import connection
+from django.db import OperationalError, connection
 from filelock import FileLock, Timeout
 
 from core import environment, local_server
@@ -20,9 +20,10 @@ from core.files import data_folder
 from gleanwell.management import migrate, start_django
 
 STOP_SECONDS = 4
-# A process that dies this soon, this many times running, will not get better by itself.
+# A process that dies this soon, this many times running, is not started again at once.
 SHORT_LIFE_SECONDS = 10
 MOST_SHORT_LIVES = 5
+PAUSE_SECONDS = 10
 
 
 class Child:
@@ -30,6 +31,8 @@ class Child:
         self.name = name
         self.command = [sys.executable, "-P", "-m", "gleanwell.processes", name, *arguments]
         self.short_lives = 0
+        self.has_worked = False
+        self.restart_at: float | None = None
         self.start()
 
     def start(self) -> None:
@@ -40,12 +43,23 @@ class Child:
     def keep_running(self) -> None:
         if (status := self.process.poll()) is None:
             return
-        crashed_early = status > 0 and time.monotonic() - self.started < SHORT_LIFE_SECONDS
-        self.short_lives = self.short_lives + 1 if crashed_early else 0
-        if self.short_lives >= MOST_SHORT_LIVES:
+        self.restart_at = self.restart_at or time.monotonic() + self._pause_after(status)
+        if time.monotonic() >= self.restart_at:
+            self.restart_at = None
+            self.start()
+
+    def _pause_after(self, status: int) -> float:
+        """One that has never worked is set up wrongly. One that has may be waiting out a full disk."""
+        is_short = time.monotonic() - self.started < SHORT_LIFE_SECONDS
+        self.has_worked |= not is_short
+        self.short_lives = self.short_lives + 1 if is_short and status > 0 else 0
+        keeps_failing = self.short_lives >= MOST_SHORT_LIVES
+        if keeps_failing and not self.has_worked:
             raise Unavailable(f"The {self.name} process keeps failing. Its messages above say why.")
-        print(f"The {self.name} process ended with status {status}. Starting it again.", file=sys.stderr)
-        self.start()
+        # The log may be on the disk that is full.
+        with suppress(OSError):
+            print(f"The {self.name} process ended with status {status}. Starting it again.", file=sys.stderr)
+        return PAUSE_SECONDS if keeps_failing else 0
 
 
 def serve(host: str, port: int, *, demo: bool) -> None:
@@ -61,6 +75,8 @@ def serve(host: str, port: int, *, demo: bool) -> None:
         raise Conflict(
             f"Gleanwell is already running on {data_folder()}. Stop it, or set GLEANWELL_HOME to another folder."
         ) from None
+    except (OSError, OperationalError) as error:
+        raise Unavailable(f"Could not run on {data_folder()}: {error}") from None
 
 
 def _supervise(host: str, port: int, demo: bool, stopping: threading.Event) -> None:

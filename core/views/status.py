@@ -1,11 +1,14 @@
 """Answers that belong to no project: health, the API's manual, and errors."""
 
-from django.db import DatabaseError
+import errno
+import sys
+
+from django.db import DatabaseError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
-from core.api.problems import problem_response
-from core.errors import Invalid, NotFound, Problem
+from core.api.problems import as_problem, problem_response
+from core.errors import Invalid, NotFound, Problem, Unavailable
 from core.middleware import POLICY
 from core.models import Project
 
@@ -40,6 +43,11 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    error = sys.exception()
+    if isinstance(error, OperationalError):
+        return _refuse(request, as_problem(error))
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return _refuse(request, Unavailable("The server's disk is full. Try again later.", code="disk_full"))
     return _refuse(request, ServerError("Something went wrong on the server. Its log has the details."))
 
 

@@ -1,0 +1,19 @@
+from typing import Any
+
+from django.db.backends.postgresql import base
+from psycopg import OperationalError
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        """A restart kills every pooled connection. Django's own check waits twice as long after each that it finds."""
+        connection = super().get_new_connection(conn_params)
+        if not self.pool:
+            return connection
+        try:
+            self.pool.check_connection(connection)
+        except OperationalError:
+            self.pool.putconn(connection)
+            self.pool.check()
+            return super().get_new_connection(conn_params)
+        return connection
