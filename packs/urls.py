@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from packs.provenance import views as provenance
 from packs.views import datasets, packs
 
 pages = [
@@ -7,6 +8,9 @@ pages = [
     path("packs/new", packs.builder, name="new-pack"),
     path("packs/<uuid:id>", packs.pack, name="pack"),
     path("packs/<uuid:id>/supersede", packs.builder, name="supersede-pack"),
+    path("packs/<uuid:id>/provenance.json", provenance.graph, name="provenance-graph"),
+    path("provenance", provenance.look_up, name="look-up"),
+    path("provenance/<slug:reference>", provenance.picture, name="provenance"),
     path("packs/datasets", datasets.dataset_list, name="datasets"),
     path("packs/datasets/<uuid:id>", datasets.dataset, name="dataset"),
 ]
