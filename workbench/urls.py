@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from workbench.upkeep import views as upkeep
 from workbench.views import conversations, digest, embeddings, goals, items, overview, purges, runs, served
 
 pages = [
@@ -13,6 +14,9 @@ pages = [
     path("knowledge/<uuid:id>/purge", purges.item, name="purge-item"),
     path("conversations/<uuid:id>/purge", purges.conversation, name="purge-conversation"),
     path("settings/members/<int:id>/purge", purges.person, name="purge-person"),
+    path("maintenance", upkeep.maintenance, name="maintenance"),
+    path("maintenance/gaps", upkeep.report_gap, name="report-gap"),
+    path("maintenance/gaps/<slug:key>", upkeep.answer_gap, name="answer-gap"),
     path("served", served.delivery_list, name="served"),
     path("settings/digest", digest.digest, name="digest"),
     path("settings/search", embeddings.embedding_model, name="embedding-model"),

@@ -10,8 +10,10 @@ from gleanwell.cli import (
     datasets,
     history,
     login,
+    maintenance,
     mcp,
     packs,
+    provenance,
     server,
     tags,
 )
@@ -55,7 +57,10 @@ app.add_typer(traces, name="traces")
 app.add_typer(connect.app)
 app.add_typer(goals, name="goals")
 app.add_typer(knowledge, name="knowledge")
+app.add_typer(maintenance.app, name="maintenance")
+packs.app.add_typer(provenance.for_packs)
 app.add_typer(packs.app, name="packs")
+app.add_typer(provenance.app)
 app.add_typer(datasets.app, name="datasets")
 app.add_typer(mcp.app)
 app.add_typer(history.app)

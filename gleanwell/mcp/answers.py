@@ -31,6 +31,8 @@ from memory.shapes import ERROR, Result, Where, each, parse
 from packs import queries as packs
 from packs.actions.packs import create_pack, render_pack
 from review import briefing
+from workbench.upkeep.queries import Look
+from workbench.upkeep.sections import summarise
 
 CLOSING = "Call confirm on items that held when you checked them, and flag on those that did not."
 MOST_LISTED = 200
@@ -238,19 +240,12 @@ def _read_pack(call: tools.ReadPack, actor: Actor) -> Reply:
 
 @_answer.register
 def _stale(call: tools.ListStale, actor: Actor) -> Reply:
-    def titled(found: Any) -> list[str]:
-        return [f"- {item.claim.title} (id {item.id})" for item in found[: call.limit + 1]]
-
-    overdue = resources.as_seen(actor, resources.overdue_resources(actor)[: call.limit + 1])
-    sections = {
-        "Suspect, as what they refer to has changed:": titled(items.suspect_items(actor)),
-        "Not confirmed for long:": titled(items.stale_items(actor)),
-        "Resources past their age limit:": list(map(lines.resource_line, overdue)),
-    }
-    shown = [
-        line for head, rows in sections.items() if rows for line in (head, *_listing(rows, "", call.limit))
-    ]
-    return Reply(shown or ["Nothing is stale."])
+    shown = []
+    for due in summarise(Look(actor), call.limit, call.kind):
+        if due.count:
+            shown.append(f"{due.section.heading} ({due.section.kind}). {due.section.meaning}")
+            shown += [*map(lines.due_line, due.rows), *(["There are more."] if due.has_more else [])]
+    return Reply(shown or ["Nothing is stale, or otherwise due."])
 
 
 def _item(actor: Actor, item_id: Any) -> Item:

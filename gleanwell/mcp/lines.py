@@ -10,6 +10,7 @@ from memory.queries.items import Context
 from memory.queries.resources import Seen
 from memory.shapes import Result
 from memory.text import both_ends
+from workbench.upkeep.rows import Row
 
 # A longer item is shown in a list by its title alone. It is never cut.
 LONGEST_LISTED = 1500
@@ -72,6 +73,12 @@ def resource_line(seen: Seen) -> str:
         seen.refresh and f"refresh: {seen.refresh}",
     ]
     return f"- {seen.resource.uri} ({'; '.join(str(fact) for fact in facts if fact)})"
+
+
+def due_line(row: Row) -> str:
+    # No tool takes the id of a gap or a resource.
+    named = f" (id {row.pack_id or row.id})" if row.pack_id or row.claim_id else ""
+    return f"- {row.title}{named}: {row.reason}"
 
 
 def result_lines(results: Sequence[Result]) -> list[str]:

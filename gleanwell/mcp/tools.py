@@ -114,8 +114,9 @@ class ReadPack(Shape):
 
 
 class ListStale(Shape):
-    """List items and resources to verify again."""
+    """List what needs upkeep: stale, suspect, contested or unused items, packs, resources, and gaps to fill."""
 
+    kind: Text = ""
     limit: Limit = 20
 
 

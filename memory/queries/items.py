@@ -3,15 +3,12 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Literal
 
-from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Coalesce, Greatest
-from django.utils import timezone
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 
 from core.access import Actor
-from knowledge.models import Endorsement, Item, Relation, Tier
+from knowledge.models import Item, Relation, Tier
 from knowledge.queries import items_for_agent, relations_of
 from knowledge.search import Filters, Match, search, search_with_own
 from knowledge.trust import trust_of
@@ -19,7 +16,6 @@ from memory.models import Attachment, Origin
 from memory.queries.attachments import attachments_on
 from memory.shapes import SKILL
 from packs.cids import entry_cid
-from review.queries import policy_of
 
 Order = Literal["relevance", "recency", "use"]
 # Of a query's matches, this many are put in another order.
@@ -72,21 +68,6 @@ def tagged(tag: str) -> Q:
     return Q(*holding, _connector=Q.OR)
 
 
-def suspect_items(actor: Actor) -> QuerySet[Item]:
-    changed = _dated(actor).exclude(refs_changed_at=None)
-    return changed.filter(refs_changed_at__gt=F("fresh_at")).order_by("refs_changed_at", "id")
-
-
-def stale_items(actor: Actor) -> QuerySet[Item]:
-    """Those that nobody has confirmed within the project's limit, the oldest first."""
-    since = timezone.now() - timedelta(days=policy_of(actor.project.id, Tier.TEAM).stale_after_days)
-    return (
-        _dated(actor)
-        .filter(Q(fresh_at__lt=since), claim__created_at__lt=since)
-        .order_by("claim__created_at", "id")
-    )
-
-
 @dataclass(frozen=True)
 class Context:
     """What was recorded with an item."""
@@ -106,12 +87,3 @@ def context_of(actor: Actor, item: Item) -> Context:
         list(relations_of(actor, item).filter(resolved_at=None)[:100]),
         list(attachments_on(actor, item)),
     )
-
-
-def _dated(actor: Actor) -> QuerySet[Item]:
-    confirmations = Endorsement.objects.filter(
-        item=OuterRef("id"), publication=None, verdict=Endorsement.Verdict.CORROBORATE
-    )
-    latest = Subquery(confirmations.order_by("-issued_at").values("issued_at")[:1])
-    fresh_at = Greatest("claim__created_at", Coalesce(latest, "claim__created_at"))
-    return items_for_agent(actor).annotate(fresh_at=fresh_at)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from core.access import Actor, get_or_refuse
@@ -54,9 +54,12 @@ def snapshots_for(actor: Actor) -> QuerySet[Snapshot]:
 
 def resources_for(actor: Actor, text: str = "") -> QuerySet[Resource]:
     snapshots = snapshots_for(actor)
-    resources = actor.project.resources.filter(
-        Q(id__in=snapshots.values("resource")) | Q(uri__in=_references(actor).values("uri"))
+    is_seen = Exists(snapshots.filter(resource=OuterRef("id")))
+    # From the reference to its item, or SQLite would walk the project's items for each resource.
+    is_named = Reference.objects.filter(
+        Exists(items_for_agent(actor).filter(id=OuterRef("item"))), uri=OuterRef("uri")
     )
+    resources = actor.project.resources.filter(is_seen | Exists(is_named))
     if text:
         described = snapshots.filter(description__icontains=text).values("resource")
         resources = resources.filter(Q(uri__icontains=text) | Q(id__in=described))

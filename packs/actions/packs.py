@@ -113,6 +113,23 @@ def move_pack(actor: Actor, pack_id: Any, catalog: str) -> Pack:
 
 
 @transaction.atomic
+def renew_pack(actor: Actor, pack_id: Any) -> Pack:
+    """As making it again would."""
+    actor.require(Ability.CONTRIBUTE)
+    lock_project(actor.project)
+    pack = get_pack(actor, pack_id)
+    _require_current(pack)
+    if pack.expires_at:
+        _place(actor, pack, pack.catalog)
+    return pack
+
+
+def may_keep(actor: Actor, pack: Pack) -> bool:
+    """Whether they may move or delete it."""
+    return actor.can(Ability.REVIEW) or (pack.creator_id == actor.user.id and not pack.pinned)
+
+
+@transaction.atomic
 def delete_pack(actor: Actor, pack_id: Any) -> None:
     actor.require(Ability.CONTRIBUTE)
     lock_project(actor.project)

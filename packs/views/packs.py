@@ -82,7 +82,7 @@ def pack(request: PageRequest, id: UUID) -> HttpResponse:
         "tokens": tokens_in(markdown),
         "renderings": shown.renderings.defer("markdown").order_by("-created_at"),
         "install": f"packs install {shown.id}",
-        "may_keep": actor.can(Ability.REVIEW) or (shown.creator_id == actor.user.id and not shown.pinned),
+        "may_keep": packs.may_keep(actor, shown),
     }
     return render(request, "packs/pack.html", context)
 

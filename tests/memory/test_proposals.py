@@ -179,14 +179,14 @@ def test_revising_an_approved_item_is_a_proposal(admin):
 
 def test_confirming_flagging_and_what_is_stale(admin, teammate):
     item = approved(teammate, admin, RULE, refs=["package.json"])
-    assert "Nothing is stale" in tool(teammate, "list_stale")
+    assert "Nothing is stale" in tool(teammate, "list_stale", kind="suspect")
     admin.post("invalidations", {"uris": ["package.json"]})
-    assert item in tool(teammate, "list_stale") and "verify first: suspect" in tool(
+    assert item in tool(teammate, "list_stale", kind="suspect") and "verify first: suspect" in tool(
         teammate, "get_briefing", files=["./package.json"]
     )
     assert "2. error" in tool(teammate, "confirm", ids=[item, "nothing"])
     tool(admin, "flag", ids=[item], reason="stale", basis="We moved to bun.")
-    assert item not in tool(teammate, "list_stale")
+    assert item not in tool(teammate, "list_stale", kind="suspect")
     assert (trust(admin, item)["corroborations"], trust(admin, item)["contradictions"]) == (1, 1)
 
 

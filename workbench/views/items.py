@@ -66,6 +66,7 @@ def item_list(request: PageRequest) -> HttpResponse:
         items = filter_items(visible, **asked)
         page = page_of(request, items.order_by("-created_at", "-id"))
     context = {"page": page, "query": query, "show": show, "views": SHELVES, "asked": form.cleaned_data}
+    context["is_gap"] = query and show == "approved" and not filters.narrows
     if not request.htmx:
         context |= {"tiers": Tier.values, "goals": goals_for(request.actor)}
     return render(

@@ -1,0 +1,75 @@
+"""Reconfirming and archiving whatever maintenance lists. The actions called here check who may."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+
+from core.access import Actor
+from core.actions.projects import lock_project
+from core.errors import Conflict, NotFound
+from core.roles import Ability
+from knowledge.actions.endorsing import Opinion, endorse
+from knowledge.models import Endorsement, Item
+from knowledge.queries import items_for
+from packs.actions import packs
+from packs.models import Pack
+from packs.queries import packs_for
+from recurrence.actions.settling import dismiss_repeats
+from recurrence.models import Outcome
+from review.actions.editing import change_item
+from review.actions.resolving import dismiss_flags
+
+_REPEATED = {"repeated_served": Outcome.SERVED, "repeated_unserved": Outcome.UNSERVED}
+# The lists that only a reviewer's word takes an item off.
+SETTLED = ["contested", *_REPEATED]
+
+
+@transaction.atomic
+def reconfirm(
+    actor: Actor,
+    id: Any,
+    *,
+    claim_id: str = "",
+    basis: str = "",
+    settle: str = "",
+    flag_ids: Sequence[int] = (),
+) -> str:
+    """Corroborates an item, or renews a pack. `settle` is one of SETTLED; without `flag_ids`, for every flag."""
+    if isinstance(_as_shown(actor, id, claim_id), Pack):
+        expires_at = packs.renew_pack(actor, id).expires_at
+        return f"Renewed until {expires_at:%Y-%m-%d}." if expires_at else "That pack does not expire."
+    endorse(actor, id, Opinion(Endorsement.Verdict.CORROBORATE, basis))
+    if settle in _REPEATED:
+        dismiss_repeats(actor, id, _REPEATED[settle])
+    elif settle:
+        dismiss_flags(actor, id, list(flag_ids) or None)
+    return "Confirmed."
+
+
+@transaction.atomic
+def archive(actor: Actor, id: Any, *, claim_id: str = "", reason: str = "") -> str:
+    """A pack has no archive. It is deleted, or if a trial cites it, no longer offered."""
+    subject = _as_shown(actor, id, claim_id)
+    if isinstance(subject, Item):
+        change_item(actor, id, status=Item.Status.ARCHIVED, reason=reason or "Archived in maintenance.")
+        return "Archived. Its page can restore it."
+    if subject.cited:
+        packs.move_pack(actor, id, Pack.Catalog.ONE_OFF)
+        return "The pack is now a one-off. It is kept, because a trial cites it."
+    packs.delete_pack(actor, id)
+    return "Pack deleted. Its items stay."
+
+
+def _as_shown(actor: Actor, id: Any, claim_id: str) -> Item | Pack:
+    actor.require(Ability.CONTRIBUTE)
+    lock_project(actor.project)
+    if item := items_for(actor).filter(id=id).first():
+        if claim_id not in ("", item.claim_id):
+            raise Conflict(
+                "The wording has changed since it was shown. Read it again.", code="wording_changed"
+            )
+        return item
+    if pack := packs_for(actor).prefetch_related(None).filter(id=id).first():
+        return pack
+    raise NotFound("There is no such item or pack.")

@@ -1,0 +1,103 @@
+"""The maintenance page, and the pages that lead from a gap."""
+
+from functools import partial
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from core.access import Actor
+from core.errors import Invalid
+from core.roles import Ability
+from core.views.base import PageRequest, go_to, page_from, project_page
+from knowledge.actions.items import add_item
+from knowledge.forms import WordingForm
+from knowledge.gaps import actions as gaps
+from knowledge.gaps.queries import count_private, get_searches
+from knowledge.models import Item
+from review.actions.editing import change_item
+from review.forms import valid
+from workbench.upkeep import actions
+from workbench.upkeep.queries import Look
+from workbench.upkeep.sections import get_section, summarise
+
+ROWS_EACH = 3
+
+
+class ShownForm(forms.Form):
+    id = forms.UUIDField()
+    claim_id = forms.CharField(required=False, max_length=64)
+    kind = forms.CharField(required=False)
+    flags = forms.RegexField(r"^[0-9]{1,18}( [0-9]{1,18})*$", required=False, max_length=200)
+
+
+@project_page
+def maintenance(request: PageRequest) -> HttpResponse:
+    actor, as_admin = request.actor, "private" in request.GET
+    if request.method == "POST":
+        messages.success(request, _act(request, as_admin))
+        return redirect(request.get_full_path())
+    look = Look(actor, as_admin=as_admin)
+    context = {"look": look, "private": 0 if as_admin else count_private(actor)}
+    if kind := request.GET.get("show"):
+        section = get_section(kind)
+        page = page_from(request, partial(section.rows, look))
+        return render(request, "upkeep/list.html", context | {"section": section, "page": page})
+    summaries = summarise(look, ROWS_EACH)
+    due, clear = [one for one in summaries if one.count], [one for one in summaries if not one.count]
+    return render(request, "upkeep/maintenance.html", context | {"due": due, "clear": clear})
+
+
+@project_page
+def answer_gap(request: PageRequest, key: str) -> HttpResponse:
+    request.actor.require(Ability.CONTRIBUTE)
+    form = WordingForm(request.POST or None)
+    if form.is_valid():
+        added, _ = add_item(request.actor, form.cleaned_data["wording"])
+        messages.success(request, "Saved. The gap goes once an approved item answers it.")
+        return go_to(request, "item", added.id)
+    if not form.is_bound:
+        asked = get_searches(request.actor, key, as_admin="private" in request.GET)[0]
+        form = WordingForm(initial={"title": asked.text})
+    return render(request, "workbench/item_form.html", {"form": form})
+
+
+@require_POST
+@project_page
+def report_gap(request: PageRequest) -> HttpResponse:
+    gaps.report_gap(request.actor, request.POST.get("q", ""))
+    messages.success(request, "Listed under Gaps, where reviewers see it.")
+    return go_to(request, "maintenance")
+
+
+def _act(request: PageRequest, as_admin: bool) -> str:
+    actor, key = request.actor, request.POST.get("id", "")
+    match request.POST.get("action"):
+        case "dismiss":
+            gaps.dismiss_gap(actor, key, as_admin=as_admin)
+            return "Dismissed."
+        case "share":
+            gaps.share_gap(actor, key)
+            return "Reviewers now see it."
+        case "forget":
+            gaps.forget_own_gaps(actor)
+            return "Your searches are erased."
+        case action:
+            return _act_on(actor, action, valid(ShownForm(request.POST)))
+
+
+def _act_on(actor: Actor, action: str | None, shown: dict) -> str:
+    id, claim_id = shown["id"], shown["claim_id"]
+    match action:
+        case "reconfirm":
+            settle = shown["kind"] if shown["kind"] in actions.SETTLED and actor.can(Ability.REVIEW) else ""
+            flag_ids = list(map(int, shown["flags"].split()))
+            return actions.reconfirm(actor, id, claim_id=claim_id, settle=settle, flag_ids=flag_ids)
+        case "archive":
+            return actions.archive(actor, id, claim_id=claim_id)
+        case "restore":
+            change_item(actor, id, status=Item.Status.ACTIVE)
+            return "Restored."
+    raise Invalid("Choose what to do with it.")
