@@ -9,7 +9,7 @@ from typing import Any
 
 import re2
 
-from core.redaction import fields, logins, private_keys, shapes
+from core.redaction import fields, logins, next_line, private_keys, shapes
 from core.text import storable
 
 REDACTED = "[REDACTED]"
@@ -23,6 +23,7 @@ _RULES: dict[str, _Reader] = {
     shapes.TRIGGER: shapes.span,
     logins.TRIGGER: logins.span,
     fields.TRIGGER: fields.span,
+    next_line.TRIGGER: next_line.span,
 }
 _ANY_TRIGGER = "|".join(_RULES)
 _PASSES = 4

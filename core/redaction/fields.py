@@ -1,9 +1,9 @@
 """Values that are secret because of their name: variables, JSON, YAML, XML, flags, headers and sentences."""
 
 import re
-from enum import Enum, auto
 
-from core.redaction import values
+from core.redaction import names, values
+from core.redaction.names import Kind
 from core.redaction.values import QUOTE
 
 _SEPARATOR = "|".join(
@@ -35,21 +35,7 @@ TRIGGER = "|".join(
 )
 
 _STEM = re.compile(_STEMS, re.IGNORECASE)
-_NAME_BEFORE = re.compile(r"[A-Za-z0-9_-]{0,80}")
 _NAME_AFTER = re.compile(rf"[A-Za-z0-9_-]{{0,80}}+({_SEPARATOR})(?:\"\"(?=\"))?({QUOTE})?", re.IGNORECASE)
-_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_PASSWORD = re.compile(r"(?:password|passwd|passphrase|passcode|secret|\w (?:pass|pwd))$|^pwd$")
-_CREDENTIAL = re.compile(
-    r"(?:token|credentials?|(?:api|access|secret|private|signing|encryption|master|license|account|auth"
-    r"|subscription) ?key(?: base)?|client key data)$"
-)
-_MAYBE = re.compile(r"\b(?:password|secrets?|tokens?|keys?|pass|auth|sig|signature|salt)\b")
-_HARMLESS = re.compile(
-    r"\b(?:public|pub|publishable|page|next|continuation|cursor|cache|idempotency|primary|foreign|partition|sort"
-    r"|bos|eos|pad|unk|max|num|first|last|should|must|tests?) (?:key|token|pass)"
-    r"|\b(?:id|ids|url|uri|path|file|dir|name|type|count|hash|sha|ref|arn|at|fingerprint)$"
-)
-_NAMES_A_SECRET = re.compile(r"(?i:pass|secret|token|key|cred|pwd)")
 _COMPOUND = re.compile(r"_|[a-z][A-Z]")
 # What follows "password: " in JavaScript and in type annotations.
 _CODE_IN_YAML = re.compile(r"^[a-z]+(?:Password|Secret|Hash)$|(?:Str|String|Type|Field)$")
@@ -58,18 +44,9 @@ _BLOCK = re.compile(
     r"[|>][+-]?(?:\r?\n( +)(\S[^\n]*+(?:\n\1[^\n]*+)*+)"
     r'|(\\{1,4}n +)([^\s\\"][^\n\\"]*+(?:\3[^\n\\"]*+)*+))'
 )
-_LINE_START = re.compile(r'(?:^|[\n"→]|\\n)[ \t+-]*$')
 _LINE_END = re.compile(r"[ \t]*(?:$|[\r\n#\"'`]|\\+[rn\"])")
 # A value is judged by its beginning, so that many names before one long value stay linear.
 _WINDOW = 300
-
-
-class Kind(Enum):
-    # Chosen by a person, so even a plain word may be one.
-    PASSWORD = auto()
-    CREDENTIAL = auto()
-    # Secret only if the value looks random.
-    MAYBE = auto()
 
 
 def span(text: str, start: int, end: int, floor: int) -> tuple[int, int] | None:
@@ -78,8 +55,8 @@ def span(text: str, start: int, end: int, floor: int) -> tuple[int, int] | None:
     field = stem and _NAME_AFTER.match(text, stem.start())
     if not field:
         return None
-    name = _name(text, field.start(), field.start(1))
-    kind = _kind(name)
+    name = names.ending_at(text, field.start(), field.start(1))
+    kind = names.kind_of(name)
     # Test runners print PASS: before the name of each test.
     if not kind or (name == "PASS" and ":" in field[1]):
         return None
@@ -108,24 +85,6 @@ def span(text: str, start: int, end: int, floor: int) -> tuple[int, int] | None:
     return at, at + len(value)
 
 
-def _name(text: str, stem: int, end: int) -> str:
-    before = _NAME_BEFORE.match(text[max(0, stem - 80) : stem][::-1])
-    start = stem - (before.end() if before else 0)
-    if start < stem and text[start - 1 : start] == "\\":
-        start += 1
-    return text[start - 4 if text[max(0, start - 4) : start].lower() == "api " else start : end]
-
-
-def _kind(name: str) -> Kind | None:
-    words = " ".join(_PART.findall(name)).lower()
-    if _HARMLESS.search(words):
-        return None
-    for kind, pattern in (Kind.PASSWORD, _PASSWORD), (Kind.CREDENTIAL, _CREDENTIAL), (Kind.MAYBE, _MAYBE):
-        if pattern.search(words):
-            return kind
-    return None
-
-
 def _fits(kind: Kind, name: str, separator: str, value: str, *, is_quoted: bool) -> bool:
     """The less the name and the separator say, the more the value must look like a secret."""
     # Lists are as often of names, as in credentials = ["username", "password"].
@@ -144,8 +103,7 @@ def _fits(kind: Kind, name: str, separator: str, value: str, *, is_quoted: bool)
     if kind is Kind.PASSWORD and is_quoted and "," not in separator and " " not in value:
         return True
     shortest = 6 if kind is Kind.PASSWORD else 12
-    is_mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
-    return len(value) >= shortest and is_mixed and not value.startswith("(")
+    return len(value) >= shortest and values.is_mixed(value) and not value.startswith("(")
 
 
 def _is_secret_string(kind: Kind, value: str) -> bool:
@@ -159,11 +117,11 @@ def _phrase(text: str, name: str, field: re.Match[str]) -> tuple[int, int] | Non
     """Several words that fill a line of YAML."""
     start = field.start(1) - len(name)
     is_setting = field[1] == ": " and name.islower()
-    if not is_setting or not _LINE_START.search(text, max(0, start - 40), start):
+    if not is_setting or not names.starts_line(text, start):
         return None
     line = values.REST_OF_LINE.match(text, field.end(), field.end() + _WINDOW)
     if line and re.fullmatch(r"\w+(?: \w+)+", line[0]) and not values.is_prose(line[0]):
-        return None if _NAMES_A_SECRET.search(line[0]) else line.span()
+        return None if names.SECRET.search(line[0]) else line.span()
     return None
 
 
@@ -172,7 +130,7 @@ def _is_secret_bare(kind: Kind, name: str, separator: str, value: str, text: str
     is_variable = separator == "=" and (name.isupper() or name.startswith("--"))
     is_argument = text.startswith((",", ")"), end)
     if values.is_expression(value):
-        is_dotted = bool(re.fullmatch(r"\w+(?:\.\w+)+", value)) and not _NAMES_A_SECRET.search(value)
+        is_dotted = bool(re.fullmatch(r"\w+(?:\.\w+)+", value)) and not names.SECRET.search(value)
         is_setting = separator == "=" or (separator == ": " and any(map(str.isdigit, value)))
         return (is_variable or (is_dotted and is_setting and not is_argument)) and not _LOOKUP.search(value)
     if is_variable:

@@ -75,6 +75,10 @@ def is_random(value: str) -> bool:
     return len(value) >= 16 and " " not in value and "://" not in value and bool(_RANDOM_PART.search(value))
 
 
+def is_mixed(value: str) -> bool:
+    return any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+
+
 def is_hash_or_uuid(value: str) -> bool:
     return bool(_HASH_OR_UUID.fullmatch(value))
 

@@ -53,8 +53,40 @@ HARMLESS = [
     "A key file opens with -----BEGIN RSA PRIVATE KEY----- and closes with -----END RSA PRIVATE KEY-----.",
     "mysql -u root -p app",
     f'credentials = ["username", "password"], "keys": ["{UUID}"]',
+    "API_KEY=\nREGION2=eu1\nDB_PASSWORD=\nS3_BUCKET=",
+    "if not password:\n    continue",
+    "Password:\nSorry, try again.",
+    "token:\n  description: The token",
+    "secret:\n  secretName: tls2",
+    "const apiKey =\n  process.env.API_KEY;",
+    "const token =\n  await login();",
+    f"Refresh the token\n{HASH}",
+    "test.secret\nnotes2.txt",
+    "Forgot your password\nStep2",
     'author = "Someone Else", design: modern, keyboard: qwerty',
 ]
+RANDOM = "Zq9X4kLm2Pw8Rt6Yv1BnHy3N"
+BELOW_THEIR_NAMES = [
+    ("db:\n  password:\n    @@\n  port: 5432", "marmalade"),
+    ("Password:\r\n@@\r\n", "tulip42"),
+    ("The password is:\n\n@@", "tulip42!"),
+    ("Here is my token:\n```\n@@\n```", RANDOM),
+    ("**API key:**\n`@@`", RANDOM),
+    ("Client secret\n@@\nCopy", RANDOM),
+    ('const apiKey =\n  "@@";', RANDOM),
+    ('{"password":\n  "@@",\n "port": 1}', "marmalade"),
+    ("<password>\n  @@\n</password>", "tulip42"),
+    ("deploy --token \\\n  @@ --force", RANDOM),
+    ("API_KEY=\n@@", HASH),
+    ("     7→  secret:\n     8→    @@\n", RANDOM + "=="),
+]
+
+
+@pytest.mark.parametrize(("place", "secret"), BELOW_THEIR_NAMES)
+def test_a_secret_on_the_line_below_its_name_goes(place, secret):
+    text, expected = place.replace("@@", secret), place.replace("@@", REDACTED)
+    assert redact(text) == expected
+    assert json.loads(redact(json.dumps({"output": text}, ensure_ascii=False))) == {"output": expected}
 
 
 @pytest.mark.parametrize("name", DESIGNED_FOR)
@@ -103,7 +135,8 @@ def test_text_becomes_storable():
 
 def test_redacting_again_changes_nothing():
     chance = random.Random(3)
-    texts = [place.replace("@@", secret, 1) for place, secret in DESIGNED_FOR.values()] + HARMLESS
+    texts = [place.replace("@@", secret, 1) for place, secret in [*DESIGNED_FOR.values(), *BELOW_THEIR_NAMES]]
+    texts += HARMLESS
     for _ in range(5000):
         pieces = [
             text[chance.choice([0, 0, 5]) : chance.randrange(10, 200)] for text in chance.sample(texts, 4)
