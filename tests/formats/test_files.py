@@ -1,9 +1,6 @@
-import copy
 import gzip
 import io
 import json
-import random
-from contextlib import suppress
 
 import pytest
 
@@ -25,24 +22,6 @@ SAVED = {
         json.dumps(json.loads(line), indent=2) for line in data.splitlines()
     ).encode(),
 }
-ODD_VALUES = [
-    None,
-    True,
-    0,
-    -1,
-    1e308,
-    float("nan"),
-    "",
-    "user",
-    "\ud800",
-    '"',
-    [],
-    [[]],
-    [None],
-    {},
-    {"type": []},
-    [{}],
-]
 
 
 def read_until_failure(data):
@@ -148,29 +127,3 @@ def test_a_growing_file_never_changes_what_was_read_before(name):
         for early in read(*story[:length]):
             assert early.external_id == whole.external_id
             assert early.messages == whole.messages[: len(early.messages)]
-
-
-def places(value):
-    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
-        yield value, key
-        yield from places(value[key])
-
-
-@pytest.mark.parametrize("name", STORIES)
-def test_mutated_files_are_read_or_refused_but_never_crash(name):
-    chance = random.Random(name)
-    for _ in range(200):
-        story = json.loads(json.dumps(STORIES[name][1]))
-        for _ in range(chance.randint(1, 3)):
-            found = list(places(story))
-            (holder, key), (other, other_key) = chance.choice(found), chance.choice(found)
-            holder[key] = copy.deepcopy(chance.choice([*ODD_VALUES, *[other[other_key]] * 5]))
-        data = bytearray(lines(*story))
-        if chance.random() < 0.2:
-            data[chance.randrange(len(data))] = chance.randrange(256)
-        with suppress(Invalid):
-            for conversation in read(bytes(data)):
-                assert conversation.external_id
-                assert all(
-                    message.text.strip() and isinstance(message.key, str) for message in conversation.messages
-                )

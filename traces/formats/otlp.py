@@ -1,12 +1,13 @@
 """OTLP/JSON traces and logs, and the exports of Tempo and Jaeger."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from traces.loose import Record
 from traces.otlp import wire_json
 from traces.otlp.reading import Reading
 from traces.otlp.rebuild import Rebuild
 from traces.otlp.routing import Router, tools_around
+from traces.otlp.spans import Export
 from traces.shapes import ParsedConversation
 
 
@@ -15,9 +16,13 @@ def recognises(record: Record) -> bool:
 
 
 def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
+    return conversations_in(map(wire_json.read, records))
+
+
+def conversations_in(exports: Iterable[Export]) -> Iterator[ParsedConversation]:
     reading = Reading()
-    for record in records:
-        reading.add(wire_json.read(record))
+    for export in exports:
+        reading.add(export)
     router = Router(reading, [])
     router.chain([])
     arrived = router.by_conversation()
