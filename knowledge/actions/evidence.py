@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from core.speakers import Speaker
 from knowledge.actions.endorsing import corroborate_by
 from knowledge.models import Endorsement, Evidence, Item, PurgedQuote, Relation
+from traces.actions.retold import APART
 
 # What repetition adds to extraction confidence in the queue's order, and how many repeats count.
 PER_CONVERSATION = 0.15
@@ -20,7 +22,8 @@ def add_evidence(item: Item, evidence: Evidence, confidence: float) -> None:
     """Safe to repeat. The caller holds the project's lock."""
     _reconsider(item)
     # A resumed or forked transcript repeats its past under a new id, with the old times.
-    if item.evidence.filter(said_at=evidence.said_at, quote=evidence.quote).exists():
+    same_words = item.evidence.filter(quote=evidence.quote)
+    if same_words.filter(said_at=evidence.said_at).exists() or _is_retold(evidence, same_words):
         return
     # An agent may only be repeating what it was told, so its words are no repetition.
     if evidence.speaker != Speaker.AGENT:
@@ -76,6 +79,18 @@ def link_contradiction(item: Item, other: Item) -> None:
 def repetition_in(item: Item) -> tuple[float, float]:
     """What other conversations, and other people, add to its rank."""
     return PER_CONVERSATION * _repeats(item.conversation_count), PER_PERSON * _repeats(item.people_count)
+
+
+def _is_retold(evidence: Evidence, same_words: QuerySet[Evidence]) -> bool:
+    """A session may come twice: as its owner's transcript, and as log events that have no owner."""
+    if not evidence.conversation:
+        return False
+    twins = same_words.filter(
+        conversation__external_id=evidence.conversation.external_id,
+        conversation__owner__isnull=evidence.conversation.owner_id is not None,
+        said_at__range=(evidence.said_at - APART, evidence.said_at + APART),
+    )
+    return twins.exists()
 
 
 def _rank(item: Item) -> float:

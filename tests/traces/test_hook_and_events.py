@@ -5,6 +5,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from tests.formats.transcripts import claude, claude_call, claude_result, lines
+from tests.people import Person, settle
 from tests.traces.spans import START, log, logs, post, stored, texts
 
 
@@ -60,3 +61,35 @@ def test_events_after_the_transcripts_end_are_kept(admin):
     upload(admin, 4)
     export(admin, 5)
     assert texts(admin) == SAID
+
+
+def test_words_that_come_by_the_hook_and_with_an_ingest_token_count_once(admin, model):
+    rule, goal = "No, always use pnpm here.", admin.add_goal()
+    admin.page("sources/upload", {"files": SimpleUploadedFile("s1", lines(at(0, claude("user", rule))))})
+    admin.post(f"goals/{goal}/backfills")
+    settle()
+    post(
+        Person("acme", "collector", "ingest"),
+        logs([event(1, "user_prompt", prompt=rule)], "claude-code"),
+        "logs",
+    )
+    admin.post(f"goals/{goal}/backfills")
+    settle()
+    assert len({run["conversation_id"] for run in admin.list("runs") if run["status"] == "produced"}) == 2
+    counts = [
+        (one["evidence_count"], one["conversation_count"], one["people_count"]) for one in admin.list("items")
+    ]
+    assert counts == [(1, 1, 1)]
+
+
+@pytest.mark.parametrize("uploads", [["s", "a", "s"], ["a", "s"], ["sa"], ["as", "sa"]])
+def test_a_sub_agents_turns_are_stored_once_however_the_files_are_uploaded(admin, uploads):
+    turns = {name: claude("user", f"Search {name}", isSidechain=True, agentId=name) for name in "ab"}
+    echoes = [
+        {"type": "progress", "data": {"type": "agent_progress", "agentId": name, "message": turn}}
+        for name, turn in turns.items()
+    ]
+    files = {"s": lines(claude("user", "Go"), *echoes), "a": lines(turns["a"])}
+    for names in uploads:
+        admin.page("sources/upload", {"files": [SimpleUploadedFile(name, files[name]) for name in names]})
+    assert stored(admin, "text") == {"s1": [("Go",), ("Search b",)], "s1/agent-a": [("Search a",)]}

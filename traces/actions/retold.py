@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from core.speakers import Kind, Speaker
 from traces.actions.books import Book
-from traces.actions.writer import Draft, Revised
+from traces.actions.writer import Draft, Revised, delete_unreferenced
 from traces.models import Journal, Message
 from traces.otlp.events import AGENTS
 from traces.otlp.steps import VOICES, Role, Step
@@ -35,7 +35,7 @@ def absorb_events(draft: Draft, transcript: ParsedConversation) -> bool:
         elif event.kind == Kind.TOOL_CALL or event.speaker == Speaker.TOOL:
             # Events shorten what tools were given and gave, so these seldom match.
             spare.append(event.id)
-    dropped = _delete_unreferenced(spare)
+    dropped = delete_unreferenced(spare)
     if revised or dropped:
         draft.messages = [revised.get(one.key, one) for one in draft.messages if one.key not in dropped]
         # It would bring the events back.
@@ -60,15 +60,3 @@ def _take_twin(event: Message, messages: list[ParsedMessage]) -> ParsedMessage |
         if message.speaker == event.speaker and message.text.strip() == text:
             return messages.pop(at)
     return None
-
-
-def _delete_unreferenced(ids: list[int]) -> set[str]:
-    """The keys of those that went."""
-    messages = Message.objects.filter(id__in=ids)
-    for relation in Message._meta.related_objects:
-        name = relation.field.name
-        pointing = relation.field.model._default_manager.filter(**{f"{name}__in": ids})
-        messages = messages.exclude(id__in=pointing.values(name))
-    keys = set(messages.values_list("key", flat=True))
-    messages.delete()
-    return keys

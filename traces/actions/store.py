@@ -8,6 +8,7 @@ from core.models import Project, User
 from traces import derived, history, keys
 from traces.actions.retold import absorb_events
 from traces.actions.runs import Runs
+from traces.actions.sub_agents import drop_echoes
 from traces.actions.writer import Draft, load_messages, writing
 from traces.cleaning import clean
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -36,7 +37,7 @@ def store_conversations(
             drafts = writer.open(names.union(filter(None, map(derived.request_in, names))))
             load_messages(drafts.values())
             runs = Runs(writer, drafts)
-            changed: dict[UUID, Draft] = {}
+            changed = {draft.id: draft for draft in drop_echoes(writer, batch, drafts)}
             for conversation in batch:
                 draft = runs.draft_for(conversation)
                 if draft.is_purged:

@@ -69,6 +69,10 @@ class Draft:
     skipped: int = 0
     messages: Sequence[Held | Revised | ParsedMessage] = field(default_factory=list)
 
+    @property
+    def held(self) -> list[Held]:
+        return [one for one in self.messages if isinstance(one, Held)]
+
 
 class Writer:
     def __init__(self, project: Project, owner: User | None) -> None:
@@ -156,3 +160,15 @@ def load_messages(drafts: Iterable[Draft]) -> None:
         found[conversation_id].append(Held(*row))
     for conversation_id, draft in stored.items():
         draft.messages = found[conversation_id]
+
+
+def delete_unreferenced(ids: list[int]) -> set[str]:
+    """Deletes the messages that nothing points at, such as evidence, and gives their keys."""
+    messages = Message.objects.filter(id__in=ids)
+    for relation in Message._meta.related_objects:
+        name = relation.field.name
+        pointing = relation.field.model._default_manager.filter(**{f"{name}__in": ids})
+        messages = messages.exclude(id__in=pointing.values(name))
+    keys = set(messages.values_list("key", flat=True))
+    messages.delete()
+    return keys

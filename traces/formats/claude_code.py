@@ -11,6 +11,7 @@ from traces.injected import INTERRUPTED
 from traces.loose import Record, as_id, as_record, as_text, dig, first
 from traces.shapes import ParsedConversation, ParsedMessage
 
+SOURCE = "claude-code"
 REJECTED = "The user doesn't want to "
 REFUSALS = (REJECTED, "Permission for this tool use was denied")
 REASON = re.compile(r"(?:the user said|provided the following reason for the rejection):\s*(.*)", re.DOTALL)
@@ -33,12 +34,23 @@ def recognises(record: Record) -> bool:
 
 
 def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
-    return in_pieces("claude-code", _Session().read(records))
+    return in_pieces(SOURCE, _Session().read(records))
 
 
 def sub_agents_beside(path: Path) -> tuple[str, ...]:
     """How the keys start of the turns that a session's file only echoes, as their sub-agent has its own."""
     return tuple(f"{file.stem}/" for file in (path.parent / path.stem).glob("subagents/agent-*.jsonl"))
+
+
+def sub_agent_of(session_id: str, key: str) -> str:
+    """For a turn that a session only echoes, the id of the conversation in its sub-agent's own file."""
+    name, slash, _ = key.partition("/")
+    return f"{session_id}/{name}" if slash and name.startswith("agent-") else ""
+
+
+def session_of(external_id: str) -> str:
+    """Empty unless the id is that of a sub-agent's own file."""
+    return external_id.rpartition("/agent-")[0]
 
 
 class _Session:
