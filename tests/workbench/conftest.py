@@ -1,4 +1,5 @@
 import pytest
+from django.db import connection
 
 
 @pytest.fixture
@@ -19,3 +20,5 @@ def browse(live_server, model, page, monkeypatch, settings):
     yield open_page
     # Nothing may be polling while the database is emptied.
     page.goto("about:blank")
+    # Under that loop Django opens a second connection, which its own clean-up never sees.
+    connection.close()
