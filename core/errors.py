@@ -4,6 +4,8 @@
 class Problem(Exception):
     status = 400
     code = "invalid"
+    # In seconds, when it is known how long to wait.
+    retry_after = 0
 
     def __init__(self, detail: str, *, code: str | None = None) -> None:
         super().__init__(detail)

@@ -1,7 +1,7 @@
-from django.contrib.auth.views import LoginView, LogoutView
+from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
-from core.views import accounts, settings
+from core.views import accounts, settings, signing_in
 
 settings_pages = [
     path("auto-nominate", settings.auto_nominate, name="auto-nominate"),
@@ -16,10 +16,13 @@ settings_pages = [
 
 urlpatterns = [
     path("", accounts.home, name="home"),
-    path("sign-in", LoginView.as_view(template_name="core/sign_in.html"), name="sign-in"),
-    path("sign-in/<slug:secret>", accounts.sign_in_link),
+    path("sign-in", signing_in.sign_in, name="sign-in"),
+    path("sign-in/<slug:secret>", signing_in.sign_in_link),
+    path("sign-on", signing_in.sign_on, name="sign-on"),
+    path("sign-on/callback", signing_in.sign_on_callback, name="sign-on-callback"),
+    path("sign-on/link", signing_in.link_account, name="link-account"),
     path("sign-out", LogoutView.as_view(), name="sign-out"),
-    path("password", accounts.password, name="password"),
+    path("password", signing_in.account, name="password"),
     path("projects", accounts.projects, name="projects"),
     path("p/<slug:slug>", accounts.project, name="project"),
     path("p/<slug:slug>/settings", settings.extraction, name="settings"),

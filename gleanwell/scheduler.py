@@ -13,6 +13,8 @@ from django.conf import settings
 from django.db import close_old_connections
 
 from core import jobs
+from core.actions.accounts import forget_expired_sessions
+from core.attempts import forget_old_attempts
 from core.monitoring import alive, pulses
 from core.tasks import work
 from extraction.actions.backfills import feed_backfills
@@ -77,6 +79,8 @@ SWEEPS: dict[Callable[[], None], float] = {
     trim_broker: 600,
     forget_old_gaps: 3600,
     forget_old_activity: 3600,
+    forget_old_attempts: 3600,
+    forget_expired_sessions: 3600,
     pulses.forget_dead_processes: 3600,
 }
 

@@ -161,7 +161,29 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
-LOGIN_REDIRECT_URL = "home"
+CACHES = {
+    "default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"},
+    "attempts": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "core_attempts",
+        # A full cache forgets counts at random.
+        "OPTIONS": {"MAX_ENTRIES": 1_000_000},
+    },
+}
+
+PASSWORD_SIGN_IN = environment.PASSWORD_SIGN_IN.read()
+OIDC_ISSUER = environment.OIDC_ISSUER.read()
+OIDC_CLIENT_ID = environment.OIDC_CLIENT_ID.read()
+OIDC_CLIENT_SECRET = environment.OIDC_CLIENT_SECRET.read()
+OIDC_NAME = environment.OIDC_NAME.read()
+OIDC_DOMAINS = environment.OIDC_DOMAINS.read()
+OIDC_JOIN = environment.OIDC_JOIN.read()
+if OIDC_ISSUER:
+    INSTALLED_APPS += ["allauth.account", "allauth.socialaccount"]
+    MIDDLEWARE.append("allauth.account.middleware.AccountMiddleware")
+    SOCIALACCOUNT_ADAPTER = "core.oidc.Adapter"
+    # allauth gets no tables, so a database and its backups are the same with a provider and without.
+    MIGRATION_MODULES = {"account": None, "socialaccount": None}
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["core.api.authentication.BearerToken"],

@@ -84,7 +84,7 @@ class Server:
 
     @property
     def sign_in_link(self):
-        return re.search(r"http://\S+/sign-in/\S+", self.log.read_text())[0]
+        return re.search(r"https?://\S+/sign-in/\S+", self.log.read_text())[0]
 
     def run(self, *arguments, cwd=None, input="", **environment):
         """A command on the server's machine. Pass GLEANWELL_HOME to make it another machine's."""

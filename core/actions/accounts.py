@@ -2,9 +2,11 @@
 
 import secrets
 from datetime import timedelta
+from uuid import UUID
 
 from django.conf import settings
 from django.contrib.auth.hashers import make_password
+from django.contrib.sessions.backends.db import SessionStore
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -53,20 +55,25 @@ def create_sign_in_link(user: User, *, invitation: bool = False, site: str = "")
 
 
 def find_sign_in_link(secret: str) -> SignInLink:
-    if link := _live_links(secret).select_related("user").first():
+    if link := _live_links().filter(digest=vault.digest(secret)).first():
         return link
     raise _spent()
 
 
-def spend_sign_in_link(secret: str) -> None:
-    deleted, _ = _live_links(secret).delete()
-    if not deleted:
-        raise _spent()
+def spend_sign_in_link(link_id: UUID | str) -> User:
+    """Of two who try at once, one deletes it."""
+    if (link := _live_links().filter(id=link_id).first()) and link.delete()[0]:
+        return link.user
+    raise _spent()
 
 
-def _live_links(secret: str) -> QuerySet[SignInLink]:
-    return SignInLink.objects.filter(
-        digest=vault.digest(secret), expires_at__gt=timezone.now(), user__is_active=True
+def forget_expired_sessions() -> None:
+    SessionStore.clear_expired()
+
+
+def _live_links() -> QuerySet[SignInLink]:
+    return SignInLink.objects.filter(expires_at__gt=timezone.now(), user__is_active=True).select_related(
+        "user"
     )
 
 

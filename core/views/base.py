@@ -67,8 +67,14 @@ def project_page(view: View) -> View:
 def refusal(request: HttpRequest, problem: Problem) -> HttpResponse:
     if cast(PageRequest, request).htmx:
         # The page keeps what it shows, and displays this as a notice.
-        return HttpResponse(problem.detail, status=problem.status, content_type="text/plain; charset=utf-8")
-    return render(request, "problem.html", {"problem": problem}, status=problem.status)
+        response = HttpResponse(
+            problem.detail, status=problem.status, content_type="text/plain; charset=utf-8"
+        )
+    else:
+        response = render(request, "problem.html", {"problem": problem}, status=problem.status)
+    if problem.retry_after:
+        response["Retry-After"] = problem.retry_after
+    return response
 
 
 def site_url(request: HttpRequest) -> str:

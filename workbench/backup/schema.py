@@ -23,7 +23,8 @@ def models_after(migrations: Iterable[Migration]) -> dict[str, type[Model]]:
     """By the names of their tables."""
     loader = MigrationLoader(None)
     apps = loader.project_state(_steps(loader, migrations)).apps
-    models = apps.get_models(include_auto_created=True)
+    everything = apps.get_models(include_auto_created=True)
+    models = (model for model in everything if model._meta.app_label in loader.migrated_apps)
     return {model._meta.db_table: model for model in models if model._meta.managed and not model._meta.proxy}
 
 

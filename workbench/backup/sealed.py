@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from django.conf import settings
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 
 from core import vault
 from core.errors import Unavailable
@@ -14,17 +14,17 @@ from workbench.backup.tables import Changes, fields_of
 PREFIX = "sealed_"
 
 
-def try_key(models: Iterable[type[Model]]) -> tuple[int, int]:
-    """How many stored secrets this server's key opens, and how many it does not."""
-    opens = [
-        _opened(value, vault.own_keys()) is not None
-        for model in models
-        for column in fields_of(model)
-        if column.startswith(PREFIX)
-        for value in model._base_manager.values_list(column, flat=True)
-        if value
-    ]
+def try_key(models: Iterable[type[Model]], secret_keys: list[str] | None = None) -> tuple[int, int]:
+    """How many stored secrets this server's keys open, or those given, and how many they do not."""
+    opens = [_opened(value, secret_keys or vault.own_keys()) is not None for _, _, value in _stored(models)]
     return opens.count(True), opens.count(False)
+
+
+def reseal_in_place(models: Iterable[type[Model]]) -> None:
+    """From the old key to the present one. A secret that is replaced meanwhile keeps its new value."""
+    for row, column, value in _stored(models):
+        if (secret := _opened(value, vault.own_keys())) is not None:
+            row.filter(**{column: value}).update(**{column: vault.seal(secret)})
 
 
 def resealing(columns: list[str], secret_keys: list[str]) -> Changes:
@@ -37,6 +37,17 @@ def resealing(columns: list[str], secret_keys: list[str]) -> Changes:
 def _reseal(secret_keys: list[str], encoded: str) -> str:
     secret = _opened(b64decode(encoded), secret_keys) if encoded else None
     return encoded if secret is None else b64encode(vault.seal(secret)).decode()
+
+
+def _stored(models: Iterable[type[Model]]) -> list[tuple[QuerySet, str, bytes]]:
+    return [
+        (model._base_manager.filter(pk=row_id), column, bytes(value))
+        for model in models
+        for column in fields_of(model)
+        if column.startswith(PREFIX)
+        for row_id, value in model._base_manager.values_list("pk", column)
+        if value
+    ]
 
 
 def _opened(sealed: bytes, secret_keys: list[str]) -> bytes | None:

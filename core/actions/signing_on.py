@@ -1,0 +1,88 @@
+"""Which account belongs to someone whom the provider has identified.
+
+Only the provider's issuer and subject find an account. A name or an email address never does.
+"""
+
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+
+from core.actions.accounts import ensure_user, spend_sign_in_link
+from core.errors import Conflict, Forbidden
+from core.models import AuditEvent, Member, Project, SignOn, User
+
+Claims = dict[str, Any]
+
+_ASK = "Ask a project's admin for an invitation."
+
+
+@transaction.atomic
+def sign_on(claims: Claims) -> User:
+    if known := SignOn.objects.filter(**_identity(claims)).select_related("user").first():
+        if not known.user.is_active:
+            raise Forbidden("Your account here is switched off.")
+        return known.user
+    # An admin adds members by name, so a name that anyone could choose would let them wait for another's place.
+    user, is_new = ensure_user(_admitted_address(claims))
+    if not is_new:
+        raise Conflict(
+            f"An account named {user.username} exists, and is not linked to this sign-on. If it is yours,"
+            " open your invitation, or sign in to it another way and link it under Account.",
+            code="name_taken",
+        )
+    link_account(user, claims)
+    roles = dict(settings.OIDC_JOIN)
+    for project in Project.objects.filter(slug__in=roles):
+        role = roles[project.slug]
+        Member.objects.create(project=project, user=user, role=role)
+        AuditEvent.objects.create(
+            project=project, user=user, action="joined by sign-on", subject=f"{user.username} as {role}"
+        )
+    return user
+
+
+@transaction.atomic
+def accept_invitation(invitation_id: str, claims: Claims) -> User:
+    """A refusal leaves the invitation unspent."""
+    user = spend_sign_in_link(invitation_id)
+    link_account(user, claims)
+    return user
+
+
+@transaction.atomic
+def link_account(user: User, claims: Claims) -> None:
+    """In place of whoever it was linked to."""
+    user.sign_ons.filter(issuer=claims["iss"]).delete()
+    link, _ = SignOn.objects.get_or_create(**_identity(claims), defaults={"user": user})
+    if link.user != user:
+        raise Conflict(
+            f"This sign-on already belongs to the account {link.user.username}."
+            " A project's admin can add that account as a member.",
+            code="already_linked",
+        )
+
+
+def unlink_account(user: User) -> None:
+    if not (settings.PASSWORD_SIGN_IN and user.has_usable_password()):
+        raise Conflict("You have no other way to sign in, so the link stays.")
+    user.sign_ons.all().delete()
+
+
+def _identity(claims: Claims) -> dict[str, str]:
+    return {"issuer": claims["iss"], "subject": str(claims["sub"])}
+
+
+def _admitted_address(claims: Claims) -> str:
+    address = str(claims.get("email") or "")
+    # Some providers send the word.
+    is_verified = claims.get("email_verified") in (True, "true")
+    # Outside ASCII, two addresses can look the same, or become the same in lower case.
+    if not (is_verified and "@" in address and address.isascii()):
+        raise Forbidden(
+            f"You have no account here, and the provider has not verified your email address. {_ASK}"
+        )
+    domains = {domain.lower() for domain in settings.OIDC_DOMAINS or ["*"]}
+    if not domains & {"*", address.lower().rpartition("@")[2]}:
+        raise Forbidden(f"{address} has no account here. {_ASK}")
+    return address.lower()

@@ -1,0 +1,162 @@
+"""The ways in: a password, a one-time link, and single sign-on. Also the page where people manage theirs."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth import login, update_session_auth_hash
+from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm, SetPasswordForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_POST
+
+from core.actions import accounts, signing_on
+from core.attempts import Attempt
+from core.errors import Forbidden, NotFound, Problem
+from core.views.base import PageRequest, View, refusal, signed_in
+
+# A link is how a forgotten password is replaced, so its session need not know the old one.
+CAME_BY_LINK = "came_by_link"
+# What the person went to the provider for.
+ERRAND = "sign_on_errand"
+# Someone whom the provider has since shut out is let in no longer than this.
+SIGN_ON_SECONDS = 12 * 3600
+
+
+def door(view: Callable[..., HttpResponse]) -> View:
+    """A page for people who may not be signed in."""
+
+    @never_cache
+    @wraps(view)
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        try:
+            return view(request, **arguments)
+        except Problem as problem:
+            return refusal(request, problem)
+
+    return guarded
+
+
+@door
+def sign_in(request: HttpRequest) -> HttpResponse:
+    form = AuthenticationForm(request, request.POST or None)
+    if form.is_bound:
+        _require_passwords()
+        attempt = Attempt(request, "password", form.fields["username"].to_python(form["username"].data) or "")
+        if form.is_valid():
+            attempt.succeeded()
+            login(request, form.get_user())
+            return redirect(_next_page(request))
+    return _show(request, "core/sign_in.html", form=form, next=_next_page(request))
+
+
+@door
+def sign_in_link(request: HttpRequest, secret: str) -> HttpResponse:
+    attempt = Attempt(request, "link")
+    link = accounts.find_sign_in_link(secret)
+    attempt.succeeded()
+    if request.method != ("POST" if link.is_invitation else "GET"):
+        return _show(request, "core/invitation.html", link=link)
+    if link.is_invitation and (request.POST.get("sign_on") or not settings.PASSWORD_SIGN_IN):
+        return _go_to_provider(request, invitation=str(link.id))
+    login(request, accounts.spend_sign_in_link(link.id))
+    request.session[CAME_BY_LINK] = settings.PASSWORD_SIGN_IN
+    return redirect("password" if link.is_invitation else "home")
+
+
+@require_POST
+@door
+def sign_on(request: HttpRequest) -> HttpResponse:
+    return _go_to_provider(request, next=_next_page(request))
+
+
+@require_GET
+@door
+def sign_on_callback(request: HttpRequest) -> HttpResponse:
+    _require_provider()
+    from core import oidc
+
+    claims = oidc.claims_from(request)
+    errand = request.session.pop(ERRAND, {})
+    if "link" in errand:
+        if not request.user.is_authenticated or request.user.pk != errand["link"]:
+            raise Forbidden("You are no longer signed in to the account that you were linking.")
+        signing_on.link_account(request.user, claims)
+        messages.success(request, f"You can now sign in with {settings.OIDC_NAME}.")
+        return redirect("password")
+    invitation = errand.get("invitation")
+    login(
+        request,
+        signing_on.accept_invitation(invitation, claims) if invitation else signing_on.sign_on(claims),
+    )
+    request.session.set_expiry(SIGN_ON_SECONDS)
+    return redirect(errand.get("next", "home"))
+
+
+@require_POST
+@signed_in
+def link_account(request: PageRequest) -> HttpResponse:
+    if not request.POST.get("unlink"):
+        return _go_to_provider(request, link=request.user.pk)
+    signing_on.unlink_account(request.user)
+    messages.success(request, "Unlinked.")
+    return redirect("password")
+
+
+@signed_in
+def account(request: PageRequest) -> HttpResponse:
+    came_by_link = request.session.get(CAME_BY_LINK)
+    form = (SetPasswordForm if came_by_link else PasswordChangeForm)(request.user, request.POST or None)
+    form.fields["new_password1"].help_text = "At least 10 characters."
+    form.fields["new_password2"].help_text = ""
+    if form.is_bound:
+        _require_passwords()
+        attempt = Attempt(request, "password change", request.user.username)
+        if "old_password" not in form.errors:
+            attempt.succeeded()
+        if form.is_valid():
+            update_session_auth_hash(request, form.save())
+            request.session.pop(CAME_BY_LINK, None)
+            messages.success(request, "Password saved.")
+            return redirect("home")
+    offered = form if came_by_link or request.user.has_usable_password() else None
+    return _show(request, "core/password.html", form=offered, is_linked=request.user.sign_ons.exists())
+
+
+def _go_to_provider(request: HttpRequest, **errand: Any) -> HttpResponse:
+    _require_provider()
+    from core import oidc
+
+    request.session[ERRAND] = errand
+    url = oidc.authorization_url(request)
+    # Not a redirect: browsers hold every redirect after a form to the form-action of the page's policy.
+    response = _show(request, "core/to_provider.html", url=url)
+    response["Refresh"] = f"0; url={url}"
+    return response
+
+
+def _show(request: HttpRequest, template: str, **context: Any) -> HttpResponse:
+    ways = {"provider": settings.OIDC_ISSUER and settings.OIDC_NAME, "passwords": settings.PASSWORD_SIGN_IN}
+    return render(request, template, context | ways)
+
+
+def _next_page(request: HttpRequest) -> str:
+    asked = request.POST.get("next") or request.GET.get("next", "")
+    return (
+        asked if asked.startswith("/") and url_has_allowed_host_and_scheme(asked, None) else reverse("home")
+    )
+
+
+def _require_passwords() -> None:
+    if not settings.PASSWORD_SIGN_IN:
+        raise Forbidden(f"Passwords are switched off here. Sign in with {settings.OIDC_NAME}.")
+
+
+def _require_provider() -> None:
+    if not settings.OIDC_ISSUER:
+        raise NotFound("Single sign-on is not set up on this server.")

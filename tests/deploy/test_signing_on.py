@@ -1,0 +1,89 @@
+"""Who gets which account. test_behind_nginx.py signs on through a real provider."""
+
+import subprocess
+import sys
+
+import pytest
+
+from core.access import projects_of
+from core.actions.accounts import create_sign_in_link
+from core.actions.signing_on import accept_invitation, link_account, sign_on, unlink_account
+from core.errors import Conflict, Forbidden, NotFound
+from core.models import SignInLink, User
+
+
+def person(subject="1", email="Newcomer@example.com", **claims):
+    return {"iss": "https://id.example.com", "sub": subject, "email": email, "email_verified": True, **claims}
+
+
+def test_signing_on_gives_an_account_and_no_project(admin):
+    user = sign_on(person(preferred_username="owner"))
+    assert (user.username, user.is_superuser, user.has_usable_password()) == (
+        "newcomer@example.com",
+        False,
+        False,
+    )
+    assert not projects_of(user).exists()
+    assert sign_on(person(email="renamed@example.com")) == user
+
+
+@pytest.mark.parametrize(
+    "claims", [{"email_verified": False}, {"email_verified": "false"}, {"email": "owner"}, {"email": None}]
+)
+def test_without_a_verified_address_there_is_no_account(admin, claims):
+    with pytest.raises(Forbidden, match="invitation"):
+        sign_on(person(**claims))
+
+
+@pytest.mark.parametrize("other", [{"subject": "2"}, {"iss": "https://other.example.com"}])
+def test_the_same_address_does_not_open_an_existing_account(db, other):
+    sign_on(person())
+    with pytest.raises(Conflict, match="not linked"):
+        sign_on(person(**other))
+
+
+def test_listed_domains_join_the_listed_projects_once(admin, settings):
+    settings.OIDC_DOMAINS, settings.OIDC_JOIN = ["Example.com"], [("acme", "reader"), ("absent", "admin")]
+    with pytest.raises(Forbidden):
+        sign_on(person(email="outsider@notexample.com"))
+    member = sign_on(person()).memberships.get()
+    assert (member.project.slug, member.role) == ("acme", "reader")
+    admin.page(f"settings/members/{member.id}", {"remove": "yes"})
+    assert not sign_on(person()).memberships.exists()
+
+
+def test_an_invitation_is_spent_only_when_it_links(teammate):
+    sign_on(person("taken"))
+    create_sign_in_link(teammate.actor.user, invitation=True)
+    invitation = SignInLink.objects.get().id
+    with pytest.raises(Conflict, match="already belongs"):
+        accept_invitation(invitation, person("taken"))
+    assert accept_invitation(invitation, person(email=None)) == sign_on(person()) == teammate.actor.user
+    with pytest.raises(NotFound):
+        accept_invitation(invitation, person("late"))
+
+
+def test_the_only_way_in_cannot_be_unlinked_and_a_closed_account_stays_closed(teammate):
+    link_account(teammate.actor.user, person())
+    with pytest.raises(Conflict):
+        unlink_account(teammate.actor.user)
+    User.objects.update(is_active=False)
+    with pytest.raises(Forbidden, match="switched off"):
+        sign_on(person())
+
+
+def test_passwords_can_be_switched_off(db, client, settings):
+    settings.OIDC_ISSUER, settings.PASSWORD_SIGN_IN = "https://id.example.com", False
+    user = User.objects.create_user("owner", password="a long enough phrase")
+    assert b'type="password"' not in client.get("/sign-in").content
+    assert (
+        client.post("/sign-in", {"username": "owner", "password": "a long enough phrase"}).status_code == 403
+    )
+    assert client.get(create_sign_in_link(user)).status_code == 302
+    assert client.post("/password", {"new_password1": "x" * 20, "new_password2": "x" * 20}).status_code == 403
+
+
+def test_with_no_provider_its_pages_are_absent_and_allauth_is_not_loaded(db, client):
+    assert client.post("/sign-on").status_code == client.get("/sign-on/callback").status_code == 404
+    code = "import sys, gleanwell.asgi, gleanwell.urls; sys.exit('allauth' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
