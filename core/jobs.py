@@ -58,6 +58,10 @@ class Handler:
     give_up: Callable[[str, str], None]
 
 
+# For testing that jobs get done.
+NOTHING = Handler(lambda subject: None, lambda subject, reason: None)
+
+
 def new_job(handler: str, subject: object, priority: Priority, *, lane: str = "", group: str = "") -> Job:
     own = str(subject)
     return Job(handler=handler, subject=own, priority=priority, lane=lane or own, group=group or own)

@@ -9,7 +9,7 @@ from core.models import Project
 from core.roles import Ability
 from extraction.models import Backfill, DryRun, Run
 from goals.models import Goal
-from traces.models import Conversation, Message
+from traces.models import HOLDS_TEXT, Conversation, Message
 from traces.queries import open_conversation, open_to
 
 MOST_CONVERSATIONS = 100_000
@@ -18,7 +18,7 @@ MOST_CONVERSATIONS = 100_000
 def conversations_in(
     project: Project, since: datetime | None, until: datetime | None
 ) -> QuerySet[Conversation]:
-    conversations = project.conversations.all()
+    conversations = project.conversations.filter(HOLDS_TEXT)
     if since:
         conversations = conversations.filter(last_message_at__gte=since)
     if until:

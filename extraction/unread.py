@@ -38,7 +38,8 @@ def unread_for(run: Run, *, is_automatic: bool) -> Unread:
     ):
         in_window = (not run.since or at >= run.since) and (not run.until or at <= run.until)
         is_new[message_id] = in_window and not any(first <= message_id <= last for first, last in done)
-        if in_window:
+        # An expired message is empty.
+        if in_window and text:
             turns.append(Turn(message_id, Speaker(speaker), Kind(kind), text, is_new[message_id]))
     # Of what was read before, only the agent's turn that a new one answers is needed again.
     wanted = [

@@ -32,6 +32,7 @@ from traces.actions.sources import forget_old_activity
 from workbench.digest import schedule_digests
 from workbench.figures import count_large_projects
 from workbench.purge.actions import purge_withdrawn_entries
+from workbench.retention.actions import schedule_expiry
 from workbench.upkeep.surveying import schedule_surveys
 
 logger = logging.getLogger(__name__)
@@ -76,6 +77,7 @@ SWEEPS: dict[Callable[[], None], float] = {
     schedule_digests: 10,
     count_large_projects: 30,
     schedule_surveys: 30,
+    schedule_expiry: 5,
     trim_broker: 600,
     forget_old_gaps: 3600,
     forget_old_activity: 3600,

@@ -2,6 +2,7 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularJSONAPIView
 
 from core.views import status
+from gleanwell.monitoring.metrics import metrics
 
 API = [
     "core.api.routes",
@@ -15,6 +16,7 @@ API = [
     "packs.provenance.api",
     "workbench.purge.api",
     "workbench.upkeep.api",
+    "workbench.retention.api",
     "memory.api.items",
     "memory.api.records",
     "gleanwell.mcp.api",
@@ -23,6 +25,7 @@ PAGES = ["core.urls", "traces.urls", "review.urls", "packs.urls", "memory.urls",
 
 urlpatterns = [
     path("healthz", status.health),
+    path("metrics", metrics),
     path("api/openapi.json", SpectacularJSONAPIView.as_view(), name="openapi"),
     path("api/docs", status.api_docs, name="api-docs"),
     path("", include("gleanwell.cq.api")),

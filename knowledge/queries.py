@@ -130,9 +130,13 @@ def setting_of(actor: Actor, evidence: Evidence) -> Setting | None:
     """Reviewers read the turns around a nominated quote. Readers get the quote alone."""
     nominated = actor.can(Ability.REVIEW) and evidence.audience != Evidence.Audience.OWNER
     may_open = is_open_to(actor, evidence.owner_id)
-    if not (nominated or may_open) or not (message := evidence.message):
+    if not (nominated or may_open) or not (message := evidence.message) or not message.text:
         return None
-    turns = Message.objects.filter(conversation=message.conversation_id).exclude(speaker="system")
+    turns = (
+        Message.objects.filter(conversation=message.conversation_id)
+        .exclude(speaker="system")
+        .exclude(text="")
+    )
     before = turns.filter(position__lt=message.position).order_by("-position")[:2]
     after = turns.filter(position__gt=message.position).order_by("position")[:1]
     return Setting(list(before)[::-1], message, list(after), may_open)

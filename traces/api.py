@@ -16,7 +16,7 @@ from traces.actions.sources import note_messages, sending
 from traces.actions.store import Stored, store_conversations
 from traces.bodies import Chat, Import, checked
 from traces.models import Channel, Conversation, Message, Refusal, Source, Webhook
-from traces.queries import conversations_for, open_conversation, refusals_for, sources_for
+from traces.queries import conversations_for, messages_in, open_conversation, refusals_for, sources_for
 from traces.views import door
 from traces.views.webhooks import webhook_url
 
@@ -145,7 +145,7 @@ class Messages(ProjectView):
 
     @extend_schema(responses=MessageSerializer(many=True))
     def get(self, request: Request, id: UUID) -> Response:
-        return self.show_page(open_conversation(self.actor, id).messages.order_by("position"))
+        return self.show_page(messages_in(open_conversation(self.actor, id)))
 
 
 class Imports(Receiver):

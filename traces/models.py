@@ -1,5 +1,5 @@
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 
 from core.models import Project, Record, User
 from core.vault import digest
@@ -20,6 +20,8 @@ class Conversation(Record):
     updated_at = models.DateTimeField()
     # Set with each new message. Extraction clears it once the conversation has gone quiet.
     settling = models.BooleanField(default=True)
+    # When the retention period last emptied its messages.
+    expired_at = models.DateTimeField(null=True)
 
     class Meta:
         indexes = [
@@ -34,8 +36,12 @@ class Conversation(Record):
         ]
 
 
+# Conversations that have not expired, or have gone on since.
+HOLDS_TEXT = Q(expired_at=None) | Q(expired_at__lt=F("updated_at"))
+
+
 class Message(models.Model):
-    """Its id and text never change, as evidence points at them. Ids grow in order of arrival."""
+    """Evidence points at its id and text, which only a purge or expiry changes. Ids grow in order of arrival."""
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages", db_index=False)
     position = models.PositiveIntegerField()

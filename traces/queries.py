@@ -10,7 +10,7 @@ from django.utils import timezone
 from core.access import Actor, get_or_refuse
 from core.models import AuditEvent
 from core.roles import Ability
-from traces.models import Conversation, Refusal, Source
+from traces.models import Conversation, Message, Refusal, Source
 
 READ_CONVERSATION = "read conversation"
 # One sitting with a conversation is one entry in the log.
@@ -45,6 +45,12 @@ def open_conversation(actor: Actor, conversation_id: Any) -> Conversation:
     if not is_open_to(actor, conversation.owner_id):
         log_admin_reading(actor, [conversation.id])
     return conversation
+
+
+def messages_in(conversation: Conversation) -> QuerySet[Message]:
+    """In order, without those that have expired."""
+    messages = conversation.messages.order_by("position")
+    return messages.exclude(text="") if conversation.expired_at else messages
 
 
 def log_admin_reading(actor: Actor, conversation_ids: Iterable[Any]) -> None:

@@ -54,3 +54,13 @@ class Digest(models.Model):
     due_at = models.DateTimeField(default=timezone.now)
     sent_at = models.DateTimeField(null=True)
     problem = models.TextField(blank=True)
+
+
+class Retention(models.Model):
+    """How long a project keeps the text of its conversations."""
+
+    project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
+    # Empty for ever.
+    days = models.PositiveIntegerField(null=True)
+    include_unread = models.BooleanField(default=False)
+    due_at = models.DateTimeField(default=timezone.now)

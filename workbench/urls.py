@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from workbench.retention.views import retention
 from workbench.upkeep import views as upkeep
 from workbench.views import conversations, digest, embeddings, goals, items, overview, purges, runs, served
 
@@ -18,6 +19,7 @@ pages = [
     path("maintenance/gaps", upkeep.report_gap, name="report-gap"),
     path("maintenance/gaps/<slug:key>", upkeep.answer_gap, name="answer-gap"),
     path("served", served.delivery_list, name="served"),
+    path("settings/retention", retention, name="retention"),
     path("settings/digest", digest.digest, name="digest"),
     path("settings/search", embeddings.embedding_model, name="embedding-model"),
     path("conversations", conversations.conversation_list, name="conversations"),

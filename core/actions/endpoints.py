@@ -9,6 +9,7 @@ from core.access import require_administrator
 from core.embeddings.remote import RemoteModel
 from core.errors import Invalid, Unavailable
 from core.llm.failures import ModelFailure
+from core.llm.model import ChatModel
 from core.models import EmbeddingEndpoint, Endpoint, EndpointHealth, User
 
 
@@ -36,21 +37,26 @@ def delete_endpoint(user: User, name: str) -> None:
 
 
 def try_endpoint(user: User, name: str) -> None:
-    """Makes one tiny call, and raises with the reason if it fails."""
-    from core.llm.chat import Chat  # The openai package takes most of a second to import.
-
+    """Raises with the reason if it does not answer."""
     require_administrator(user)
     EndpointHealth.objects.update(retry_at=None)
-    schema = {"type": "object", "properties": {"ok": {"type": "boolean"}}, "required": ["ok"]}
     try:
         with endpoints.calling(name) as model:
-            model.timeout_seconds = 30
-            Chat(model).ask(
-                "This is a connection test.", 'Say {"ok": true}', schema=schema, max_tokens=50, parse=dict
-            )
+            ask_for_a_sign(model)
     except ModelFailure as failure:
         raise Unavailable(str(failure)) from None
     jobs.wake()
+
+
+def ask_for_a_sign(model: ChatModel) -> None:
+    """One tiny call. Raises ModelFailure."""
+    from core.llm.chat import Chat  # The openai package takes most of a second to import.
+
+    schema = {"type": "object", "properties": {"ok": {"type": "boolean"}}, "required": ["ok"]}
+    model.timeout_seconds = 30
+    Chat(model).ask(
+        "This is a connection test.", 'Say {"ok": true}', schema=schema, max_tokens=50, parse=dict
+    )
 
 
 def use_embedding_endpoint(user: User, *, base_url: str, model: str, api_key: str = "") -> None:

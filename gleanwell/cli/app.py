@@ -8,6 +8,7 @@ from gleanwell.cli import (
     backups,
     connect,
     datasets,
+    doctor,
     history,
     login,
     maintenance,
@@ -51,6 +52,7 @@ def options(
 
 
 app.add_typer(server.app)
+app.add_typer(doctor.app)
 app.add_typer(backups.app)
 app.add_typer(login.app)
 app.add_typer(traces, name="traces")

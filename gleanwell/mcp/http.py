@@ -16,7 +16,7 @@ from django.utils.datastructures import CaseInsensitiveMapping
 from core.access import Actor
 from core.api.authentication import require_actor
 from core.api.problems import as_problem, response_to
-from core.errors import Forbidden, Problem
+from core.errors import Forbidden, Invalid, Problem
 from gleanwell.mcp import answers
 
 logger = logging.getLogger(__name__)
@@ -81,6 +81,8 @@ def _authenticate(headers: Mapping[str, str]) -> Actor:
     domain, _ = split_domain_port(headers.get("Origin", "").partition("://")[2])
     if "Origin" in headers and not validate_host(domain, settings.ALLOWED_HOSTS):
         raise Forbidden("The request's Origin is not one of this server's addresses.")
+    if not validate_host(split_domain_port(headers.get("Host", ""))[0], settings.ALLOWED_HOSTS):
+        raise Invalid("If this server has a new address, add its host name to GLEANWELL_ALLOWED_HOSTS.")
     return require_actor(headers)
 
 

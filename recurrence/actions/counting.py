@@ -94,7 +94,8 @@ def _judged(item: Item, saying: Evidence, known: Repeat | None) -> Repeat:
     if known and (known.outcome == Outcome.BEFORE) == (saying.said_at < item.reviewed_at):
         # Only a late report about its conversation can change what is known.
         is_final = known.outcome in (Outcome.SERVED, Outcome.BEFORE) or not saying.is_named  # type: ignore[attr-defined]
-        if is_final:
+        # Once the transcript has expired, judging again would go by less.
+        if is_final or (saying.conversation and saying.conversation.expired_at):
             return known
     reason, claim_id = judge(item, saying)
     fields = {"said_at": saying.said_at, "outcome": OUTCOMES[reason], "reason": reason, "claim_id": claim_id}

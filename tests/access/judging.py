@@ -21,7 +21,7 @@ AUDIENCES = {
     secret_of(stage.WEBHOOK_KEY): [],
 }
 # A refusal or an admin's reading may be written down, and a notice is kept in the session.
-BOOKKEEPING = {"core_auditevent", "traces_refusal", "traces_source", "django_session"}
+BOOKKEEPING = {"core_auditevent", "traces_refusal", "traces_source", "django_session", "core_attempts"}
 WRITE = re.compile(r'(?:INSERT(?: OR \w+)? INTO|UPDATE|DELETE FROM) "(\w+)"')
 
 

@@ -57,10 +57,15 @@ def _carry_out(project: Project, plan: Callable[[], Purge], log: Callable[[], No
         for holder in HOLDERS:
             holder(purge)
         log()
-        if connection.vendor == "sqlite":
-            jobs.enqueue([jobs.new_job(f"{__name__}.HANDLER", "write-ahead log", jobs.Priority.WAITED_FOR)])
-            transaction.on_commit(_truncate_log, robust=True)
+        scrub_after_commit()
     return purge
+
+
+def scrub_after_commit() -> None:
+    """So that what was deleted is in no file of SQLite's either."""
+    if connection.vendor == "sqlite":
+        jobs.enqueue([jobs.new_job(f"{__name__}.HANDLER", "write-ahead log", jobs.Priority.WAITED_FOR)])
+        transaction.on_commit(_truncate_log, robust=True)
 
 
 def empty_log(subject: str) -> None:

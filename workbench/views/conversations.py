@@ -19,7 +19,7 @@ from goals.queries import goals_for
 from knowledge.models import Evidence
 from knowledge.queries import items_for
 from traces.models import Message
-from traces.queries import conversations_for, is_open_to, open_conversation
+from traces.queries import conversations_for, is_open_to, messages_in, open_conversation
 
 MESSAGES_A_PAGE = 100
 MOST_QUOTES = 30
@@ -43,9 +43,9 @@ def conversation(request: PageRequest, id: UUID) -> HttpResponse:
     shown = open_conversation(actor, id)
     if "message" in request.GET:
         position = get_or_refuse(shown.messages.all(), id=request.GET["message"]).position
-        earlier = shown.messages.filter(position__lt=position).count()
+        earlier = messages_in(shown).filter(position__lt=position).count()
         return redirect(f"{request.path}?page={earlier // MESSAGES_A_PAGE + 1}")
-    page = page_of(request, shown.messages.order_by("position"), MESSAGES_A_PAGE)
+    page = page_of(request, messages_in(shown), MESSAGES_A_PAGE)
     quotes = list(shown.evidence.order_by("message", "start")[:MOST_QUOTES])
     spans = defaultdict(list)
     for one in shown.evidence.filter(message__in=page.rows).only("message", "conversation", "start", "quote"):
@@ -60,6 +60,7 @@ def conversation(request: PageRequest, id: UUID) -> HttpResponse:
     idle_goals = (
         goals_for(actor).exclude(status=Goal.Status.ARCHIVED).exclude(id__in=[run.goal_id for run in runs])
     )
+    kept = messages_in(shown).count() if shown.expired_at else shown.message_count
     context = {
         "conversation": shown,
         "page": page,
@@ -70,10 +71,10 @@ def conversation(request: PageRequest, id: UUID) -> HttpResponse:
         "quotes": [(one, items.get(one.item_id)) for one in quotes],
         "first": ((page.previous or 0) * MESSAGES_A_PAGE) + 1,
         "last": ((page.previous or 0) * MESSAGES_A_PAGE) + len(page.rows),
-        "last_page": math.ceil(shown.message_count / MESSAGES_A_PAGE),
+        "last_page": math.ceil(kept / MESSAGES_A_PAGE),
         "longest_folded": LONGEST_FOLDED,
         "runs": runs,
-        "unread": [(goal, why_unread(goal, shown)) for goal in idle_goals],
+        "unread": [(goal, why_unread(goal, shown)) for goal in idle_goals if kept],
         "is_logged": not is_open_to(actor, shown.owner_id),
     }
     return render(request, "workbench/conversation.html", context)

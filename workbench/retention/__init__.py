@@ -1,0 +1,1 @@
+"""The retention period. `queries` finds what is due, `actions` empties it, `api` and `views` set the period."""

@@ -1,0 +1,104 @@
+"""Deletes the text of old conversations.
+
+Their rows stay, empty. So quotes keep their sources, counts stay right, a transcript that is sent again adds
+nothing, and one that is resumed adds only what is new. A purge's tombstone would lose those new messages.
+"""
+
+import time
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from core import jobs
+from core.access import Actor
+from core.actions.projects import audit, lock_project
+from core.roles import Ability
+from extraction.models import PaidReply, Run
+from memory.models import Command
+from traces.actions.writer import writing
+from traces.models import Conversation, Message
+from workbench.models import Retention
+from workbench.purge.actions import scrub_after_commit
+from workbench.retention.queries import cutoff, due
+
+EVERY = timedelta(hours=1)
+# One transaction's share, during which the project's uploads wait.
+CONVERSATIONS_AT_ONCE = 50
+MESSAGES_AT_ONCE = 2000
+# One turn's share. The job then makes way for others.
+CONVERSATIONS_A_TURN = 5000
+TURN_SECONDS = 10
+# Not empty, as the next upload would fill that from the first request again.
+TITLE = "Expired conversation"
+
+
+@transaction.atomic
+def set_retention(actor: Actor, days: int | None, include_unread: bool) -> Retention:
+    """No days is off."""
+    actor.require(Ability.ADMINISTER)
+    lock_project(actor.project)
+    retention = Retention(project=actor.project, days=days, include_unread=include_unread and bool(days))
+    retention.save()
+    audit(actor, "set retention", f"{days} days{', read or not' * include_unread}" if days else "off")
+    return retention
+
+
+def schedule_expiry() -> None:
+    projects = Retention.objects.filter(days__isnull=False, due_at__lte=timezone.now())
+    for project_id in projects.values_list("project", flat=True):
+        jobs.enqueue([jobs.new_job(f"{__name__}.HANDLER", project_id, jobs.Priority.BULK, lane="retention")])
+        projects.filter(project=project_id).update(due_at=timezone.now() + EVERY)
+
+
+def expire(project_id: str) -> None:
+    in_force = Retention.objects.filter(project=project_id, days__isnull=False).select_related("project")
+    if not (retention := in_force.first()):
+        return
+    project, deadline = retention.project, time.monotonic() + TURN_SECONDS
+    found = list(due(retention).values_list("id", "message_count")[:CONVERSATIONS_A_TURN])
+    for batch in _batches(found):
+        started = time.monotonic()
+        with writing(project, None):
+            lock_project(project)
+            # The period may have changed since, or a message or a run may have come.
+            if not (retention := in_force.first()):
+                return
+            _empty(list(due(retention).filter(id__in=batch).values_list("id", flat=True)))
+        # Writers who wait for SQLite only look now and then, so leave it free for as long as it was taken.
+        time.sleep(min(time.monotonic() - started, 1))
+        if time.monotonic() > deadline:
+            raise jobs.Later(1)
+    if len(found) == CONVERSATIONS_A_TURN:
+        raise jobs.Later(1)
+    # An agent's searches repeat its conversation.
+    searches, _ = project.gaps.filter(asked_at__lt=cutoff(retention)).delete()
+    if found or searches:
+        scrub_after_commit()
+
+
+# Nothing to give up: the sweep starts it again.
+HANDLER = jobs.Handler(expire, lambda subject, reason: None)
+
+
+def _empty(ids: list[Any]) -> None:
+    """Whatever holds a conversation's text, as in purge.holders, except what an item keeps as its evidence."""
+    Command.objects.filter(call__conversation__in=ids, attachments=None).delete()
+    PaidReply.objects.filter(run__conversation__in=ids).delete()
+    Run.objects.filter(conversation__in=ids).update(log={})
+    Message.objects.filter(conversation__in=ids).update(text="")
+    Conversation.objects.filter(id__in=ids).update(title=TITLE, expired_at=timezone.now())
+
+
+def _batches(conversations: Iterable[tuple[Any, int]]) -> Iterator[list[Any]]:
+    batch, size = [], 0
+    for conversation_id, message_count in conversations:
+        batch.append(conversation_id)
+        size += message_count
+        if len(batch) >= CONVERSATIONS_AT_ONCE or size >= MESSAGES_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
