@@ -1,4 +1,7 @@
-"""A project's seal on an item that it serves. Readers pin one key, and the seal vouches for every author's."""
+"""A project's seals, on each item that it serves and on the list of them.
+
+Readers pin one key, and the seals vouch for every author's.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -25,6 +28,22 @@ def proven_item(proof: Mapping[str, Any], address: str) -> dict[str, Any]:
     except (KeyError, TypeError):
         raise Invalid("Its claim or the project's seal is missing.", code="invalid_record") from None
     return {**proof, "title": wording.title, "content": wording.content, "tags": list(wording.tags)}
+
+
+def seal_listing(signer: signing.Signer, project: str, digest: str) -> str:
+    """`digest` is that of every served claim's id."""
+    return str(signer.sign("listing", project=project, claims=digest)["signature"])
+
+
+def check_listing(signature: str, project: str, digest: str, address: str) -> None:
+    body = {"project": project, "claims": digest, "spec": GLEANWELL, "author": address}
+    try:
+        signing.verify("listing", {"body": body, "signature": signature})
+    except Invalid as problem:
+        raise Invalid(
+            "The list of items is not the one that the project sealed: one was removed, or added.",
+            code=problem.code,
+        ) from None
 
 
 def _fields(item: Mapping[str, Any]) -> dict[str, Any]:

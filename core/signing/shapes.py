@@ -127,6 +127,13 @@ class Seal(OwnRecord):
     url: Words
 
 
+class Listing(OwnRecord):
+    """A project says that it serves these claims, and no others."""
+
+    project: Words
+    claims: Digest
+
+
 class Contents(OwnRecord):
     """The hash of each item in an export."""
 
@@ -227,6 +234,7 @@ SHAPES: dict[str, type[Shape]] = {
     "retirement": Retirement,
     "succession": Succession,
     "seal": Seal,
+    "listing": Listing,
     "contents": Contents,
     "feed": Feed,
     "trial_output": TrialOutput,

@@ -20,7 +20,10 @@ from knowledge.api.serializers import ItemSerializer
 from knowledge.mirror.manifest import digest_of_claims
 from knowledge.models import Delivery, Item, Tier
 from knowledge.queries import served_items
-from knowledge.seals import seal
+from knowledge.seals import seal, seal_listing
+
+# Part of the ETag, so that a folder is pulled whole again when snapshots hold something new.
+FORMAT = 2
 
 
 class PulledItemSerializer(ItemSerializer):
@@ -47,8 +50,9 @@ class SnapshotSerializer(serializers.Serializer):
         child=serializers.UUIDField(), required=False, help_text="Present when `items` holds only changes."
     )
     digest = serializers.CharField(
-        required=False, help_text="With changes: the SHA-256 of every served claim id, sorted and joined."
+        required=False, help_text="The SHA-256 of every served claim id, sorted and joined."
     )
+    seal = serializers.CharField(required=False, help_text="The project key's signature on that digest.")
 
 
 class SnapshotQuerySerializer(serializers.Serializer):
@@ -67,7 +71,7 @@ class Snapshot(ProjectView):
         self.actor.require(Ability.CONTRIBUTE if query["local"] else Ability.READ)
         knowledge_url = site_url(request) + reverse("knowledge", args=[project.slug])
         whose = self.actor.user.id if query["local"] else ""
-        series = hashlib.sha256(f"{project.id} {knowledge_url} {whose}".encode()).hexdigest()[:24]
+        series = hashlib.sha256(f"{FORMAT} {project.id} {knowledge_url} {whose}".encode()).hexdigest()[:24]
         headers = {"ETag": f'"{series}-{project.changes}"'}
         if request.headers.get("If-None-Match", "").removeprefix("W/") == headers["ETag"]:
             return Response(status=304, headers=headers)
@@ -82,7 +86,11 @@ class Snapshot(ProjectView):
             body["withdrawn"] = gone.values_list("id", flat=True)
             body["digest"] = digest_of_claims(items.values_list("claim", flat=True))
             items = items.filter(change__gt=since)
-        body["items"] = items.order_by("id")
+        body["items"] = list(items.order_by("id"))
+        if not query["local"]:
+            if "digest" not in body:
+                body["digest"] = digest_of_claims(item.claim_id for item in body["items"])
+            body["seal"] = seal_listing(signer, project.slug, body["digest"])
         data = SnapshotSerializer(body, context={"knowledge_url": knowledge_url, "signer": signer}).data
         if query["local"] or query["peek"]:
             return Response(data, headers=headers)

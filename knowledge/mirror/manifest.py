@@ -44,15 +44,23 @@ class Manifest:
     files: dict[str, Entry]
     # The project's chain of keys, the last of which sealed every item.
     keys: Any = None
+    # That key's signature on the list of items.
+    seal: str = ""
 
     @property
     def items(self) -> dict[str, Entry]:
         return {name: entry for name, entry in self.files.items() if entry.id}
 
     def encode(self) -> bytes:
-        """A line for each file, so that git shows and merges changes item by item."""
+        """A line for each file, so that git shows changes item by item."""
         head = json.dumps(
-            {"source": DELIVERED, "format": _FORMAT, "project": self.project, "keys": self.keys}
+            {
+                "source": DELIVERED,
+                "format": _FORMAT,
+                "project": self.project,
+                "keys": self.keys,
+                "seal": self.seal,
+            }
         )
         rows = (
             f"{json.dumps(name)}: {json.dumps(vars(self.files[name]), sort_keys=True)}"
@@ -75,7 +83,7 @@ def load(folder: Path) -> Manifest | None:
         files = {name: Entry(**entry) for name, entry in stored["files"].items()}
         if not all(map(MANAGED_NAME.fullmatch, files)):
             raise ValueError("it names a file that no pull writes")
-        return Manifest(stored["project"], files, stored.get("keys"))
+        return Manifest(stored["project"], files, stored.get("keys"), stored.get("seal", ""))
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:

@@ -24,7 +24,15 @@ class Snapshot:
     # Set when `items` holds only what has changed: the ids that went, and the digest of all that remain.
     withdrawn: list[str] | None = None
     digest: str = ""
+    # The project's signature on the list of all its items. Unreviewed ones have none.
+    seal: str = ""
     approved: bool = True
+
+    @classmethod
+    def from_reply(cls, body: Any, etag: str, *, approved: bool = True) -> "Snapshot":
+        items = [Item.from_snapshot(item) for item in body["items"]]
+        optional = {name: body[name] for name in ("keys", "withdrawn", "digest", "seal") if name in body}
+        return cls(body["project"], items, etag, **optional, approved=approved)
 
 
 # Takes the last ETag, if any. Gives None when the server has nothing newer.
@@ -107,9 +115,9 @@ def _plan(folder: Path, old: Manifest | None, snapshot: Snapshot) -> Plan:
         )
     known = old.files if old else {}
     untouched = _untouched(old, snapshot)
-    key = _checked_key(folder, old, snapshot)
-    plan = Plan(Manifest(snapshot.project, dict(untouched), snapshot.keys), key=key)
+    plan = Plan(Manifest(snapshot.project, dict(untouched), snapshot.keys, snapshot.seal))
     plan.claim_ids = _claim_ids(untouched, snapshot)
+    plan.key = _checked_key(folder, old, snapshot, plan.claim_ids)
     wanted = _files(snapshot, untouched)
     for name, (data, entry) in wanted.items():
         present = staging.digest_of(folder / name)
@@ -136,13 +144,13 @@ def _plan(folder: Path, old: Manifest | None, snapshot: Snapshot) -> Plan:
     return plan
 
 
-def _checked_key(folder: Path, old: Manifest | None, snapshot: Snapshot) -> str:
+def _checked_key(folder: Path, old: Manifest | None, snapshot: Snapshot, claim_ids: list[str]) -> str:
     """The first pull pins the project's key. Later ones take only what that key, or its successor, sealed."""
     if not (snapshot.keys or (old and old.keys)):
         return ""
     # Slow to import, and a pull that finds nothing new has no use for them.
     from core.signing import keys_in
-    from knowledge.seals import proven_item
+    from knowledge.seals import check_listing, proven_item
 
     try:
         pinned = old and (pins.pinned(str(folder.resolve())) or (old.keys and keys_in(old.keys)[-1]))
@@ -154,6 +162,8 @@ def _checked_key(folder: Path, old: Manifest | None, snapshot: Snapshot) -> str:
                 continue
             if Item.from_snapshot(proven_item(item.proof, key)) != item:
                 raise Invalid(f"The words of item {item.id} are not those that were signed.")
+        if snapshot.approved:
+            check_listing(snapshot.seal, snapshot.project, digest_of_claims(claim_ids), key)
     except Invalid as problem:
         raise Invalid(
             f"The server's snapshot was refused, and nothing changed. {problem.detail} "

@@ -7,8 +7,8 @@ from core import signing
 from core.errors import Invalid, NotFound
 from knowledge.mirror import documents, manifest, pins, staging
 from knowledge.mirror.documents import INDEX, Item
-from knowledge.mirror.manifest import MANIFEST, Entry
-from knowledge.seals import proven_item
+from knowledge.mirror.manifest import MANIFEST, Entry, Manifest, digest_of_claims
+from knowledge.seals import check_listing, proven_item
 
 
 @dataclass
@@ -35,7 +35,7 @@ def verify_folder(folder: Path, key: str = "") -> Report:
         if name == INDEX:
             continue
         try:
-            items.append(item := proven(entry, report.key))
+            items.append(item := _proven(entry, report.key))
         except Invalid as problem:
             report.faults[name] = problem.detail
             continue
@@ -45,21 +45,31 @@ def verify_folder(folder: Path, key: str = "") -> Report:
             report.faults[name] = fault
         else:
             report.sound += 1
-    # The project's name heads the index, and is sealed as part of each address.
-    if any(f"/p/{pulled.project}/" not in item.url for item in items):
-        report.faults[MANIFEST] = "The project's name was changed."
-    # The index lists every item, so one that cannot be proven would fault it too.
-    is_whole = len(items) == sum(bool(entry.id) for entry in pulled.files.values())
-    index = documents.index_file(pulled.project, {item.file_name: item.title for item in items})
-    if is_whole and (fault := _difference(folder / INDEX, index)):
-        report.faults[INDEX] = fault
+    # An item that cannot be proven would fault the lists too.
+    if len(items) == len(pulled.items):
+        report.faults |= _faults_in_lists(folder, pulled, items, report.key)
     for path in sorted(folder.glob("*.md")):
         if path.name != INDEX and path.name not in pulled.files:
             report.faults[path.name] = "No pull wrote it."
     return report
 
 
-def proven(entry: Entry, key: str) -> Item:
+def _faults_in_lists(folder: Path, pulled: Manifest, items: list[Item], key: str) -> dict[str, str]:
+    faults = {}
+    try:
+        check_listing(pulled.seal, pulled.project, digest_of_claims(item.claim_id for item in items), key)
+    except Invalid as problem:
+        faults[MANIFEST] = f"{problem.detail} Pull again."
+    # The project's name is sealed as part of each address.
+    if any(f"/p/{pulled.project}/" not in item.url for item in items):
+        faults[MANIFEST] = "The project's name was changed."
+    index = documents.index_file(pulled.project, {item.file_name: item.title for item in items})
+    if fault := _difference(folder / INDEX, index):
+        faults[INDEX] = fault
+    return faults
+
+
+def _proven(entry: Entry, key: str) -> Item:
     if not entry.id:
         raise Invalid("Its item was withdrawn.")
     return Item.from_snapshot(proven_item(entry.proof, key))

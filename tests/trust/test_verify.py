@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -7,9 +8,10 @@ from core.errors import Invalid
 from core.models import Key
 from core.signing import Signer
 from knowledge.mirror import documents
+from knowledge.mirror.manifest import digest_of_claims, load
 from knowledge.mirror.pull import Snapshot, pull
 from knowledge.mirror.verify import verify_folder
-from knowledge.seals import seal
+from knowledge.seals import seal, seal_listing
 from review.export.verifying import verify_export
 from tests.knowledge import approved, endorse, extracted, published
 
@@ -26,8 +28,7 @@ def folder(tmp_path, monkeypatch, teammate, reviewer):
 
 
 def fetch(folder, body):
-    items = [documents.Item.from_snapshot(item) for item in body["items"]]
-    return pull(folder, lambda etag: Snapshot(body["project"], items, "", body["keys"]), source="test")
+    return pull(folder, lambda etag: Snapshot.from_reply(body, ""), source="test")
 
 
 def forged(body, *, resealed):
@@ -38,6 +39,8 @@ def forged(body, *, resealed):
     if resealed:
         body["keys"] = {"first": STRANGER.address, "successions": []}
         body["items"] = [item | {"seal": seal(STRANGER, item)} for item in body["items"]]
+        digest = digest_of_claims(item["claim"]["claim_id"] for item in body["items"])
+        body["seal"] = seal_listing(STRANGER, body["project"], digest)
     return body
 
 
@@ -65,6 +68,25 @@ def test_changing_the_manifest_to_match_does_not_help(folder):
     text = manifest.read_text().replace(before, documents.digest(tabs.read_bytes()))
     manifest.write_text(text.replace("Use tabs.", "Use spaces."))
     assert list(verify_folder(folder).faults) == [tabs.name]
+
+
+@pytest.mark.parametrize("changes", [{}, {"seal": ""}])
+def test_an_item_removed_with_its_lines_in_the_manifest_and_the_index_is_noticed(folder, changes):
+    [tabs], pulled = folder.glob("tabs-*"), load(folder)
+    tabs.unlink()
+    del pulled.files[tabs.name]
+    (folder / ".manifest.json").write_bytes(replace(pulled, **changes).encode())
+    titles = {name: entry.title for name, entry in pulled.items.items()}
+    (folder / "INDEX.md").write_bytes(documents.index_file(pulled.project, titles))
+    assert "removed" in verify_folder(folder).faults[".manifest.json"]
+
+
+def test_a_pull_refuses_a_snapshot_that_lost_an_item_on_the_way(folder, teammate):
+    body = teammate.get("snapshot")
+    body["items"].pop()
+    with pytest.raises(Invalid, match="removed"):
+        fetch(folder, body)
+    assert verify_folder(folder).sound == 2
 
 
 def test_a_folder_signed_anew_by_another_key_fails_against_the_pinned_one(folder, teammate, tmp_path):

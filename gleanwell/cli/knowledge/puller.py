@@ -10,7 +10,7 @@ from core.text import tokens_in
 from gleanwell.cli.client import Client
 from knowledge.mirror import block, unreviewed
 from knowledge.mirror import pull as mirror
-from knowledge.mirror.documents import LOCAL, Item
+from knowledge.mirror.documents import LOCAL
 from knowledge.mirror.pull import Plan, Snapshot
 
 
@@ -55,16 +55,7 @@ class Puller:
         if response.status_code == 304:
             return None
         try:
-            body = response.json()
-            return Snapshot(
-                body["project"],
-                [Item.from_snapshot(item) for item in body["items"]],
-                response.headers.get("ETag", ""),
-                body.get("keys"),
-                body.get("withdrawn"),
-                body.get("digest", ""),
-                approved=not local,
-            )
+            return Snapshot.from_reply(response.json(), response.headers.get("ETag", ""), approved=not local)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise Invalid(
                 f"This version cannot read the snapshot from {self.client.target.url} ({error!r}). "
