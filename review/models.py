@@ -79,12 +79,17 @@ class Promotion(Record):
         ]
 
     @property
-    def approvals(self) -> int:
+    def standing_approvals(self) -> list["Verdict"]:
         """Only those of the wording as it stands."""
-        return sum(
-            one.verdict == Verdict.Choice.APPROVE and one.claim_id == self.claim_id and not one.retraction
+        return [
+            one
             for one in self.verdicts.all()
-        )
+            if one.verdict == Verdict.Choice.APPROVE and one.claim_id == self.claim_id and not one.retraction
+        ]
+
+    @property
+    def approvals(self) -> int:
+        return len(self.standing_approvals)
 
 
 class Verdict(Record, SignedRecord):

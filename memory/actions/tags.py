@@ -128,9 +128,8 @@ def _retag(actor: Actor, item: Item, wording: Wording, outcome: Renamed) -> None
             proposer=actor.user,
             approvals_needed=policy_of(item.project_id, Tier.TEAM).approvals,
         )
-        is_done = (
-            decide(actor, revision.id, Verdict.Choice.APPROVE, "A tag was renamed.").decided_at is not None
-        )
+        decided = decide(actor, revision.id, Verdict.Choice.APPROVE, "A tag was renamed.", saw_quotes=False)
+        is_done = decided.decided_at is not None
         outcome.changed += is_done
         outcome.pending += not is_done
 

@@ -24,13 +24,11 @@ from knowledge.wording import Wording
 from review.actions.publishing import publish
 from review.actions.resolving import carry_out_supersessions
 from review.actions.withdrawing import leave_commons
-from review.commons.screening import refuse_private_details
+from review.commons.screening import private_details, refuse_private_details
 from review.models import Policy, Promotion, Verdict
 from review.queries import get_promotion, has_decided, is_barred_from, is_disputed, require_person
 from review.queue.placing import place
 from review.queue.topics import is_about
-
-LONGEST_BASIS = 2000
 
 
 @transaction.atomic
@@ -44,11 +42,13 @@ def decide(
     edit: Wording | None = None,
     signed: Any = None,
     batch: uuid.UUID | None = None,
+    saw_quotes: bool = True,
 ) -> Promotion:
     """`claim_id` is the wording that the reviewer saw. `edit` is approved in its place.
 
     `signed` stands for `verdict` and `basis` when the reviewer keeps their own key.
-    Verdicts with the same `batch` are undone together.
+    Verdicts with the same `batch` are undone together. An approval shares the item's nominated quotes,
+    unless it is given where they are not shown.
     """
     require_person(actor)
     lock_project(actor.project)
@@ -58,7 +58,7 @@ def decide(
     record = _sign(me, promotion, verdict, basis) if signed is None else _accept(actor, promotion, signed)
     approved = record.envelope["body"]["verdict"] == Verdict.Choice.APPROVE
 
-    was = _before_deciding(promotion)
+    was = _before_deciding(promotion) | {"quotes": _unshared_quotes(promotion.item) if saw_quotes else []}
     if edit and promotion.tier == Tier.COMMONS:
         edit = replace(edit, refs=())
     is_edit = False
@@ -70,7 +70,7 @@ def decide(
     own_claim = promotion.nominated.author_id == actor.user.id
     recorded = _record(promotion, record, reviewer=actor.user, is_edit=is_edit, own_claim=own_claim)
     if not approved or promotion.approvals >= promotion.approvals_needed:
-        _settle(promotion, approved, recorded.basis)
+        _settle(promotion, approved, recorded.basis, was["quotes"])
         if approved and promotion.tier == Tier.TEAM:
             carry_out_supersessions(actor, promotion.item)
     if promotion.draft == Promotion.Draft.WAITING:
@@ -91,8 +91,21 @@ def approve_by_policy(promotion: Promotion, policy: Policy) -> None:
         project = identities.project_itself(promotion.project_id)
         basis = "Approved automatically, by the project's policy."
         _record(promotion, _sign(project, promotion, Verdict.Choice.APPROVE, basis))
-        _settle(promotion, True, basis)
+        _settle(promotion, True, basis, _unshared_quotes(promotion.item))
         promotion.save()
+
+
+def lower_approvals(actor: Actor, promotion: Promotion, needed: int) -> None:
+    """Accepts it if the verdicts already given are now enough. The caller holds the project's lock."""
+    promotion.approvals_needed = needed
+    is_blocked = promotion.tier == Tier.COMMONS and private_details(promotion.item, promotion.claim.wording)
+    if promotion.approvals >= needed and not is_blocked:
+        # Only the quotes that were there when a reviewer approved.
+        seen = [one for given in promotion.standing_approvals for one in (given.undo or {}).get("quotes", ())]
+        _settle(promotion, True, "The policy was changed to ask for fewer approvals.", seen)
+        if promotion.tier == Tier.TEAM:
+            carry_out_supersessions(actor, promotion.item)
+    promotion.save()
 
 
 def _needs_no_person(promotion: Promotion, policy: Policy) -> bool:
@@ -132,12 +145,13 @@ def _before_deciding(promotion: Promotion) -> dict[str, Any]:
     return {
         "proposed": promotion.claim_id,
         "served": item.claim_id,
-        "quotes": list(
-            item.evidence.filter(audience=Evidence.Audience.REVIEWERS).values_list("id", flat=True)
-        ),
         "counted": list(counted.values_list("id", flat=True)),
         "would_supersede": [str(target) for target in planned.values_list("target", flat=True)],
     }
+
+
+def _unshared_quotes(item: Item) -> list[int]:
+    return list(item.evidence.filter(audience=Evidence.Audience.REVIEWERS).values_list("id", flat=True))
 
 
 def _sign(who: Identity, promotion: Promotion, verdict: str, basis: str) -> Signed:
@@ -159,7 +173,7 @@ def _record(promotion: Promotion, record: Signed, **fields: Any) -> Verdict:
     return promotion.verdicts.create(**record.columns, claim=promotion.claim, verdict=verdict, **fields)
 
 
-def _settle(promotion: Promotion, approved: bool, reason: str) -> None:
+def _settle(promotion: Promotion, approved: bool, reason: str, quotes: list[int]) -> None:
     promotion.status = Promotion.Status.ACCEPTED if approved else Promotion.Status.REJECTED
     promotion.decided_at = timezone.now()
     item = promotion.item
@@ -178,7 +192,7 @@ def _settle(promotion: Promotion, approved: bool, reason: str) -> None:
             item.tier = Tier.TEAM
         item.nominate_at = promotion.decided_at
         use_claim(item, promotion.claim)
-        item.evidence.filter(audience=Evidence.Audience.REVIEWERS).update(audience=Evidence.Audience.EVERYONE)
+        item.evidence.filter(id__in=quotes).update(audience=Evidence.Audience.EVERYONE)
     if promotion.tier == Tier.TEAM and not promotion.is_revision:
         item.review = Item.Review.APPROVED if approved else Item.Review.REJECTED
         item.review_reason, item.reviewed_at = reason, promotion.decided_at

@@ -8,8 +8,10 @@ from core.actions.projects import audit, lock_project
 from core.errors import Invalid, NotFound
 from core.roles import Ability
 from knowledge.models import Endorsement, Item, Tier
-from review.models import Policy
+from review.actions.deciding import lower_approvals
+from review.models import Policy, Promotion
 from review.queries import policy_of, require_person, reviewers_of
+from review.quorum import stuck_under
 
 # What each tier's policy has a say in.
 FIELDS: dict[str, tuple[str, ...]] = {
@@ -30,7 +32,7 @@ def get_policy(actor: Actor, tier: str) -> Policy:
 
 @transaction.atomic
 def change_policy(actor: Actor, tier: str, **changes: Any) -> Policy:
-    """Promotions that are already pending keep the number of approvals they were opened with."""
+    """Pending promotions keep the number of approvals they were opened with, if they can get it."""
     require_person(actor, Ability.ADMINISTER)
     lock_project(actor.project)
     policy = get_policy(actor, tier)
@@ -44,6 +46,12 @@ def change_policy(actor: Actor, tier: str, **changes: Any) -> Policy:
     for name, value in changes.items():
         setattr(policy, name, value)
     policy.save()
+    for stuck_id in list(
+        stuck_under(policy).filter(approvals_needed__gt=policy.approvals).values_list("id", flat=True)
+    ):
+        # One at a time, as accepting one may retire the item of another.
+        if stuck := Promotion.objects.filter(id=stuck_id, status=Promotion.Status.PENDING).first():
+            lower_approvals(actor, stuck, policy.approvals)
     if changes:
         said = (name if isinstance(value, list) else f"{name} {value}" for name, value in changes.items())
         audit(actor, "changed policy", f"{tier}: {', '.join(said)}")

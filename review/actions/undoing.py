@@ -117,5 +117,4 @@ def _unlink(actor: Actor, item: Item, was: dict[str, Any]) -> None:
         merged = item.relations_out.filter(kind=Relation.Kind.DUPLICATES)
         remove_evidence(Evidence.objects.filter(id__in=was["copies"]))
         place_pending([one.target for one in merged])
-        merged.delete()
         restore(item, actor)

@@ -37,6 +37,8 @@ def restore(item: Item, actor: Actor) -> None:
     item.claim.retirements.filter(lifted_at=None).update(lifted_at=now)
     superseded = item.relations_in.filter(kind=Relation.Kind.SUPERSEDES, resolved_at=None)
     superseded.update(resolved_at=now, resolved_by=actor.user)
+    # It stands for itself again. The link would lead others' words to its twin, which may be private.
+    item.relations_out.filter(kind=Relation.Kind.DUPLICATES).delete()
     save_item(item)
 
 

@@ -20,6 +20,7 @@ from review.actions import policies, resolving
 from review.export.writing import export_project
 from review.models import Policy
 from review.queries import disputed_items
+from review.quorum import warning_about
 
 
 def names() -> serializers.ListField:
@@ -35,9 +36,13 @@ class PolicySerializer(serializers.Serializer):
     stale_after_days = serializers.IntegerField(min_value=1, max_value=3650, required=False)
     corroborations = serializers.IntegerField(min_value=1, max_value=1000, allow_null=True, required=False)
     private_names = names()
+    warning = serializers.CharField(
+        read_only=True, help_text="Set if it asks for approvals that cannot be given."
+    )
 
     def to_representation(self, policy: Policy) -> dict[str, Any]:
-        return {name: getattr(policy, name) for name in ("tier", *policies.FIELDS[policy.tier])}
+        fields = {name: getattr(policy, name) for name in ("tier", *policies.FIELDS[policy.tier])}
+        return fields | {"warning": warning_about(policy)}
 
 
 class RelationSerializer(serializers.Serializer):
@@ -145,10 +150,10 @@ class Brief(ProjectView):
     @extend_schema(parameters=[BriefingQuerySerializer])
     def get(self, request: Request) -> Response:
         """Ranked, attributed claims for a task, with their conflicts. `ref` and `tag` may be repeated."""
-        query = BriefingQuerySerializer(data=request.query_params)
-        query.is_valid(raise_exception=True)
-        task, refs, tags, limit = (query.validated_data[name] for name in ("task", "ref", "tag", "limit"))
-        return self.show(briefing.brief(self.actor, task, refs, tags, limit))
+        query = self.read_query(BriefingQuerySerializer)
+        return self.show(
+            briefing.brief(self.actor, query["task"], query["ref"], query["tag"], query["limit"])
+        )
 
 
 class Export(ProjectView):

@@ -9,17 +9,19 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api.base import ProjectView
+from knowledge.actions.endorsing import LONGEST_BASIS
 from knowledge.actions.items import add_item, add_signed_item
 from knowledge.api.serializers import ItemSerializer, SignedSerializer, WordingSerializer, one_verdict
 from knowledge.models import Item, Tier
 from knowledge.queries import filter_items, get_item, items_for
 from knowledge.wording import clean_wording
-from review.actions.deciding import LONGEST_BASIS, decide
+from review.actions.deciding import decide
 from review.actions.editing import change_item
 from review.actions.nominating import nominate
 from review.commons.screening import private_details
 from review.models import Promotion, Verdict
 from review.queries import get_promotion, promotions_for, queue_for, with_verdicts
+from review.quorum import stuck_among
 
 
 class ItemFilterSerializer(serializers.Serializer):
@@ -75,14 +77,22 @@ class PromotionSerializer(serializers.ModelSerializer):
     proposer = serializers.CharField(source="proposer.username", allow_null=True)
     approvals = serializers.IntegerField()
     verdicts = GivenVerdictSerializer(many=True)
+    stuck = serializers.SerializerMethodField(help_text="It needs more approvals than can be given.")
 
     class Meta:
         model = Promotion
         fields = [
             *("id", "item_id", "status", "tier", "is_revision"),
             *("claim_id", "title", "content", "tags", "draft", "note", "created_at", "decided_at"),
-            *("proposer", "approvals", "approvals_needed", "verdicts"),
+            *("proposer", "approvals", "approvals_needed", "stuck", "verdicts"),
         ]
+
+    def get_stuck(self, promotion: Promotion) -> bool:
+        if not hasattr(self, "stuck_ids"):
+            page: Any = self.parent.instance if self.parent else [promotion]
+            ids = [one.id for one in page if one.approvals_needed > 1]
+            self.stuck_ids = {one.id for one in stuck_among(promotion.project, id__in=ids)} if ids else set()
+        return promotion.id in self.stuck_ids
 
 
 class CheckedPromotionSerializer(PromotionSerializer):

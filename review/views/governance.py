@@ -23,6 +23,7 @@ from review.actions.triage import as_shown
 from review.forms import CommonsPolicyForm, ShownField, TeamPolicyForm, valid
 from review.queries import disputed_items, promotions_for, with_verdicts
 from review.queue.listing import counts_for, served_conflicts
+from review.quorum import warning_about
 
 DISPUTES_A_PAGE = 20
 
@@ -83,10 +84,12 @@ def trail(request: PageRequest) -> HttpResponse:
 @project_page
 def policy(request: PageRequest) -> HttpResponse:
     request.actor.require(Ability.ADMINISTER)
-    shown = {}
+    shown = []
     for tier, shape in ((Tier.TEAM, TeamPolicyForm), (Tier.COMMONS, CommonsPolicyForm)):
         sent = request.POST if request.POST.get("tier") == tier else None
-        shown[tier.value] = form = shape(sent, initial=vars(get_policy(request.actor, tier)), prefix=tier)
+        current = get_policy(request.actor, tier)
+        form = shape(sent, initial=vars(current), prefix=tier)
+        shown.append((tier.value, form, warning_about(current)))
         if form.is_valid():
             with errors_on(form):
                 change_policy(request.actor, tier.value, **form.cleaned_data)

@@ -28,6 +28,7 @@ from review.models import Adoption, Promotion
 from review.queries import get_promotion, has_decided, is_barred_from, promotions_for, promotions_with
 from review.queue import listing
 from review.queue.placing import values_of
+from review.quorum import is_stuck
 
 LISTED = 40
 PANELS = ("edit", "reject", "merge")
@@ -197,6 +198,7 @@ def _open(
         "repetition": repetition_in(item),
         "shown_sources": values_of([shown], "source"),
         "form": form,
+        "stuck": is_stuck(shown),
         "barred": is_barred_from(actor, shown),
         "decided": has_decided(actor, shown),
         "adoption": Adoption.objects.filter(item=item).first(),

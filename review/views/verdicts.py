@@ -11,9 +11,10 @@ from django.views.decorators.http import require_POST
 from core.errors import Conflict
 from core.roles import Ability
 from core.views.base import PageRequest, project_page
+from knowledge.actions.endorsing import LONGEST_BASIS
 from knowledge.forms import WordingForm
 from review.actions import triage, undoing
-from review.actions.deciding import LONGEST_BASIS, decide
+from review.actions.deciding import decide
 from review.forms import ShownField, valid
 from review.models import Promotion, Verdict
 from review.queries import get_promotion

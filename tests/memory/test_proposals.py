@@ -126,6 +126,18 @@ def test_the_same_in_other_words_is_merged_and_corroborates_nothing(admin, teamm
     assert f"known {original}" in tool(teammate, "propose", items=[{"content": AGAIN}])
 
 
+def test_an_item_restored_after_a_merge_leads_nobody_to_its_private_twin(admin, teammate, model):
+    model.respond.judgement = "same"
+    private, copy = (proposed(teammate, text) for text in (RULE, AGAIN))
+    settle()
+    assert teammate.get(f"items/{copy}")["status"] == "archived"
+    teammate.patch(f"items/{copy}", {"status": "active"})
+    teammate.nominate(copy)
+    teammate.patch(f"items/{copy}", {"status": "archived"})
+    [result] = admin.post("proposals", {"items": [{"content": AGAIN}], "nominate": True})["results"]
+    assert result["id"] == copy and teammate.get(f"items/{private}")["review"] == "unnominated"
+
+
 def test_two_alike_in_one_batch_leave_one_and_later_evidence_goes_to_it(admin, model):
     model.respond.judgement = "same"
     first, _ = ID.findall(

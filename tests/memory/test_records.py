@@ -236,6 +236,15 @@ def test_renaming_a_tag_merges_it_and_keeps_the_items_standing(admin, teammate, 
     assert not verify_export(path).faults
 
 
+def test_renaming_a_tag_shares_no_quote_that_came_after_the_approval(admin, teammate, reader):
+    item = approved(teammate, admin, "Use pnpm.", tags=["js"])
+    quote = {"quote": "Pnpm, as I told legal.", "speaker": "human", "said_at": "2026-01-01T00:00:00Z"}
+    teammate.post("pushes", {"local_id": item, "title": "A rule", "content": "Use pnpm.", "quotes": [quote]})
+    assert admin.post("tags/rename", {"name": "js", "to": "node"})["changed"] == 1
+    shown = reader.get(f"items/{item}")
+    assert (shown["evidence_count"], shown["evidence_refs"]) == (1, [])
+
+
 def test_an_agents_description_is_its_owners_and_pruning_keeps_used_tags(admin, teammate):
     approved(teammate, admin, tags=["used"])
     tool(teammate, "tags", describe={"used": "Mauve", "unused": "Gone"})

@@ -3,6 +3,7 @@ import threading
 import pytest
 from django.db import connection
 
+from core.actions.projects import change_role
 from review.models import Verdict
 from tests.knowledge import approved, as_agent, extracted, served
 from tests.people import Person, settle
@@ -81,6 +82,30 @@ def test_anothers_edit_does_not_let_an_author_approve(admin, reviewer):
     promotion = admin.nominate(admin.write("Use pnpm"))
     reviewer.decide(promotion, edit={"title": "A rule", "content": "Use pnpm."})
     admin.decide(promotion, expect=403)
+
+
+def test_a_claim_that_cannot_get_its_approvals_says_so_and_passes_under_a_lower_policy(
+    admin, reviewer, teammate
+):
+    assert "one of them wrote" in admin.patch("policies/team", {"approvals": 2})["warning"]
+    own, other = admin.nominate(admin.write("Use pnpm.")), teammate.nominate(teammate.write("Use uv."))
+    assert [reviewer.decide(one)["stuck"] for one in (own, other)] == [True, False]
+    assert "too few reviewers" in reviewer.page(f"review/{own}")
+    assert "than can be given: 1." in admin.page("settings/policy")
+    assert admin.patch("policies/team", {"approvals": 1})["warning"] == ""
+    assert served(admin) == ["Use pnpm."]
+    assert [(one["id"], one["approvals_needed"]) for one in admin.queue()] == [(other, 2)]
+
+
+def test_losing_a_reviewer_is_noticed_and_their_approval_still_counts(admin, reviewer, teammate):
+    admin.patch("policies/team", {"approvals": 2})
+    begun, untouched = (teammate.nominate(teammate.write(text)) for text in ("Use pnpm.", "Use uv."))
+    reviewer.decide(begun)
+    change_role(admin.actor, admin.actor.project.members.get(user=reviewer.actor.user).id, "contributor")
+    assert {one["id"]: one["stuck"] for one in admin.queue()} == {begun: False, untouched: True}
+    assert "Nothing can get 2" in admin.get("policies/team")["warning"]
+    admin.patch("policies/team", {"approvals": 1})
+    assert served(admin) == [] and admin.decide(untouched)["status"] == "accepted"
 
 
 def test_an_only_reviewer_may_approve_their_own_claim_and_that_is_recorded(admin):

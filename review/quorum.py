@@ -1,0 +1,49 @@
+"""Noticing when more approvals are asked for than the project's reviewers can give."""
+
+from typing import Any
+
+from django.db.models import Case, Count, F, Q, QuerySet, When
+
+from core.models import Project
+from review.models import Policy, Promotion, Verdict
+from review.queries import reviewers_of
+
+
+def stuck_among(project: Project, /, **lookup: Any) -> QuerySet[Promotion]:
+    """The pending promotions that would fall short even if everyone approved who still may."""
+    reviewers = list(reviewers_of(project).values_list("user", flat=True))
+    # A project's only reviewer may approve their own words.
+    barred = Q(nominated__author__in=reviewers if len(reviewers) > 1 else [])
+    standing = Q(
+        verdicts__verdict=Verdict.Choice.APPROVE,
+        verdicts__claim=F("claim"),
+        verdicts__retraction__isnull=True,
+    )
+    no_longer_able = ~Q(verdicts__reviewer__in=reviewers) | (
+        barred & Q(verdicts__reviewer=F("nominated__author"))
+    )
+    able = Case(When(barred, then=len(reviewers) - 1), default=len(reviewers))
+    pending = Promotion.objects.filter(
+        status=Promotion.Status.PENDING, approvals_needed__gte=max(len(reviewers), 2), **lookup
+    )
+    possible = able + Count("verdicts", filter=standing & no_longer_able)
+    return pending.alias(possible=possible).filter(approvals_needed__gt=F("possible"))
+
+
+def stuck_under(policy: Policy) -> QuerySet[Promotion]:
+    return stuck_among(policy.project, project=policy.project, tier=policy.tier)
+
+
+def is_stuck(promotion: Promotion) -> bool:
+    return promotion.approvals_needed > 1 and stuck_among(promotion.project, id=promotion.id).exists()
+
+
+def warning_about(policy: Policy) -> str:
+    reviewers, sentences = reviewers_of(policy.project).count(), []
+    if policy.approvals > max(reviewers, 1):
+        sentences.append(f"Nothing can get {policy.approvals} approvals: the reviewers number {reviewers}.")
+    elif policy.approvals == reviewers > 1:
+        sentences.append("Every reviewer must approve, so nothing that one of them wrote can pass.")
+    if stuck := stuck_under(policy).count():
+        sentences.append(f"Waiting for more approvals than can be given: {stuck:,}.")
+    return " ".join([*sentences, "Add a reviewer, or save a lower number."]) if sentences else ""
