@@ -54,7 +54,9 @@ def furnish(admin, teammate, odd=""):
         edit={"title": f"Deploy often {odd}", "content": "Deploy often.", "tags": []},
     )
     teammate.nominate(shared, "commons")
-    admin.post("packs", {"name": "house-rules", "description": f"Rules {odd}", "item_ids": [old, shared]})
+    pack = admin.post(
+        "packs", {"name": "house-rules", "description": f"Rules {odd}", "item_ids": [old, shared]}
+    )
     admin.post(f"goals/{goal}/backfills")
     admin.page(
         f"goals/{goal}/try",
@@ -62,6 +64,7 @@ def furnish(admin, teammate, odd=""):
     )
     settle()
     admin.list("search", q="pnpm")
+    admin.page("maintenance/gaps", {"q": f"holiday rota {odd}"})
     queue = [one for one in admin.queue() if one["tier"] == "team"]
     plain = next(one["id"] for one in queue if one["title"].startswith("Always"))
     create_project(admin.actor.user, "empty")
@@ -72,6 +75,8 @@ def furnish(admin, teammate, odd=""):
         f"review/chosen?pick={plain}&pick={conflict}",
         f"goals/dry-runs/{admin.actor.project.goals.get().dry_runs.get().id}",
         f"knowledge/{shared}",
+        f"provenance/{pack['id']}",
+        f"provenance/{Evidence.objects.earliest('id').item_id}",
     ]
     outside = [
         *(f"/p/empty/{name}" for name in ("overview", "review", "goals")),

@@ -69,7 +69,7 @@ def _claim_hop(claim: Claim, *, is_open: bool) -> Hop:
         hop.label, hop.is_closed = "A wording that you may not read", True
         return hop
     hop.label, hop.text = claim.title, claim.content
-    hop.detail = f"Signed by {claim.key.label}, {claim.created_at:%Y-%m-%d}."
+    hop.detail = f"{claim.created_at:%Y-%m-%d}, signed by {claim.key.label}."
     if claim.id != item.claim_id:
         hop.detail += " The item has another wording now."
     elif not item.is_served:
@@ -111,7 +111,7 @@ def _verdict_hops(actor: Actor, claim: Claim, verdicts: list[Verdict], above: Ho
         if above.text and (actor.can(Ability.REVIEW) or (is_theirs and actor.can(Ability.CONTRIBUTE))):
             done = "Approved" if verdict.verdict == Verdict.Choice.APPROVE else "Rejected"
             hop.label = f"{done} by {verdict.key.label if verdict.reviewer_id else 'the policy'}"
-            hop.detail = f"For the {verdict.promotion.tier}, {verdict.created_at:%Y-%m-%d}."
+            hop.detail = f"{verdict.created_at:%Y-%m-%d}, for the {verdict.promotion.tier}."
             hop.detail += " Undone since." if verdict.retraction else ""
             hop.path, hop.is_closed = f"{above.path}#decisions", False
         if hop.is_closed and hop.state is State.SOUND:

@@ -61,7 +61,7 @@ def _first_quotes(actor: Actor, items: Collection[Item]) -> dict[Any, list[Any]]
 
 
 def _present(actor: Actor, claim: Claim, quotes: list[Any], named: set[str], most: int) -> Iterator[Hop]:
-    shown = private = 0
+    shown, private, state = 0, 0, State.SOUND
     for quote in quotes:
         hop = _quote_hop(actor, quote, is_named=quote.digest in named, is_open=bool(most and quote.is_open))
         if hop.holds_fault or (not hop.is_closed and shown < most):
@@ -69,11 +69,21 @@ def _present(actor: Actor, claim: Claim, quotes: list[Any], named: set[str], mos
             yield hop
         else:
             private += hop.is_closed
+            state = State.UNCHECKED if hop.state is State.UNCHECKED else state
     if rest := len(quotes) - shown:
         label = f"{rest:,} {'more ' if shown else ''}quote{pluralize(rest)}"
         detail = f"{private:,} that you may not read." if private else ""
         path = page(actor, "provenance", claim.id) if private < rest else ""
-        yield Hop("quote", f"rest:{claim.id}", label, "backed by", detail, path, is_closed=not path)
+        yield Hop(
+            "quote",
+            f"rest:{claim.id}",
+            label,
+            "backed by",
+            detail,
+            path,
+            is_closed=not path,
+            unless_broken=state,
+        )
     if (later := claim.item.evidence_count - MOST_CHECKED) > 0:
         label = f"{later:,} later quote{pluralize(later)}"
         yield Hop("quote", f"later:{claim.id}", label, "backed by", unless_broken=State.UNCHECKED)
@@ -101,7 +111,7 @@ def _quote_hop(actor: Actor, quote: Any, *, is_named: bool, is_open: bool) -> Ho
     )
     if is_open:
         hop.label, hop.address = quote.quote, quote.digest
-        hop.detail = f"Said by {_SPEAKERS.get(quote.speaker, quote.speaker)}, {quote.said_at:%Y-%m-%d}."
+        hop.detail = f"{quote.said_at:%Y-%m-%d}, said by {_SPEAKERS.get(quote.speaker, quote.speaker)}."
     if not quote.message_id:
         hop.detail = f"{hop.detail} Its conversation is not on this server.".strip()
         hop.unless_broken = State.SOUND if is_named else State.UNCHECKED

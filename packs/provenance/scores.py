@@ -26,7 +26,7 @@ def result_hop(actor: Actor, trial: Trial, root_id: str) -> Hop:
         "result",
         trial.id,
         outcome,
-        detail=f"{trial.model or 'Outside agents'}, {trial.created_at:%Y-%m-%d}. {trial.reason}".strip(),
+        detail=f"{trial.created_at:%Y-%m-%d}, answered by {trial.model or 'outside agents'}. {trial.reason}".strip(),
         path=page(actor, "provenance", trial.id),
         address=trial.cid,
         unless_broken=State.SOUND if trial.signature else State.UNCHECKED,

@@ -195,7 +195,10 @@ def test_a_repeated_item_is_listed_until_a_reviewer_reconfirms_it(admin, teammat
     assert due(admin, "repeated_unserved") == []
 
 
-def test_a_large_projects_survey_gives_the_same_lists_and_never_a_settled_item(admin, teammate, model):
+def test_a_large_projects_survey_gives_the_same_lists_and_never_a_settled_item(
+    admin, teammate, model, monkeypatch
+):
+    monkeypatch.setattr("workbench.upkeep.surveying.LARGE", 500)
     Crowd(admin.actor).add_items(520)
 
     def lists(person):

@@ -1,6 +1,7 @@
 """Finds a large project's stale and never-served items in the background, as that takes reading all of them."""
 
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import Q
 from django.utils import timezone
@@ -8,11 +9,12 @@ from django.utils import timezone
 from core import jobs
 from core.models import Project
 from knowledge.models import Item, Tier
-from workbench.figures import LARGE
 from workbench.models import Due, Survey
 from workbench.purge.plans import in_parts
 from workbench.upkeep.queries import SURVEYED, horizon_of
 
+# Changes to items. Below this, the page itself looks, and so is never behind.
+LARGE = 3000
 SURVEY_EVERY = timedelta(minutes=10)
 
 
@@ -25,7 +27,7 @@ def schedule_surveys() -> None:
     )
 
 
-def survey(project_id: str) -> None:
+def survey(project_id: Any) -> None:
     """Writes only what differs from the last one, a little at a time, so that no other write waits long."""
     now, horizon = timezone.now(), horizon_of(project_id)
     someones = Q(owner__isnull=False) & ~Q(review=Item.Review.REJECTED)
