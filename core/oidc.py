@@ -5,13 +5,14 @@ It is installed and imported only when a provider is set. It says who someone is
 """
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialApp
-from allauth.socialaccount.providers.base import AuthError, AuthProcess
+from allauth.socialaccount.providers.base import AuthProcess
 from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
 from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnectProvider
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
@@ -25,6 +26,8 @@ from core.errors import Forbidden, Invalid, Unavailable
 logger = logging.getLogger(__name__)
 
 PROVIDER_ID = "oidc"
+# Only the code is logged, as the rest of a reply may repeat a secret.
+_OAUTH_ERROR = re.compile(r"\b(invalid|unauthorized|unsupported)_[a-z_]{1,20}\b|Invalid id_token")
 
 
 class _Identified(Exception):
@@ -70,7 +73,7 @@ class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
     ) -> NoReturn:
         if isinstance(exception, RequestException):
             raise exception
-        if error == AuthError.CANCELLED:
+        if request.GET.get("error") == _Client.login_cancelled_error:
             raise Forbidden(
                 "Signing on was cancelled, or the provider did not allow it.", code="sign_on_denied"
             )
@@ -79,7 +82,10 @@ class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
                 "This sign-on has expired, or was started in another browser. Start again.",
                 code="sign_on_expired",
             )
-        logger.warning("The sign-on provider refused", exc_info=exception)
+        said = _OAUTH_ERROR.search(f"{request.GET.get('error')} {exception}")
+        logger.warning(
+            "The sign-on provider refused: %s", said[0] if said else "no known code", exc_info=exception
+        )
         raise _refused()
 
 
