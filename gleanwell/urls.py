@@ -17,8 +17,7 @@ API = [
     "workbench.purge.api",
     "workbench.upkeep.api",
     "workbench.retention.api",
-    "memory.api.items",
-    "memory.api.records",
+    "memory.api.routes",
     "gleanwell.mcp.api",
 ]
 PAGES = ["core.urls", "traces.urls", "review.urls", "packs.urls", "memory.urls", "workbench.urls"]

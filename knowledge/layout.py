@@ -41,6 +41,11 @@ class Layout:
     def tokens(self) -> int:
         return tokens_in(self.markdown)
 
+    @property
+    def whole(self) -> int:
+        """How many statements are shown in full. They are the first."""
+        return self.levels.count(Level.FULL)
+
 
 def lay_out(statements: Sequence[Statement], budget: int | None, intro: str = "") -> Layout:
     """Over budget, the tail shrinks to titles and is then dropped."""

@@ -9,6 +9,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, Window
 from django.db.models.functions import RowNumber
 
 from core.access import Actor, get_or_refuse
+from core.errors import Conflict
 from core.models import Project
 from core.roles import Ability
 from knowledge.models import Claim, Endorsement, Evidence, Item, Relation, Tier
@@ -41,6 +42,11 @@ def items_for_agent(actor: Actor) -> QuerySet[Item]:
 
 def get_item(actor: Actor, item_id: Any) -> Item:
     return get_or_refuse(items_for(actor), id=item_id)
+
+
+def require_active(item: Item) -> None:
+    if item.status == Item.Status.ARCHIVED:
+        raise Conflict("The item is archived. Restore it first.", code="item_archived")
 
 
 def filter_items(items: QuerySet[Item], *, goal: Any = None, **fields: str) -> QuerySet[Item]:
@@ -144,14 +150,17 @@ def setting_of(actor: Actor, evidence: Evidence) -> Setting | None:
 
 def conflicts_of(actor: Actor, item: Item) -> QuerySet[Item]:
     """The items still standing that contradict this one, until a reviewer settles it."""
-    links = Relation.objects.filter(kind=Relation.Kind.CONTRADICTS, resolved_at=None)
+    return opposing(item, items_for(actor, as_admin=False))
+
+
+def opposing(item: Item, among: QuerySet[Item]) -> QuerySet[Item]:
+    links = unsettled_contradictions()
     linked = links.filter(source=item).values("target").union(links.filter(target=item).values("source"))
-    standing = (
-        items_for(actor, as_admin=False)
-        .filter(status=Item.Status.ACTIVE)
-        .exclude(review=Item.Review.REJECTED)
-    )
-    return standing.filter(id__in=linked)
+    return among.filter(id__in=linked, status=Item.Status.ACTIVE).exclude(review=Item.Review.REJECTED)
+
+
+def unsettled_contradictions() -> QuerySet[Relation]:
+    return Relation.objects.filter(kind=Relation.Kind.CONTRADICTS, resolved_at=None)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from core.errors import Invalid
 from core.redaction import redact
+from knowledge.tags import spelled
 
 LONGEST_TITLE = 200
 LONGEST_CONTENT = 16_000
@@ -37,7 +38,7 @@ def clean_wording(title: str, content: str, tags: Iterable[str] = (), refs: Iter
     wording = Wording(
         title=" ".join(redact(title).split()),
         content=redact(content).replace("\r\n", "\n").strip(),
-        tags=tuple(sorted({" ".join(redact(tag).lower().split()) for tag in tags} - {""})),
+        tags=tuple(sorted({spelled(redact(tag)) for tag in tags} - {""})),
         refs=tuple(dict.fromkeys(redact(ref).strip() for ref in refs if ref.strip())),
     )
     return check_limits(wording)

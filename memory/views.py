@@ -84,8 +84,7 @@ def command_list(request: PageRequest) -> HttpResponse:
     if query:
         page = Page(search_commands(request.actor, query, outcome, ROWS_A_PAGE), None, None)
     else:
-        commands = commands_for(request.actor)
-        page = page_of(request, commands.filter(outcome=outcome) if outcome else commands)
+        page = page_of(request, commands_for(request.actor, outcome))
     return render(request, "memory/commands.html", {"page": page})
 
 

@@ -8,8 +8,8 @@ from django.db.models import Q
 from core.access import Actor
 from knowledge import servings
 from knowledge.gaps.actions import note_gap
-from knowledge.models import Delivery, Endorsement, Item, Relation, Tier
-from knowledge.queries import items_for, items_for_agent, served_items
+from knowledge.models import Delivery, Endorsement, Item, Tier
+from knowledge.queries import items_for, items_for_agent, served_items, unsettled_contradictions
 from knowledge.search import search, search_with_own
 from knowledge.trust import Trust, trust_of
 from review.queries import policy_of
@@ -82,9 +82,7 @@ def assemble(
         return relevance[item.id] * trust[item.id].confidence * (AGELESS + (1 - AGELESS) * freshness)
 
     chosen = {item.id: item for item in sorted(items, key=lambda item: (-score(item), item.claim_id))[:limit]}
-    links = Relation.objects.filter(
-        Q(source__in=chosen) | Q(target__in=chosen), kind=Relation.Kind.CONTRADICTS, resolved_at=None
-    )
+    links = unsettled_contradictions().filter(Q(source__in=chosen) | Q(target__in=chosen))
     pairs = [pair if pair[0] in chosen else pair[::-1] for pair in links.values_list("source", "target")]
     others = served.in_bulk([other for _, other in pairs])
     conflicts = [(chosen[one], others[other]) for one, other in pairs if other in others]

@@ -7,8 +7,8 @@ from core.errors import Forbidden
 from core.models import Member, Project
 from core.roles import Ability, roles_that_can
 from core.text import MOST_COUNTED
-from knowledge.models import Endorsement, Item, Relation, Tier
-from knowledge.queries import items_for
+from knowledge.models import Endorsement, Item, Tier
+from knowledge.queries import items_for, opposing, unsettled_contradictions
 from review.models import Policy, Promotion
 from traces.queries import open_to
 
@@ -61,9 +61,7 @@ def contested_items(actor: Actor) -> QuerySet[Item]:
     """Served items with an open flag, or that contradict each other. Pending ones show theirs in the queue."""
     served = items_for(actor).filter(status=Item.Status.ACTIVE).exclude(tier=Tier.LOCAL)
     approved = [Tier.TEAM, Tier.COMMONS]
-    clashes = Relation.objects.filter(
-        kind=Relation.Kind.CONTRADICTS,
-        resolved_at=None,
+    clashes = unsettled_contradictions().filter(
         **{f"{end}__tier__in": approved for end in ("source", "target")},
         **{f"{end}__status": Item.Status.ACTIVE for end in ("source", "target")},
     )
@@ -75,13 +73,7 @@ def contested_items(actor: Actor) -> QuerySet[Item]:
 
 def is_disputed(item: Item) -> bool:
     """Whether it has an open flag or an unsettled contradiction, whoever may see the other side."""
-    clashes = Relation.objects.filter(kind=Relation.Kind.CONTRADICTS, resolved_at=None)
-    others = Item.objects.filter(
-        id__in=clashes.filter(source=item)
-        .values("target")
-        .union(clashes.filter(target=item).values("source")),
-        status=Item.Status.ACTIVE,
-    ).exclude(review=Item.Review.REJECTED)
+    others = opposing(item, Item.objects.all())
     return others.exists() or Endorsement.objects.filter(item=item).open_flags().exists()
 
 

@@ -1,13 +1,13 @@
 from django.urls import include, path
 
-from review.views import commons, governance, nominations, queue, verdicts
+from review.views import commons, disputes, nominations, queue, settings, trail, verdicts
 
 pages = [
     path("review", queue.queue, name="queue"),
     path("review/mine", nominations.my_items, name="my-items"),
-    path("review/flagged", governance.disputes, name="disputes"),
-    path("review/flagged/<uuid:id>", governance.resolve, name="resolve"),
-    path("review/trail", governance.trail, name="trail"),
+    path("review/flagged", disputes.disputes, name="disputes"),
+    path("review/flagged/<uuid:id>", disputes.resolve, name="resolve"),
+    path("review/trail", trail.trail, name="trail"),
     path("review/<uuid:id>", queue.queue, name="promotion"),
     path("review/<uuid:id>/verdict", verdicts.verdict),
     path("review/<uuid:id>/pair", verdicts.pair),
@@ -17,8 +17,8 @@ pages = [
     path("review/undo", verdicts.undo),
     path("commons", commons.browse, name="commons"),
     path("commons/<uuid:id>/endorse", commons.endorse, name="endorse-entry"),
-    path("settings/policy", governance.policy, name="policy"),
-    path("settings/keys", governance.keys, name="keys"),
+    path("settings/policy", settings.policy, name="policy"),
+    path("settings/keys", settings.keys, name="keys"),
     path("settings/commons", commons.settings, name="commons-settings"),
 ]
 

@@ -14,6 +14,7 @@ from knowledge.index.terms import query_terms, terms
 from knowledge.models import Endorsement, Item
 from knowledge.queries import served_items
 from knowledge.search import Filters, search, search_within, tag_inventory
+from knowledge.tags import spelled
 from knowledge.trust import Trust
 from memory.models import Origin
 
@@ -94,4 +95,4 @@ def stats(actor: Actor) -> dict[str, Any]:
 
 
 def _lowered(names: Iterable[str]) -> set[str]:
-    return {" ".join(name.lower().split()) for name in names} - {""}
+    return set(map(spelled, names)) - {""}

@@ -16,7 +16,7 @@ from core.text import storable
 from gleanwell.cli.client import Client
 from gleanwell.hooks import connections
 from gleanwell.hooks.connections import Connection
-from knowledge.layout import Level, Statement, lay_out
+from knowledge.layout import Statement, lay_out
 
 MOST_OFFERED = 3
 OFFER_TOKENS = 600
@@ -34,12 +34,10 @@ def offer(folder: Path, session: str, prompt: str) -> str:
     # Cut only after redacting, or half a secret would no longer look like one.
     found = _search(connection, storable(redact(prompt[:100_000]))[:LONGEST_PROMPT])
     statements = [statement for statement, score in found if score >= LEAST_SCORE]
-    layout = lay_out(statements, OFFER_TOKENS, INTRO)
     if not statements:
         return ""
-    whole = [
-        one.claim_id for one, level in zip(statements, layout.levels, strict=True) if level is Level.FULL
-    ]
+    layout = lay_out(statements, OFFER_TOKENS, INTRO)
+    whole = [one.claim_id for one in statements[: layout.whole]]
     _queue_report(connection, "hook", whole, session)
     return layout.markdown
 

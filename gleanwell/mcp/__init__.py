@@ -1,1 +1,4 @@
-"""The MCP server. Only `answers`, `api` and `http` import Django, and only `server` and its users the SDK."""
+"""The MCP server.
+
+`tools`, `prompts`, `server` and `stdio` import no Django, and only `server` and its users the SDK.
+"""

@@ -1,32 +1,24 @@
 """What each tool does. Everything is done as the caller's agent, which can approve nothing."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import singledispatch
 from typing import Any
 
 from core.access import Actor, get_or_refuse, nominates_automatically
 from core.errors import Invalid, NotFound, Problem
-from core.marks import DELIVERED
 from core.text import tokens_in
-from gleanwell.mcp import lines, tools
-from knowledge import servings
+from gleanwell.mcp import lines, records, tools
+from gleanwell.mcp.replies import CLOSING, MOST_LISTED, Reply, batch_reply, listing
 from knowledge.actions.endorsing import Opinion, endorse
-from knowledge.gaps.actions import note_gap
-from knowledge.layout import Level, lay_out
+from knowledge.layout import lay_out
 from knowledge.models import Delivery, Endorsement, Item, Tier
 from knowledge.queries import items_for_agent
 from knowledge.search import NO_FILTERS
 from knowledge.trust import trust_of
 from memory import uris
-from memory.actions import tags as tagging
-from memory.actions.commands import record_commands
 from memory.actions.proposals import NEW, propose
-from memory.actions.resources import save_resources
 from memory.actions.revising import revise
-from memory.queries import items, resources
-from memory.queries.commands import search_commands
-from memory.queries.tags import tags_for
+from memory.queries import items
 from memory.shapes import ERROR, Result, Where, each, parse
 from packs import queries as packs
 from packs.actions.packs import create_pack, render_pack
@@ -34,31 +26,7 @@ from review import briefing
 from workbench.upkeep.queries import Look
 from workbench.upkeep.sections import summarise
 
-CLOSING = "Call confirm on items that held when you checked them, and flag on those that did not."
-MOST_LISTED = 200
 MOST_BRIEFED = 40
-
-
-@dataclass
-class Reply:
-    lines: list[str]
-    is_error: bool = False
-    # The items whose words it holds.
-    served: Sequence[Item] = field(default_factory=list)
-    channel: str = Delivery.Channel.SEARCH
-    # What was asked for, if nothing was found.
-    missed: str = ""
-
-    @property
-    def text(self) -> str:
-        body = "\n".join(self.lines)
-        return (body if DELIVERED in body[:30] else f"[{DELIVERED}]\n{body}") + f"\n{CLOSING}"
-
-    def record(self, actor: Actor) -> None:
-        approved = [(item.id, item.claim_id) for item in self.served if item.tier != Tier.LOCAL]
-        servings.record(actor, self.channel, approved)
-        if self.missed:
-            note_gap(actor, self.missed)
 
 
 def answer(actor: Actor, name: str, arguments: dict[str, Any], repository: str | None = None) -> Reply:
@@ -69,7 +37,9 @@ def answer(actor: Actor, name: str, arguments: dict[str, Any], repository: str |
         # Some models fill in every optional argument with null.
         call = parse(tools.TOOLS[name], {key: value for key, value in arguments.items() if value is not None})
         return (
-            _resources(call, actor, repository) if isinstance(call, tools.Resources) else _answer(call, actor)
+            records.answer_resources(call, actor, repository)
+            if isinstance(call, tools.Resources)
+            else _answer(call, actor)
         )
     except Problem as problem:
         return Reply([problem.detail], is_error=True)
@@ -78,6 +48,10 @@ def answer(actor: Actor, name: str, arguments: dict[str, Any], repository: str |
 @singledispatch
 def _answer(call: Any, actor: Actor) -> Reply:
     raise NotImplementedError
+
+
+_answer.register(records.answer_commands)
+_answer.register(records.answer_tags)
 
 
 @_answer.register
@@ -124,14 +98,14 @@ def _briefing(call: tools.GetBriefing, actor: Actor) -> Reply:
         warning = f" (verify first: {', '.join(doubts)})" if doubts else ""
         statements.append(replace(entry.item.statement, title=entry.item.claim.title + warning))
     layout = lay_out(statements, call.budget - tokens_in(f"\n{CLOSING}") - 1)
-    whole = [entry.item for entry, level in zip(entries, layout.levels, strict=True) if level is Level.FULL]
+    whole = [entry.item for entry in entries[: layout.whole]]
     return Reply([layout.markdown], served=whole, channel=Delivery.Channel.BRIEFING)
 
 
 @_answer.register
 def _propose(call: tools.Propose, actor: Actor) -> Reply:
     results = propose(actor, call.items, parse(Where, {"branch": call.branch, "commit": call.commit}))
-    reply = _batch(results)
+    reply = batch_reply(results)
     if any(result.status == NEW for result in results):
         is_automatic = nominates_automatically(actor.project, actor.user.id)
         fate = "then go to review" if is_automatic else "and stay local until your user nominates them"
@@ -141,7 +115,7 @@ def _propose(call: tools.Propose, actor: Actor) -> Reply:
 
 @_answer.register
 def _revise(call: tools.Revise, actor: Actor) -> Reply:
-    return _batch(revise(actor, call.items))
+    return batch_reply(revise(actor, call.items))
 
 
 @_answer.register
@@ -157,61 +131,9 @@ def _flag(call: tools.Flag, actor: Actor) -> Reply:
 
 
 def _endorse(actor: Actor, ids: list[str], opinion: Opinion, done: str) -> Reply:
-    return _batch(
+    return batch_reply(
         each(ids, lambda one: Result(done, endorse(actor, _item(actor, one).id, opinion)[0].item_id))
     )
-
-
-def _resources(call: tools.Resources, actor: Actor, repository: str | None) -> Reply:
-    def read(uri: Any) -> str:
-        seen = resources.get_resource(actor, uri=uris.checked(parse(tools.Resources, {"query": uri}).query))
-        return f"{lines.resource_line(seen)}\n{(seen.snapshot and seen.snapshot.text) or 'No snapshot.'}"
-
-    if not (call.save or call.read):
-        listed = resources.as_seen(
-            actor, resources.resources_for(actor, call.query)[: tools.MOST_RESULTS + 1]
-        )
-        return Reply(_listing(map(lines.resource_line, listed), "No resources.", tools.MOST_RESULTS))
-    reply = _batch(save_resources(actor, call.save, repository)) if call.save else Reply([], is_error=True)
-    for uri, found in zip(call.read, each(call.read, read), strict=True):
-        reply.lines.append(
-            f"- {ERROR}: {ascii(uri)[:200]}: {found.detail}" if isinstance(found, Result) else found
-        )
-        reply.is_error &= isinstance(found, Result)
-    return reply
-
-
-@_answer.register
-def _commands(call: tools.Commands, actor: Actor) -> Reply:
-    reply = _batch(record_commands(actor, call.record)) if call.record else Reply([])
-    if call.query or not call.record:
-        found = search_commands(actor, call.query, call.outcome or "", limit=10)
-        reply.lines += list(map(lines.command_lines, found)) or ["No such command was recorded."]
-    return reply
-
-
-@_answer.register
-def _tags(call: tools.ListTags, actor: Actor) -> Reply:
-    def describe(name: str) -> Result:
-        tagging.describe_tag(actor, name, call.describe[name])
-        return Result("described", name)
-
-    def rename(name: str) -> Result:
-        done = tagging.rename_tag(actor, name, call.rename[name])
-        return Result(
-            "renamed", name, f"Local items changed: {done.changed}. Left for a reviewer: {done.left}."
-        )
-
-    results = each(list(call.describe), describe) + each(list(call.rename), rename)
-    if call.prune:
-        results.append(Result("pruned", None, ", ".join(tagging.prune_tags(actor)) or "nothing"))
-    if results:
-        return _batch(results)
-    listed = (
-        f"- {tag.name} ({tag.approved + tag.local}) {tag.description}".rstrip()
-        for tag in tags_for(actor, call.under, "use")
-    )
-    return Reply(_listing(listed, "No tags."))
 
 
 @_answer.register
@@ -232,7 +154,7 @@ def _read_pack(call: tools.ReadPack, actor: Actor) -> Reply:
     if not call.pack:
         current = catalog.filter(successors=None).prefetch_related(None)[: MOST_LISTED + 1]
         return Reply(
-            _listing((f"- {one.name} (id {one.id}) {one.description}" for one in current), "No packs.")
+            listing((f"- {one.name} (id {one.id}) {one.description}" for one in current), "No packs.")
         )
     named = catalog.filter(name__iexact=call.pack).prefetch_related(None).first()
     return Reply([render_pack(actor, named.id if named else call.pack)[0].markdown])
@@ -255,15 +177,3 @@ def _item(actor: Actor, item_id: Any) -> Item:
         raise NotFound(
             f"There is no item {ascii(str(item_id))[:50]}. Take whole ids from a search."
         ) from None
-
-
-def _batch(results: Sequence[Result]) -> Reply:
-    """An error only if no entry succeeded."""
-    if not results:
-        raise Invalid("The batch is empty.")
-    return Reply(lines.result_lines(results), is_error=all(result.status == ERROR for result in results))
-
-
-def _listing(rows: Iterable[str], empty: str, most: int = MOST_LISTED) -> list[str]:
-    listed = list(rows)
-    return [*listed[:most], "There are more."] if len(listed) > most else listed or [empty]

@@ -18,6 +18,7 @@ from core.api.authentication import require_actor
 from core.api.problems import as_problem, response_to
 from core.errors import Forbidden, Invalid, Problem
 from gleanwell.mcp import answers
+from gleanwell.mcp.replies import Reply
 
 logger = logging.getLogger(__name__)
 
@@ -98,7 +99,7 @@ async def _answer(context: Any, name: str, arguments: dict[str, Any]) -> tuple[s
     return reply.text, reply.is_error
 
 
-def _record(actor: Actor, reply: answers.Reply) -> None:
+def _record(actor: Actor, reply: Reply) -> None:
     try:
         reply.record(actor)
     except DatabaseError as error:

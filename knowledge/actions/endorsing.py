@@ -16,7 +16,7 @@ from core.redaction import redact
 from core.roles import Ability
 from core.signing import timestamp
 from knowledge.models import Claim, Endorsement, Endorsements, Evidence, Item, Publication, Tier
-from knowledge.queries import get_item, items_for
+from knowledge.queries import get_item, items_for, require_active
 
 LONGEST_BASIS = 2000
 
@@ -37,8 +37,7 @@ def endorse(actor: Actor, item_id: Any, opinion: Opinion) -> tuple[Endorsement, 
     actor.require(Ability.CONTRIBUTE)
     lock_project(actor.project)
     item = get_item(actor, item_id)
-    if item.status == Item.Status.ARCHIVED:
-        raise Conflict("The item is archived. Restore it first.", code="item_archived")
+    require_active(item)
     return record_opinion(actor, item.claim, opinion)
 
 

@@ -15,7 +15,7 @@ from core.roles import Ability
 from knowledge import servings
 from knowledge.api.serializers import ItemSerializer
 from knowledge.gaps.actions import note_gap
-from knowledge.layout import LARGEST_BUDGET, SMALLEST_BUDGET, Level, lay_out
+from knowledge.layout import LARGEST_BUDGET, SMALLEST_BUDGET, lay_out
 from knowledge.models import Delivery, Item, Tier
 from knowledge.queries import served_items
 from knowledge.search import Filters, search, search_within, tag_inventory
@@ -144,7 +144,7 @@ class Instructions(ProjectView):
         items = search_within(self.actor, "", served, MOST_RESULTS, filters_in(query))
         layout = lay_out([item.statement for item in items], query["token_budget"], INSTRUCTIONS)
         if not query["peek"]:
-            whole = [item.id for item, level in zip(items, layout.levels, strict=True) if level is Level.FULL]
+            whole = [item.id for item in items[: layout.whole]]
             servings.record_once(self.actor, Delivery.Channel.INSTRUCTIONS, served.filter(id__in=whole))
         return Response({"markdown": layout.markdown})
 

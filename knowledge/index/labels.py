@@ -2,21 +2,19 @@
 
 from collections.abc import Iterable
 
+from knowledge.tags import spelled, with_parents
+
 TAG = "tag "
 _MOST_FOLDERS = 12
 
 
 def labels_of(tier: str, type: str, tags: Iterable[str], refs: Iterable[str] = ()) -> set[str]:
-    """An entry tagged `testing:unit` is also under `testing`."""
-    found = {f"tier {tier}", f"type {type}", *(ref_label("/".join(_parts(ref))) for ref in refs)}
-    for tag in tags:
-        levels = tag.split(":")
-        found.update(TAG + ":".join(levels[: depth + 1]) for depth in range(len(levels)))
-    return found
+    about = (ref_label("/".join(_parts(ref))) for ref in refs)
+    return {f"tier {tier}", f"type {type}", *about, *(TAG + tag for tag in with_parents(tags))}
 
 
 def asked_for(tier: str = "", type: str = "", tags: Iterable[str] = ()) -> set[str]:
-    found = {TAG + " ".join(tag.lower().split()) for tag in tags}
+    found = {TAG + spelled(tag) for tag in tags}
     return (found | {f"tier {tier}", f"type {type}"}) - {"tier ", "type ", TAG}
 
 

@@ -1,9 +1,11 @@
 """Describing, renaming, merging and pruning tags."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from core.access import Actor
 from core.actions.projects import audit, lock_project
@@ -14,14 +16,15 @@ from core.roles import Ability
 from knowledge.actions.claims import add_claim
 from knowledge.models import Item, Tier
 from knowledge.queries import items_for_agent
+from knowledge.tags import is_under, spelled
 from knowledge.wording import LONGEST_TAG, Wording, clean_wording
+from memory.models import Tag
 from memory.queries.items import tagged
 from memory.queries.tags import descriptions_for, tags_for
 from memory.shapes import SKILL
 from review.actions.deciding import decide
-from review.actions.editing import change_item
+from review.actions.editing import change_item, open_revision
 from review.models import Promotion, Verdict
-from review.queries import policy_of
 
 LONGEST_DESCRIPTION = 300
 
@@ -55,11 +58,11 @@ def rename_tag(actor: Actor, name: str, to: str) -> Renamed:
     name, to = _name(name), _name(to)
     if SKILL in (name, to):
         raise Invalid(f"The tag {SKILL} marks skills, and cannot be renamed or merged into.")
-    if f"{to}:".startswith(f"{name}:"):
+    if is_under(to, name):
         raise Invalid("The new name must not be the old one, or lie under it.")
 
     def moved(tag: str) -> str:
-        return to + tag[len(name) :] if f"{tag}:".startswith(f"{name}:") else tag
+        return to + tag[len(name) :] if is_under(tag, name) else tag
 
     for tag in tags_for(actor, name):
         _name(moved(tag.name))
@@ -69,24 +72,13 @@ def rename_tag(actor: Actor, name: str, to: str) -> Renamed:
             lock_project(actor.project)
             if item := items.filter(id=item_id).first():
                 wording = item.claim.wording
+                tags = map(moved, wording.tags)
                 _retag(
-                    actor,
-                    item,
-                    clean_wording(**vars(replace(wording, tags=tuple(map(moved, wording.tags))))),
-                    outcome,
+                    actor, item, clean_wording(wording.title, wording.content, tags, wording.refs), outcome
                 )
     with transaction.atomic():
         lock_project(actor.project)
-        described = (
-            descriptions_for(actor) if _decides(actor) else actor.project.tags.filter(owner=actor.user)
-        )
-        for one in described:
-            if moved(one.name) != one.name:
-                one.name = moved(one.name)
-                if actor.project.tags.filter(name=one.name, owner=one.owner_id).exists():
-                    one.delete()
-                else:
-                    one.save()
+        _move_descriptions(actor, moved)
         if _decides(actor):
             audit(actor, "renamed tag", f"{name} to {to}")
     return outcome
@@ -96,7 +88,7 @@ def prune_tags(actor: Actor) -> list[str]:
     """Deletes the descriptions of tags that no item has. Such a tag is then gone."""
     actor.require(Ability.CONTRIBUTE)
     unused = [tag.name for tag in tags_for(actor) if not tag.approved and not tag.local]
-    described = descriptions_for(actor) if _decides(actor) else actor.project.tags.filter(owner=actor.user)
+    described = _changeable_descriptions(actor)
     names = sorted(set(described.filter(name__in=unused).values_list("name", flat=True)))
     described.filter(name__in=names).delete()
     return names
@@ -119,19 +111,26 @@ def _retag(actor: Actor, item: Item, wording: Wording, outcome: Renamed) -> None
         # The statement is no fresher for it.
         claim.created_at = item.claim.created_at + timedelta(microseconds=1)
         claim.save(update_fields=["created_at"])
-        revision = item.promotions.create(
-            project=actor.project,
-            tier=Tier.TEAM,
-            is_revision=True,
-            nominated=claim,
-            claim=claim,
-            proposer=actor.user,
-            approvals_needed=policy_of(item.project_id, Tier.TEAM).approvals,
-        )
+        revision = open_revision(actor, claim)
         decided = decide(actor, revision.id, Verdict.Choice.APPROVE, "A tag was renamed.", saw_quotes=False)
         is_done = decided.decided_at is not None
         outcome.changed += is_done
         outcome.pending += not is_done
+
+
+def _move_descriptions(actor: Actor, moved: Callable[[str], str]) -> None:
+    """Where the new name has a description already, that one stays."""
+    for one in _changeable_descriptions(actor):
+        if moved(one.name) != one.name:
+            one.name = moved(one.name)
+            if actor.project.tags.filter(name=one.name, owner=one.owner_id).exists():
+                one.delete()
+            else:
+                one.save()
+
+
+def _changeable_descriptions(actor: Actor) -> QuerySet[Tag]:
+    return descriptions_for(actor) if _decides(actor) else actor.project.tags.filter(owner=actor.user)
 
 
 def _decides(actor: Actor) -> bool:
@@ -139,7 +138,7 @@ def _decides(actor: Actor) -> bool:
 
 
 def _name(name: str) -> str:
-    name = " ".join(redact(name).lower().split())
+    name = spelled(redact(name))
     if not 0 < len(name) <= LONGEST_TAG:
         raise Invalid(f"A tag has 1 to {LONGEST_TAG} characters, unlike {name[:100]!r}.")
     return name

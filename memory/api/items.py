@@ -1,10 +1,9 @@
-"""The API for proposals, what was recorded with an item, skills and tags."""
+"""The API for proposals and revisions, and what was recorded with an item."""
 
 from functools import partial
 from typing import get_args
 from uuid import UUID
 
-from django.urls import path
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -13,21 +12,18 @@ from rest_framework.response import Response
 from core.api.base import ProjectView, RecordedResponse
 from core.marks import DELIVERED
 from knowledge import servings
-from knowledge.api.serializers import ItemSerializer, TrustSerializer
+from knowledge.api.serializers import ItemSerializer
 from knowledge.gaps.actions import note_gap
-from knowledge.models import Delivery, Item
-from knowledge.queries import get_item, served_items
-from memory.actions import tags
+from knowledge.models import Delivery
+from knowledge.queries import get_item
 from memory.actions.proposals import propose
 from memory.actions.revising import revise
 from memory.api.base import ResultsSerializer, batch_of, show_results
-from memory.api.records import CommandSerializer, ResourceSnapshotSerializer
+from memory.api.commands import CommandSerializer
+from memory.api.resources import ResourceSnapshotSerializer
 from memory.queries.items import Order, context_of, find_items
-from memory.queries.skills import get_skill, skills_for
-from memory.queries.tags import tags_for
 from memory.shapes import MOST_ENTRIES, ItemType, Proposal, Revision, Where, parse
-from memory.skill_files import description_of
-from review.api.governance import RelationSerializer
+from review.api.disputes import RelationSerializer
 
 
 class OriginSerializer(serializers.Serializer):
@@ -69,60 +65,6 @@ class ItemContextSerializer(serializers.Serializer):
     attachments = AttachmentSerializer(many=True)
 
 
-class ListedSkillSerializer(serializers.Serializer):
-    id = serializers.UUIDField()
-    claim_id = serializers.CharField()
-    tier = serializers.CharField()
-    title = serializers.CharField(source="claim.title")
-    description = serializers.SerializerMethodField(help_text="Its first paragraph.")
-
-    def get_description(self, item: Item) -> str:
-        return description_of(item.claim.title, item.claim.content)
-
-
-class StepSerializer(serializers.Serializer):
-    command = serializers.CharField()
-    folder = serializers.CharField()
-
-
-class WholeSkillSerializer(ListedSkillSerializer):
-    content = serializers.CharField(source="claim.content")
-    refs = serializers.ListField(source="claim.wording.refs", child=serializers.CharField())
-
-
-class SkillSerializer(serializers.Serializer):
-    item = WholeSkillSerializer()
-    trust = TrustSerializer()
-    references = ListedSkillSerializer(many=True, help_text="The items that it refers to.")
-    steps = StepSerializer(many=True, help_text="What `gleanwell skills check` runs.")
-
-
-class TagUsageSerializer(serializers.Serializer):
-    name = serializers.CharField()
-    description = serializers.CharField(allow_blank=True)
-    approved = serializers.IntegerField(read_only=True)
-    local = serializers.IntegerField(read_only=True, help_text="The caller's own.")
-
-
-class TagQuerySerializer(serializers.Serializer):
-    under = serializers.CharField(default="", allow_blank=True)
-    order = serializers.ChoiceField(["name", "use"], default="name")
-
-
-class RenameSerializer(serializers.Serializer):
-    name = serializers.CharField(write_only=True)
-    to = serializers.CharField(write_only=True, help_text="A tag that exists merges the two.")
-    changed = serializers.IntegerField(read_only=True)
-    pending = serializers.IntegerField(read_only=True, help_text="They wait for a second reviewer.")
-    left = serializers.IntegerField(
-        read_only=True, help_text="Approved items that the caller could not retag."
-    )
-
-
-class PrunedSerializer(serializers.Serializer):
-    pruned = serializers.ListField(child=serializers.CharField(), read_only=True)
-
-
 class Entries(ProjectView):
     serializer_class = ItemSerializer
 
@@ -159,65 +101,3 @@ class ItemContext(ProjectView):
     def get(self, request: Request, id: UUID) -> Response:
         """Where it was written, its links, and the snapshots and commands that the caller may read."""
         return self.show(context_of(self.actor, get_item(self.actor, id)))
-
-
-class Skills(ProjectView):
-    serializer_class = ListedSkillSerializer
-
-    @extend_schema(responses=ListedSkillSerializer(many=True))
-    def get(self, request: Request) -> Response:
-        return self.show_page(skills_for(self.actor))
-
-
-class OneSkill(ProjectView):
-    serializer_class = SkillSerializer
-
-    def get(self, request: Request, id: UUID) -> Response:
-        """Recorded as served, once for each person and wording."""
-        skill = get_skill(self.actor, id)
-        servings.record_once(
-            self.actor, Delivery.Channel.PULL, served_items(self.actor.project).filter(id=id)
-        )
-        return Response({"source": DELIVERED, **SkillSerializer(skill).data})
-
-
-class TagDetails(ProjectView):
-    serializer_class = TagUsageSerializer
-
-    @extend_schema(parameters=[TagQuerySerializer], responses=TagUsageSerializer(many=True))
-    def get(self, request: Request) -> Response:
-        found = tags_for(self.actor, **self.read_query(TagQuerySerializer))
-        return Response({"results": [vars(tag) for tag in found], "next": None})
-
-    @extend_schema(responses={204: None})
-    def post(self, request: Request) -> Response:
-        """Describes a tag. A blank description removes it."""
-        tags.describe_tag(self.actor, **self.read_body(TagUsageSerializer))
-        return Response(status=204)
-
-
-class Rename(ProjectView):
-    serializer_class = RenameSerializer
-
-    def post(self, request: Request) -> Response:
-        return self.show(tags.rename_tag(self.actor, **self.read_body(RenameSerializer)))
-
-
-class Prune(ProjectView):
-    serializer_class = PrunedSerializer
-
-    def post(self, request: Request) -> Response:
-        return self.show({"pruned": tags.prune_tags(self.actor)})
-
-
-urlpatterns = [
-    path("entries", Entries.as_view()),
-    path("proposals", Proposals.as_view()),
-    path("revisions", Revisions.as_view()),
-    path("items/<uuid:id>/context", ItemContext.as_view()),
-    path("skills", Skills.as_view()),
-    path("skills/<uuid:id>", OneSkill.as_view()),
-    path("tags/details", TagDetails.as_view()),
-    path("tags/rename", Rename.as_view()),
-    path("tags/prune", Prune.as_view()),
-]

@@ -22,15 +22,16 @@ _NAMED = 4
 _RUNS_READ = 500
 
 
-def commands_for(actor: Actor) -> QuerySet[Command]:
+def commands_for(actor: Actor, outcome: str = "") -> QuerySet[Command]:
     """An admin reads other people's commands only in their conversations, where that is logged."""
     shared = Q(id__in=shared_in(actor).values("command"))
-    return actor.project.commands.filter(open_to(actor) | shared).order_by("-created_at", "id")
+    commands = actor.project.commands.filter(open_to(actor) | shared).order_by("-created_at", "id")
+    return commands.filter(outcome=outcome) if outcome else commands
 
 
 def search_commands(actor: Actor, query: str = "", outcome: str = "", limit: int = 20) -> list[Command]:
     """Each command and folder once, by its latest run that fits. Those with most of the query's words are first."""
-    commands = commands_for(actor).filter(outcome=outcome) if outcome else commands_for(actor)
+    commands = commands_for(actor, outcome)
     if query.strip():
         terms = query_terms(query)
         stems = {_ENDING.sub("", term) for term in terms - _ASKING or terms}

@@ -11,6 +11,7 @@ from core.access import Actor
 from knowledge.models import Item, Relation, Tier
 from knowledge.queries import items_for_agent, relations_of
 from knowledge.search import Filters, Match, search, search_with_own
+from knowledge.tags import spelled
 from knowledge.trust import trust_of
 from memory.models import Attachment, Origin
 from memory.queries.attachments import attachments_on
@@ -62,8 +63,7 @@ def in_order(items: QuerySet[Item], order: str) -> QuerySet[Item]:
 
 def tagged(tag: str) -> Q:
     """With this tag, or one under it. SQLite holds the list as escaped JSON text, and PostgreSQL unescaped."""
-    tag = " ".join(tag.lower().split())
-    openings = {json.dumps(tag, ensure_ascii=escaped)[:-1] for escaped in (True, False)}
+    openings = {json.dumps(spelled(tag), ensure_ascii=escaped)[:-1] for escaped in (True, False)}
     holding = [Q(claim__tags__icontains=opening + end) for opening in openings for end in '":']
     return Q(*holding, _connector=Q.OR)
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from django.db.models import F, Q, QuerySet
 
 from core.access import Actor
-from knowledge.index.labels import TAG, labels_of
 from knowledge.models import Tier
 from knowledge.queries import items_for_agent
 from knowledge.search import tag_inventory
+from knowledge.tags import is_under, spelled, with_parents
 from memory.models import Tag
 
 
@@ -29,9 +29,7 @@ def descriptions_for(actor: Actor) -> QuerySet[Tag]:
 def tags_for(actor: Actor, under: str = "", order: str = "name") -> list[Usage]:
     approved = dict(tag_inventory(actor))
     own = items_for_agent(actor).filter(tier=Tier.LOCAL).values_list("claim__tags", flat=True)
-    local = Counter(
-        label.removeprefix(TAG) for tags in own for label in labels_of("", "", tags) if label.startswith(TAG)
-    )
+    local = Counter(tag for tags in own for tag in with_parents(tags))
     # The team's description comes last, and wins.
     described = dict(
         descriptions_for(actor).order_by(F("owner").asc(nulls_last=True)).values_list("name", "description")
@@ -40,6 +38,6 @@ def tags_for(actor: Actor, under: str = "", order: str = "name") -> list[Usage]:
     found = [
         Usage(name, described.get(name, ""), approved.get(name, 0), local[name])
         for name in names
-        if not under or f"{name}:".startswith(f"{under.lower()}:")
+        if not under or is_under(name, spelled(under))
     ]
     return sorted(found, key=lambda tag: -tag.approved - tag.local) if order == "use" else found

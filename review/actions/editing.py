@@ -13,7 +13,7 @@ from core.roles import Ability
 from knowledge.actions.claims import accept_claim, add_claim, use_claim
 from knowledge.actions.items import save_item
 from knowledge.models import Claim, Item, Tier
-from knowledge.queries import get_item
+from knowledge.queries import get_item, require_active
 from knowledge.wording import Wording, clean_wording
 from review.actions.withdrawing import archive, restore
 from review.models import Promotion
@@ -57,6 +57,19 @@ def change_item(
     return item
 
 
+def open_revision(actor: Actor, claim: Claim) -> Promotion:
+    """Proposes the claim in place of its item's approved one. The caller holds the project's lock."""
+    return claim.item.promotions.create(
+        project=actor.project,
+        tier=Tier.TEAM,
+        is_revision=True,
+        nominated=claim,
+        claim=claim,
+        proposer=actor.user,
+        approvals_needed=policy_of(actor.project.id, Tier.TEAM).approvals,
+    )
+
+
 def may_manage(actor: Actor, item: Item) -> bool:
     """An item is its owner's until it is approved, and the reviewers' once it is nominated."""
     if item.tier == Tier.LOCAL and item.owner_id == actor.user.id:
@@ -65,8 +78,7 @@ def may_manage(actor: Actor, item: Item) -> bool:
 
 
 def _reword(actor: Actor, item: Item, wording: Wording, make_claim: Callable[[], Claim]) -> None:
-    if item.status == Item.Status.ARCHIVED:
-        raise Conflict("The item is archived. Restore it first.", code="item_archived")
+    require_active(item)
     pending = item.promotions.filter(status=Promotion.Status.PENDING)
     if item.tier == Tier.LOCAL:
         if not may_manage(actor, item):
@@ -81,16 +93,11 @@ def _reword(actor: Actor, item: Item, wording: Wording, make_claim: Callable[[],
         return
     if revision and revision.proposer_id != actor.user.id:
         raise Conflict("Someone else's revision of this item is waiting for review.", code="revision_pending")
-    revision = revision or Promotion(
-        project=actor.project,
-        item=item,
-        tier=Tier.TEAM,
-        is_revision=True,
-        proposer=actor.user,
-        approvals_needed=policy_of(item.project_id, Tier.TEAM).approvals,
-    )
-    revision.claim = revision.nominated = make_claim()
-    revision.save()
+    if revision:
+        revision.claim = revision.nominated = make_claim()
+        revision.save()
+    else:
+        open_revision(actor, make_claim())
     place_pending([item])
 
 

@@ -12,7 +12,7 @@ from core.models import Project, User
 from core.roles import Ability
 from knowledge.actions.items import save_item
 from knowledge.models import Endorsement, Evidence, Item, Tier
-from knowledge.queries import get_item
+from knowledge.queries import get_item, require_active
 from review.actions.deciding import approve_by_policy
 from review.actions.drafting import ask_for_draft
 from review.models import Adoption, Policy, Promotion
@@ -43,8 +43,7 @@ def nominate(actor: Actor, item_id: Any, tier: str) -> tuple[Promotion, bool]:
         return standing, False
     if not is_next:
         raise Invalid("An item rises one tier at a time: local, team, commons.", code="wrong_tier")
-    if item.status == Item.Status.ARCHIVED:
-        raise Conflict("The item is archived. Restore it first.", code="item_archived")
+    require_active(item)
     if tier == Tier.TEAM:
         _show_to_reviewers(actor, item)
     elif _is_adopted(item):

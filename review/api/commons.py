@@ -21,7 +21,7 @@ from knowledge.trust import commons_trust_of
 from review.actions import following
 from review.actions.publishing import endorse_entry, set_public
 from review.actions.withdrawing import withdraw_from_commons
-from review.api.governance import names
+from review.api.policies import names
 from review.commons.queries import entries, get_entry, search_entries, the_commons
 from review.models import Commons, Subscription
 

@@ -10,8 +10,8 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from core.access import Actor
 from core.roles import Ability
 from knowledge import search
-from knowledge.models import Item, Relation, Tier
-from knowledge.queries import items_for
+from knowledge.models import Item, Tier
+from knowledge.queries import items_for, unsettled_contradictions
 from review.models import Promotion, Verdict
 from review.queries import count_to_nominate, disputed_items, queue_for, reviewers_of
 from review.queue.placing import facet
@@ -77,7 +77,7 @@ def with_conflicts(pending: QuerySet[Promotion]) -> QuerySet[Promotion]:
 
     def links(near: str, far: str) -> Q:
         standing = {f"{far}__status": Item.Status.ACTIVE, f"{far}__review__in": ["pending", "approved"]}
-        return Q(Exists(_unsettled().filter(**{near: OuterRef("item")}, **standing)))
+        return Q(Exists(unsettled_contradictions().filter(**{near: OuterRef("item")}, **standing)))
 
     return pending.annotate(conflicts=links("source", "target") | links("target", "source"))
 
@@ -86,7 +86,7 @@ def served_conflicts(actor: Actor, items: Sequence[Item]) -> dict[Any, list[Item
     """By item, the served ones that contradict it. A pair among the `items` is under only one of them."""
     actor.require(Ability.REVIEW)
     ids = {item.id for item in items}
-    links = _unsettled().filter(Q(source__in=ids) | Q(target__in=ids))
+    links = unsettled_contradictions().filter(Q(source__in=ids) | Q(target__in=ids))
     others = defaultdict(list)
     for link in links.select_related("source__claim", "target__claim").order_by("id"):
         near, far = (link.source, link.target) if link.source_id in ids else (link.target, link.source)
@@ -104,7 +104,3 @@ def similar_to(actor: Actor, item: Item, query: str = "") -> list[tuple[Item, bo
         fitting = set(standing.filter(id__in=[one.id for one in near]).values_list("id", flat=True))
         return [(one, False) for one in near if one.id in fitting][:SIMILAR]
     return [(found, score >= ALIKE) for found, score in search.alike(item, standing, NEAREST)[:SIMILAR]]
-
-
-def _unsettled() -> QuerySet[Relation]:
-    return Relation.objects.filter(kind=Relation.Kind.CONTRADICTS, resolved_at=None)

@@ -3,22 +3,21 @@
 from collections.abc import Iterable
 
 from knowledge.models import Evidence, Item
+from knowledge.tags import spelled, with_parents
 from review.models import Adoption, Promotion
 
 
 def facet(kind: str, value: object) -> str:
-    return f"\n{kind} {' '.join(str(value).lower().split())}\n"
+    return f"\n{kind} {spelled(str(value))}\n"
 
 
 def place(promotion: Promotion) -> None:
     item = promotion.item
     nominated = item.evidence.exclude(audience=Evidence.Audience.OWNER).exclude(conversation=None)
     sources = set(nominated.values_list("conversation__source", flat=True).distinct()) or {_origin(item)}
-    # An item tagged `testing:unit` is also under `testing`.
-    levels = [tag.split(":") for tag in promotion.claim.tags]
     facets = {
         *(facet("goal", goal_id) for goal_id in item.goals.values_list("id", flat=True)),
-        *(facet("tag", ":".join(parts[: depth + 1])) for parts in levels for depth in range(len(parts))),
+        *(facet("tag", tag) for tag in with_parents(promotion.claim.tags)),
         *(facet("source", source) for source in sources),
     }
     promotion.rank, promotion.facets = item.rank, "".join(sorted(facets))

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from core.marks import DELIVERED
 from core.text import tokens_in
-from gleanwell.mcp.answers import CLOSING
+from gleanwell.mcp.replies import CLOSING
 from gleanwell.mcp.tools import TOOLS, description_of, schema_of
 from knowledge.models import Item
 from memory.actions.proposals import PATIENCE

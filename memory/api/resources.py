@@ -1,21 +1,17 @@
-"""The API for resources and command history."""
+"""The API for resources."""
 
 from uuid import UUID
 
-from django.urls import path
 from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api.base import ProjectView
-from memory.actions.commands import forget_command, record_commands
 from memory.actions.resources import forget_resource, save_resources
 from memory.api.base import ResultsSerializer, batch_of, show_results
-from memory.models import Command
 from memory.queries import resources
-from memory.queries.commands import commands_for, search_commands
-from memory.shapes import MOST_ENTRIES, CommandRun, Sighting
+from memory.shapes import Sighting
 
 
 class ResourceSnapshotSerializer(serializers.Serializer):
@@ -60,29 +56,6 @@ class SightingsSerializer(serializers.Serializer):
     )
 
 
-class CommandSerializer(serializers.ModelSerializer):
-    skill_id = serializers.UUIDField(allow_null=True)
-    message_id = serializers.CharField(
-        source="call_id", allow_null=True, help_text="If it was read from a trace."
-    )
-
-    class Meta:
-        model = Command
-        fields = [
-            *("id", "command", "folder", "purpose", "outcome", "duration_ms", "output"),
-            *("skill_id", "message_id", "created_at"),
-        ]
-
-
-class CommandQuerySerializer(ResourceQuerySerializer):
-    outcome = serializers.ChoiceField(Command.Outcome.values, default="", allow_blank=True)
-    limit = serializers.IntegerField(min_value=1, default=20)
-
-
-class CommandRunsSerializer(serializers.Serializer):
-    commands = batch_of(CommandRun)
-
-
 class Resources(ProjectView):
     @extend_schema(parameters=[ResourceQuerySerializer], responses=ResourceSerializer(many=True))
     def get(self, request: Request) -> Response:
@@ -121,38 +94,3 @@ class Untracked(ProjectView):
     def get(self, request: Request) -> Response:
         """Paths that items refer to, and that are no resource yet."""
         return Response({"uris": resources.untracked_files(self.actor)})
-
-
-class Commands(ProjectView):
-    serializer_class = CommandSerializer
-
-    @extend_schema(parameters=[CommandQuerySerializer], responses=CommandSerializer(many=True))
-    def get(self, request: Request) -> Response:
-        """Every run, newest first. With `q`, each fitting command once, best first."""
-        query = self.read_query(CommandQuerySerializer)
-        if not query["q"]:
-            commands = commands_for(self.actor)
-            return self.show_page(commands.filter(outcome=query["outcome"]) if query["outcome"] else commands)
-        found = search_commands(self.actor, query["q"], query["outcome"], min(query["limit"], MOST_ENTRIES))
-        return Response({"results": CommandSerializer(found, many=True).data, "next": None})
-
-    @extend_schema(request=CommandRunsSerializer, responses={200: ResultsSerializer, 201: ResultsSerializer})
-    def post(self, request: Request) -> Response:
-        return show_results(record_commands(self.actor, self.read_body(CommandRunsSerializer)["commands"]))
-
-
-class OneCommand(ProjectView):
-    serializer_class = CommandSerializer
-
-    def delete(self, request: Request, id: UUID) -> Response:
-        forget_command(self.actor, id)
-        return Response(status=204)
-
-
-urlpatterns = [
-    path("resources", Resources.as_view()),
-    path("resources/untracked", Untracked.as_view()),
-    path("resources/<uuid:id>", OneResource.as_view()),
-    path("commands", Commands.as_view()),
-    path("commands/<uuid:id>", OneCommand.as_view()),
-]
