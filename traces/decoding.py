@@ -100,7 +100,7 @@ def tool_call(name: Any, arguments: Any, call_id: Any = "") -> ParsedMessage:
         lines = [f"{key}: {_plain(value)}" for key, value in arguments.items()]
     else:
         lines = [_plain(arguments)] if arguments else []
-    text = "\n".join([as_text(name) or "tool", *lines])
+    text = "\n".join([name if as_text(name).strip() else "tool", *lines])
     return ParsedMessage(Speaker.AGENT, text, Kind.TOOL_CALL, call_id=as_id(call_id))
 
 

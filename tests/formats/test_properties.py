@@ -18,8 +18,11 @@ from tests.formats.transcripts import STORIES, chat, claude, codex, codex_says, 
 from tests.people import Person
 from tests.traces import spans
 from traces import formats, limits
+from traces.actions.files import import_file
+from traces.actions.sources import Sender
 from traces.cleaning import clean
 from traces.formats.otlp import conversations_in
+from traces.models import Channel
 from traces.otlp.requests import from_json, from_protobuf
 from traces.records import Records
 
@@ -110,6 +113,19 @@ def test_a_damaged_otlp_request_gives_conversations_or_a_problem(signal):
     for _ in range(300 * EFFORT):
         assert_storable(conversations(from_protobuf, damaged(binary, chance)))
         assert_storable(conversations(from_json, mutated(document, chance)))
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_the_database_takes_whatever_is_read_from_a_mutated_file(admin, name):
+    chance, sender = random.Random(name), Sender(admin.actor.project, None, Channel.UPLOAD, "test")
+    for _ in range(6 * EFFORT):
+        records = mutated(FILES[name], chance)
+        import_file(sender, io.BytesIO(lines(*records)))
+        if name.startswith("otlp"):
+            route = "/v1/logs" if name == "otlp-logs" else "/v1/traces"
+            response = admin.api.generic("POST", route, json.dumps(records), "application/json")
+            assert response.status_code in (200, 400)
+    assert admin.list("conversations")
 
 
 @pytest.mark.parametrize("name", ["claude-code", "codex", "cursor", "openhands-v1", "message-a-line"])
