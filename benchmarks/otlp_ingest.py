@@ -7,13 +7,11 @@ LOAD_GENERATOR is the path of otlp_load.py. PYTHON is the interpreter of an envi
 
 import argparse
 import importlib.util
-import os
 import sqlite3
-import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -22,6 +20,8 @@ from typing import Any
 import httpx2
 import psutil
 
+from benchmarks.peer_phoenix import phoenix_process
+from benchmarks.timing import wait_until_healthy
 from core.redaction import redact
 from tests.real_server import Server, eventually, free_port
 
@@ -29,14 +29,6 @@ CONVERSATIONS, TURNS, BATCH = 200, 10, 100
 RUNS = 3
 # For a server to finish starting.
 SETTLE_SECONDS = 4
-# Phoenix has no setting that keeps its gRPC port off other interfaces, and the load does not use that port.
-PHOENIX = """
-from phoenix.server.grpc_server import GrpcServer
-from phoenix.server.main import main
-start = GrpcServer.__init__
-GrpcServer.__init__ = lambda *given, **named: start(*given, **named | {"disabled": True})
-main()
-"""
 
 
 @dataclass(frozen=True)
@@ -113,38 +105,16 @@ def gleanwell(load: Load) -> Result:
 def phoenix(load: Load, python: str) -> Result:
     port = free_port()
     url = f"http://127.0.0.1:{port}"
-
-    def is_ready() -> bool:
-        with suppress(httpx2.TransportError):
-            return httpx2.get(f"{url}/healthz", trust_env=False).is_success
-        return False
-
-    with tempfile.TemporaryDirectory() as folder:
-        settings = {
-            "HOST": "127.0.0.1",
-            "PORT": str(port),
-            "WORKING_DIR": folder,
-            "TELEMETRY_ENABLED": "false",
-        }
-        settings |= {"ALLOW_EXTERNAL_RESOURCES": "false", "ALLOWED_SANDBOX_PROVIDERS": "NONE"}
-        environment = os.environ | {f"PHOENIX_{name}": value for name, value in settings.items()}
-        quiet = subprocess.DEVNULL
-        server = subprocess.Popen(
-            [python, "-c", PHOENIX, "serve"], env=environment, cwd=folder, stdout=quiet, stderr=quiet
-        )
-        try:
-            eventually(is_ready, 120)
-            time.sleep(SETTLE_SECONDS)
-            started = time.perf_counter()
-            load.send(url, {})
-            with closing(sqlite3.connect(f"file:{folder}/phoenix.db?mode=ro", uri=True)) as database:
-                eventually(
-                    lambda: database.execute("SELECT count(*) FROM spans").fetchone() == (load.spans,), 240
-                )
-            return load.result(time.perf_counter() - started, Path(folder), server.pid)
-        finally:
-            server.kill()
-            server.wait()
+    with tempfile.TemporaryDirectory() as folder, phoenix_process(python, Path(folder), port) as server:
+        wait_until_healthy(url)
+        time.sleep(SETTLE_SECONDS)
+        started = time.perf_counter()
+        load.send(url, {})
+        with closing(sqlite3.connect(f"file:{folder}/phoenix.db?mode=ro", uri=True)) as database:
+            eventually(
+                lambda: database.execute("SELECT count(*) FROM spans").fetchone() == (load.spans,), 240
+            )
+        return load.result(time.perf_counter() - started, Path(folder), server.pid)
 
 
 def median(load: Load) -> Result:
