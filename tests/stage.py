@@ -14,6 +14,7 @@ from core.actions.projects import add_member, remove_member
 from core.signing import Signer
 from extraction.models import Run
 from gleanwell.cq.units import unit_id
+from knowledge.gaps.actions import note_gap
 from knowledge.models import Publication
 from review.models import Verdict
 from tests.furnished import furnish
@@ -55,7 +56,7 @@ def set_stage(model):
     people |= {"signed-out": None, "outsider": Person("elsewhere", "outsider", "admin")}
     people["owner"].page("settings/auto-nominate", {"off": "yes"})
     names = {"model_url": model.url}
-    for add in (_conversations, _items, _records, _packs, _settings):
+    for add in (_conversations, _items, _records, _gaps, _packs, _settings):
         names |= add(people, names)
     for person in filter(None, people.values()):
         # The first use of a token is noted, which is a write.
@@ -144,6 +145,10 @@ def _records(people, names):
         "note": first("proposals", items=[note]),
         "skill": skill,
     }
+
+
+def _gaps(people, names):
+    return {"gap": note_gap(people["owner"].actor, f"holidays in {UNNOMINATED}").key}
 
 
 def _packs(people, names):

@@ -65,10 +65,5 @@ def dismiss_gap(actor: Actor, key: str, *, as_admin: bool = False) -> None:
     get_searches(actor, key, as_admin=as_admin).update(text="")
 
 
-def forget_own_gaps(actor: Actor) -> None:
-    actor.require(Ability.READ)
-    actor.project.gaps.filter(user=actor.user).delete()
-
-
 def forget_old_gaps() -> None:
     Gap.objects.filter(asked_at__lte=timezone.now() - KEPT_FOR).delete()

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from django.db.models import F, Value
+from django.db.models import F, Q, Value
 from django.db.models.functions import StrIndex
 from django.template.defaultfilters import pluralize
 
@@ -45,6 +45,7 @@ def _first_quotes(actor: Actor, items: Collection[Item]) -> dict[Any, list[Any]]
         place=StrIndex("message__text", "quote"),
         blacked_out=StrIndex("message__text", Value(BLACK)),
         said_in=F("message__conversation"),
+        is_expired=Q(message__text="", conversation__expired_at__isnull=False),
         title=F("conversation__title"),
         reader_id=F("conversation__owner"),
     )
@@ -120,7 +121,7 @@ def _quote_hop(actor: Actor, quote: Any, *, is_named: bool, is_open: bool) -> Ho
     hop.rests_on, hop.path = [source], source.path
     if quote.said_in != quote.conversation_id:
         source.faults.append("The quoted message is of another conversation.")
-    elif not quote.place and quote.blacked_out:
+    elif not quote.place and (quote.blacked_out or quote.is_expired):
         source.unless_broken = State.PURGED
     elif not quote.place and is_named:
         # The claim's signature vouches for the quote, so it is the message that changed.

@@ -11,6 +11,7 @@ from packs.models import Entry, Pack, Rendering
 from review.actions.undoing import undo
 from review.models import Promotion, Verdict
 from tests.crowd import Crowd
+from tests.erasure.test_retention import age, expire
 from tests.knowledge import OwnKey
 from tests.people import settle
 from traces.models import Message
@@ -162,6 +163,13 @@ def test_a_purge_is_no_fault_and_leaves_no_words(made, admin, teammate):
         "claim",
         "verdict",
     }
+
+
+def test_a_conversation_that_expired_is_no_fault(made, admin):
+    age()
+    expire(admin)
+    assert [hop["state"] for hop in hops(admin, made.item, "conversation")] == ["purged"]
+    assert broken(admin, made.pack["id"]) == []
 
 
 def test_undoing_rotating_own_keys_pushes_and_the_commons_are_no_faults(made, admin, teammate, reader):

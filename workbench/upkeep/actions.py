@@ -1,4 +1,4 @@
-"""Reconfirming and archiving whatever maintenance lists. The actions called here check who may."""
+"""Dealing with whatever maintenance lists. The actions called here check who may."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -19,6 +19,7 @@ from recurrence.actions.settling import dismiss_repeats
 from recurrence.models import Outcome
 from review.actions.editing import change_item
 from review.actions.resolving import dismiss_flags
+from workbench.purge.actions import scrub_after_commit
 
 _REPEATED = {"repeated_served": Outcome.SERVED, "repeated_unserved": Outcome.UNSERVED}
 # The lists that only a reviewer's word takes an item off.
@@ -59,6 +60,13 @@ def archive(actor: Actor, id: Any, *, claim_id: str = "", reason: str = "") -> s
         return "The pack is now a one-off. It is kept, because a trial cites it."
     packs.delete_pack(actor, id)
     return "Pack deleted. Its items stay."
+
+
+@transaction.atomic
+def forget_searches(actor: Actor) -> None:
+    actor.require(Ability.READ)
+    if actor.project.gaps.filter(user=actor.user).delete()[0]:
+        scrub_after_commit()
 
 
 def _as_shown(actor: Actor, id: Any, claim_id: str) -> Item | Pack:

@@ -149,7 +149,7 @@ class Gaps(ProjectView):
     @extend_schema(operation_id="gaps_forget", responses={204: None})
     def delete(self, request: Request) -> Response:
         """Erases the record of the caller's own searches."""
-        gaps.forget_own_gaps(self.actor)
+        actions.forget_searches(self.actor)
         return Response(status=204)
 
 

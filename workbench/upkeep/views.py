@@ -82,7 +82,7 @@ def _act(request: PageRequest, as_admin: bool) -> str:
             gaps.share_gap(actor, key)
             return "Reviewers now see it."
         case "forget":
-            gaps.forget_own_gaps(actor)
+            actions.forget_searches(actor)
             return "Your searches are erased."
         case action:
             return _act_on(actor, action, valid(ShownForm(request.POST)))
