@@ -69,7 +69,12 @@ class Formatter(logging.Formatter):
         if not self.json:
             said = "".join(f" {name}={value}" for name, value in facts.items())
             return f"{time} {record.levelname} {record.name}: {message}{said}\n{stack}".rstrip()
-        line = {"time": time, "level": record.levelname.lower(), "logger": record.name, "message": message}
+        line: dict[str, Any] = {
+            "time": time,
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": message,
+        }
         line |= {"pid": record.process, **facts}
         if error:
             line |= {"error": describe(error), "traceback": stack}

@@ -114,8 +114,11 @@ def account(request: PageRequest) -> HttpResponse:
     form = (SetPasswordForm if came_by_link else PasswordChangeForm)(request.user, request.POST or None)
     form.fields["new_password1"].help_text = "At least 10 characters."
     form.fields["new_password2"].help_text = ""
+    may_set = came_by_link or request.user.has_usable_password()
     if form.is_bound:
         _require_passwords()
+        if not may_set:
+            raise Forbidden("Setting a first password takes a link from `gleanwell link`.")
         attempt = Attempt(request, "password change", request.user.username)
         if "old_password" not in form.errors:
             attempt.succeeded()
@@ -124,7 +127,7 @@ def account(request: PageRequest) -> HttpResponse:
             request.session.pop(CAME_BY_LINK, None)
             messages.success(request, "Password saved.")
             return redirect("home")
-    offered = form if came_by_link or request.user.has_usable_password() else None
+    offered = form if may_set else None
     return _show(request, "core/password.html", form=offered, is_linked=request.user.sign_ons.exists())
 
 

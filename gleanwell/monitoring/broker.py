@@ -1,9 +1,10 @@
 """A quick look at Celery's broker."""
 
 from contextlib import ExitStack
+from typing import Any
 
 from django.conf import settings
-from kombu import Connection
+from kombu.connection import Connection
 
 from core.errors import Unavailable
 
@@ -14,7 +15,9 @@ def waiting_messages() -> int:
     options = {"max_retries": 0}
     if settings.CELERY_BROKER_URL.startswith("redis"):
         options |= {"socket_timeout": SECONDS, "socket_connect_timeout": SECONDS}
-    broker = Connection(settings.CELERY_BROKER_URL, connect_timeout=SECONDS, transport_options=options)
+    broker: Any = Connection(  # type: ignore[no-untyped-call]
+        settings.CELERY_BROKER_URL, connect_timeout=SECONDS, transport_options=options
+    )
     try:
         with broker, ExitStack() as closing:
             channel = broker.default_channel

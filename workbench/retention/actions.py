@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
@@ -54,7 +55,9 @@ def schedule_expiry() -> None:
 
 
 def expire(project_id: str) -> None:
-    in_force = Retention.objects.filter(project=project_id, days__isnull=False).select_related("project")
+    in_force = Retention.objects.filter(project=UUID(project_id), days__isnull=False).select_related(
+        "project"
+    )
     if not (retention := in_force.first()):
         return
     project, deadline = retention.project, time.monotonic() + TURN_SECONDS
