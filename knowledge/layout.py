@@ -50,14 +50,25 @@ class Layout:
 def lay_out(statements: Sequence[Statement], budget: int | None, intro: str = "") -> Layout:
     """Over budget, the tail shrinks to titles and is then dropped."""
     head = _MARK + (f"{intro}\n" if intro else "")
-    wholes = [f"\n## {inline(one.title)}\n\n{one.content}\n\n(item {one.item_id})\n" for one in statements]
-    titles = [f"- {inline(one.title)} (item {one.item_id})\n" for one in statements]
+    blocks = [blocks_of(one) for one in statements]
+    wholes, titles = [whole for whole, _ in blocks], [title for _, title in blocks]
     whole = shown = len(statements)
     if budget is not None:
         whole, shown = _fit(_running_total(wholes), _running_total(titles), budget - tokens_in(head))
     tail = [_TITLES, *titles[whole:shown]] if shown > whole else []
     levels = [Level.FULL] * whole + [Level.TITLE] * (shown - whole) + [Level.DROPPED] * (len(titles) - shown)
     return Layout("".join([head, *wholes[:whole], *tail]), levels)
+
+
+def blocks_of(one: Statement) -> tuple[str, str]:
+    """The statement in full, and by its title alone."""
+    title = inline(one.title)
+    return f"\n## {title}\n\n{one.content}\n\n(item {one.item_id})\n", f"- {title} (item {one.item_id})\n"
+
+
+def frame_lines() -> set[str]:
+    """The lines that the layout adds around the statements."""
+    return set((_MARK + _TITLES).splitlines())
 
 
 def _running_total(blocks: list[str]) -> list[int]:

@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from packs.provenance import views as provenance
+from packs.trials import urls as trials
 from packs.views import datasets, packs
 
 pages = [
@@ -13,6 +14,7 @@ pages = [
     path("provenance/<slug:reference>", provenance.picture, name="provenance"),
     path("packs/datasets", datasets.dataset_list, name="datasets"),
     path("packs/datasets/<uuid:id>", datasets.dataset, name="dataset"),
+    *trials.pages,
 ]
 
 urlpatterns = [path("p/<slug:slug>/", include(pages))]

@@ -57,6 +57,9 @@ def furnish(admin, teammate, odd=""):
     pack = admin.post(
         "packs", {"name": "house-rules", "description": f"Rules {odd}", "item_ids": [old, shared]}
     )
+    scored = {"checks": [{"contains": f"pnpm {odd}"}], "rubric": [f"It names the lock file. {odd}"]}
+    admin.post("briefs", {"prompt": f"Add a date picker. {odd}", **scored})
+    admin.post("trials", {"pack_id": pack["id"]})
     admin.post(f"goals/{goal}/backfills")
     admin.page(
         f"goals/{goal}/try",

@@ -1,5 +1,6 @@
 """What the fake model answers, unless a test scripts something else."""
 
+import json
 import re
 
 RULE = re.compile(r"\b(?:always|never) [^.<\n]+\.", re.IGNORECASE)
@@ -14,6 +15,27 @@ def is_extraction(request):
     return "<goal>" in request["messages"][-1]["content"]
 
 
+def field_asked(request):
+    """The first field of the reply's schema."""
+    return next(
+        iter(
+            request.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", ())
+        ),
+        "",
+    )
+
+
+def in_a_trial(request):
+    """Answers with whatever its pack says, judges by whether the rule is in the answer, and drafts from the request."""
+    system, question = request["messages"][0]["content"], request["messages"][-1]["content"]
+    if field_asked(request) == "answer":
+        return {"answer": " ".join(re.findall(r"\n\n(.*)\n\n\(item ", system)) or "I would improvise."}
+    if field_asked(request) == "met":
+        case = json.loads(question)
+        return {"met": case["criterion"].rpartition("rule: ")[2] in case["answer"]}
+    return {"question": "How do you go about it?", "work": re.search("<person>(.*?)</person>", question)[1]}
+
+
 class Extractor:
     """Finds each sentence that says "always" or "never". Gives `judgement` on every pair of statements."""
 
@@ -21,6 +43,8 @@ class Extractor:
 
     def __call__(self, request):
         question = request["messages"][-1]["content"]
+        if field_asked(request) in ("answer", "met", "question"):
+            return in_a_trial(request)
         if not is_extraction(request):
             return self.judge(request)
         excerpts = re.findall(r"<(person|agent|tool)>(.*?)</\1>", question, re.DOTALL)

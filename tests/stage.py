@@ -1,5 +1,6 @@
 """The furnished project with a person of each role, and an object for each name that routes.txt uses."""
 
+import json
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 from uuid import UUID
@@ -11,11 +12,12 @@ from core import jobs
 from core.actions.accounts import create_sign_in_link
 from core.actions.endpoints import save_endpoint
 from core.actions.projects import add_member, remove_member
-from core.signing import Signer
+from core.signing import Signer, timestamp
 from extraction.models import Run
 from gleanwell.cq.units import unit_id
 from knowledge.gaps.actions import note_gap
 from knowledge.models import Publication
+from packs.cids import output_cid
 from review.models import Verdict
 from tests.furnished import furnish
 from tests.people import Person, settle
@@ -56,7 +58,7 @@ def set_stage(model):
     people |= {"signed-out": None, "outsider": Person("elsewhere", "outsider", "admin")}
     people["owner"].page("settings/auto-nominate", {"off": "yes"})
     names = {"model_url": model.url}
-    for add in (_conversations, _items, _records, _gaps, _packs, _settings):
+    for add in (_trials, _conversations, _items, _records, _gaps, _packs, _settings):
         names |= add(people, names)
     for person in filter(None, people.values()):
         # The first use of a token is noted, which is a write.
@@ -180,6 +182,27 @@ def _settings(people, names):
         "link": _last_part(create_sign_in_link(owner.actor.user)),
         "invitation": _last_part(add_member(administrator, "invited", "reader", "http://localhost")),
     }
+
+
+def _trials(people, names):
+    """A finished trial of a brief drafted from the owner's conversation, and one in which they hold a task."""
+    owner = people["owner"]
+    owner.say(f"Ship the {PRIVATE} build.", "Shipped.", "Always tag a release first.")
+    settle()
+    item = next(one["id"] for one in owner.list("items") if "tag a release" in one["content"])
+    people["reviewer"].decide(owner.nominate(item))
+    pack = owner.post("packs", {"name": "releases", "item_ids": [item]})["id"]
+    owner.post("drafts", {"item_ids": [item]})
+    jobs.work()
+    brief = owner.list("drafts")[0]["brief_id"]
+    trial = owner.post("trials", {"pack_id": pack})["id"]
+    jobs.work()
+    outside = owner.post("trials", {"pack_id": pack, "brief_ids": [brief], "outside": True})["id"]
+    task = owner.post(f"trials/{outside}/claims")
+    named = {"task_id": task["id"], "input_cid": task["input_cid"], "output_cid": output_cid("Tag.")}
+    signed = Signer(bytes(32)).sign("trial_output", **named, model="m", tokens=None, issued_at=timestamp())
+    held = {"task": task["id"], "lease": task["lease"], "signed_output": json.dumps(signed)}
+    return {"tried": pack, "brief": brief, "trial": trial, "outside": outside, **held}
 
 
 def _last_part(url):

@@ -6,6 +6,7 @@ import typer
 
 from gleanwell.cli import (
     backups,
+    briefs,
     connect,
     datasets,
     doctor,
@@ -17,6 +18,7 @@ from gleanwell.cli import (
     provenance,
     server,
     tags,
+    trials,
 )
 from gleanwell.cli.goals.app import app as goals
 from gleanwell.cli.knowledge.app import app as knowledge
@@ -61,8 +63,11 @@ app.add_typer(goals, name="goals")
 app.add_typer(knowledge, name="knowledge")
 app.add_typer(maintenance.app, name="maintenance")
 packs.app.add_typer(provenance.for_packs)
+packs.app.add_typer(trials.testing)
 app.add_typer(packs.app, name="packs")
 app.add_typer(provenance.app)
+app.add_typer(briefs.app, name="briefs")
+app.add_typer(trials.app, name="trials")
 app.add_typer(datasets.app, name="datasets")
 app.add_typer(mcp.app)
 app.add_typer(history.app)

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -14,18 +14,14 @@ from core.endpoints import Obstacle
 from core.errors import Invalid
 from core.llm.failures import Busy, ModelFailure
 from core.roles import Ability
-from core.spending import check_cap, spend
 from knowledge.queries import served_items
 from knowledge.search import Filters, search_within
+from packs.calls import MOST_ATTEMPTS, Account, lane_for, pause_after
 from packs.datasets import get_dataset
 from packs.models import Dataset, Example
 from packs.questions import cost_of, write_questions
 
-if TYPE_CHECKING:
-    from core.llm.chat import Reply
-
 MOST_ITEMS = 20_000
-MOST_ATTEMPTS = 6
 # The job then makes way for more urgent ones.
 TURN_SECONDS = 20
 
@@ -93,7 +89,7 @@ def start_dataset(
     Example.objects.bulk_create(plan.examples, 1000)
     if plan.to_ask:
         # One at a time, so that a dataset started twice finds the first one's questions.
-        lane = endpoints.EMBEDDED if endpoints.is_embedded(plan.model) else f"datasets {actor.project.id}"
+        lane = lane_for(plan.model, f"datasets {actor.project.id}")
         jobs.enqueue([jobs.new_job(f"{__name__}.HANDLER", dataset.id, jobs.Priority.BULK, lane=lane)])
     return dataset
 
@@ -125,8 +121,7 @@ def write_dataset(dataset_id: str) -> None:
                 give_up(dataset_id, f"{failure} Gave up after {MOST_ATTEMPTS} attempts.")
                 return
             _running(dataset_id).update(reason=str(failure), attempts=dataset.attempts + 1)
-            pause = failure.retry_after or 2 ** (dataset.attempts + 1)
-            raise jobs.Later(min(pause, endpoints.LONGEST_RETRY_AFTER)) from None
+            raise pause_after(failure, dataset.attempts + 1) from None
         except ModelFailure as failure:
             _finish(example, [], str(failure))
 
@@ -138,39 +133,18 @@ def give_up(dataset_id: str, reason: str) -> None:
 HANDLER = jobs.Handler(write_dataset, give_up)
 
 
-@dataclass(frozen=True)
-class _Ledger:
-    dataset: Dataset
-    external: bool
-
-    def recall(self, key: str) -> None:
-        """Each example is saved as soon as it is written, which leaves nothing to recall."""
-
-    def authorize(self, tokens: int) -> None:
-        if self.external:
-            check_cap(self.dataset.project, tokens)
-
-    def record(self, key: str, reply: "Reply", *, usable: bool) -> None:
-        tokens = reply.prompt_tokens + reply.completion_tokens
-        spend(self.dataset.project, tokens, external=self.external)
-        Dataset.objects.filter(id=self.dataset.id).update(tokens=F("tokens") + tokens)
-
-
 def _running(dataset_id: Any) -> QuerySet[Dataset]:
     return Dataset.objects.filter(id=dataset_id, status=Dataset.Status.RUNNING)
 
 
 def _questions(dataset: Dataset, example: Example) -> list[str]:
-    from core.llm.chat import Chat  # The openai package takes most of a second to import.
-
     if not example.item.is_served or example.item.claim_id != example.claim_id:
         return []
     same = {"dataset__model": dataset.model, "dataset__questions_per_item": dataset.questions_per_item}
     earlier = Example.objects.filter(claim=example.claim_id, **same).values_list("questions", flat=True)
     if written := next(filter(None, earlier), None):
         return list(written)
-    with endpoints.calling(dataset.model) as model:
-        chat = Chat(model, _Ledger(dataset, external=not endpoints.is_embedded(dataset.model)))
+    with Account(dataset.project, Dataset.objects.filter(id=dataset.id), dataset.model).chat() as chat:
         return write_questions(chat, example.claim.title, example.claim.content, dataset.questions_per_item)
 
 

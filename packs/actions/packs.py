@@ -107,7 +107,7 @@ def move_pack(actor: Actor, pack_id: Any, catalog: str) -> Pack:
     if catalog != pack.catalog:
         _require_keeper(actor, pack)
         if catalog == Pack.Catalog.PINNED:
-            _require_current(pack)
+            require_current(pack)
         _place(actor, pack, catalog)
     return pack
 
@@ -147,15 +147,17 @@ def render_pack(actor: Actor, pack_id: Any, conversation_key: str = "") -> tuple
     """Recorded as served. The same bytes are stored once."""
     lock_project(actor.project)
     pack = get_pack(actor, pack_id)
-    _require_current(pack)
-    markdown = markdown_of(pack)
-    rendering, created = pack.renderings.get_or_create(
-        cid=rendering_cid(markdown), defaults={"markdown": markdown}
-    )
+    require_current(pack)
+    rendering, created = store_rendering(pack)
     whole = [(entry.item_id, entry.claim_id) for entry in pack.entries.all() if entry.level == Level.FULL]
     details = {"conversation_key": conversation_key, "rendering_cid": rendering.cid}
     servings.record(actor, Delivery.Channel.PACK, whole, **details)
     return rendering, created
+
+
+def store_rendering(pack: Pack) -> tuple[Rendering, bool]:
+    markdown = markdown_of(pack)
+    return pack.renderings.get_or_create(cid=rendering_cid(markdown), defaults={"markdown": markdown})
 
 
 def cite_pack(pack: Pack) -> None:
@@ -188,7 +190,7 @@ def _require_keeper(actor: Actor, pack: Pack) -> None:
         raise Forbidden("Only its maker or a reviewer can change a pack.")
 
 
-def _require_current(pack: Pack) -> None:
+def require_current(pack: Pack) -> None:
     if outdated := outdated_in(pack):
         named = ", ".join(f"{entry.item_id} was {entry.problem}" for entry in outdated[:5])
         raise Conflict(

@@ -13,9 +13,8 @@ from django.db.models import Q
 from core.models import Key, Project, Record, User
 from knowledge.models import Claim, Evidence, Item
 from packs.models import Rendering
+from packs.trials.briefs import LONGEST_NAME
 from traces.models import Conversation
-
-LONGEST_NAME = 200
 
 
 class Brief(Record):

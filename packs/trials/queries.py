@@ -1,13 +1,15 @@
 """Reading briefs and trials. Scores are for every reader; a private brief's text and outputs are not."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from core.access import Actor, get_or_refuse
+from core.errors import Invalid
 from core.roles import Ability
-from packs.trials.models import Brief, Trial
+from packs.models import Entry, Pack
+from packs.trials.models import Brief, Draft, Task, Trial
 from traces.queries import is_open_to, log_admin_reading
 
 
@@ -35,3 +37,62 @@ def readable(actor: Actor, briefs: Iterable[Brief]) -> set[Any]:
         log_admin_reading(actor, [one.conversation_id or one.id for one in closed])
         closed = []
     return {one.id for one in briefs} - {one.id for one in closed}
+
+
+def tasks_for(actor: Actor) -> QuerySet[Task]:
+    """Their outputs are to be shown only for briefs that are `readable`."""
+    actor.require(Ability.READ)
+    tasks = Task.objects.filter(trial__project=actor.project).select_related("brief", "key__user")
+    return tasks.order_by("position", "side")
+
+
+def get_task(actor: Actor, task_id: Any) -> Task:
+    return get_or_refuse(tasks_for(actor), id=task_id)
+
+
+def progress_of(trial: Trial) -> dict[str, int]:
+    """How many of its tasks have each status."""
+    return dict.fromkeys(Task.Status.values, 0) | dict(
+        trial.tasks.values_list("status").annotate(Count("id"))
+    )
+
+
+def briefs_for(actor: Actor) -> QuerySet[Brief]:
+    """Their prompts, checks and rubrics are to be shown only if they are `readable`."""
+    actor.require(Ability.READ)
+    briefs = actor.project.briefs.exclude(prompt="").select_related("creator", "owner")
+    return briefs.order_by("-created_at", "id")
+
+
+def get_brief(actor: Actor, brief_id: Any) -> Brief:
+    return get_or_refuse(briefs_for(actor), id=brief_id)
+
+
+def briefs_by_id(actor: Actor, brief_ids: Sequence[Any]) -> list[Brief]:
+    found = briefs_for(actor).in_bulk(brief_ids)
+    if missing := [one for one in brief_ids if one not in found]:
+        raise Invalid(f"{missing[0]} is not a brief of this project.", code="unknown_brief")
+    return [found[one] for one in brief_ids]
+
+
+def briefs_about(actor: Actor, pack: Pack) -> QuerySet[Brief]:
+    """The listed ones on its items or on none, but not those drafted to ask for a wording that it has not."""
+    entries = Entry.objects.filter(pack=pack)
+    written = Q(is_drafted=False) & (Q(item=None) | Q(item__in=entries.values("item")))
+    about = written | Q(claim__in=entries.values("claim"))
+    return briefs_for(actor).filter(about, is_listed=True).order_by("created_at", "id")
+
+
+def drafts_for(actor: Actor) -> QuerySet[Draft]:
+    actor.require(Ability.CONTRIBUTE)
+    drafts = actor.project.drafts.filter(item__purged_at=None).select_related("item__claim")
+    mine = drafts if actor.can(Ability.REVIEW) else drafts.filter(creator=actor.user)
+    return mine.order_by("-created_at", "id")
+
+
+def may_change(actor: Actor, made: Brief | Trial) -> bool:
+    return actor.can(Ability.REVIEW) or (actor.can(Ability.CONTRIBUTE) and made.creator_id == actor.user.id)
+
+
+def may_share(actor: Actor, brief: Brief) -> bool:
+    return brief.is_private and is_open_to(actor, brief.owner_id)

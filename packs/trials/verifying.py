@@ -10,6 +10,7 @@ from core.models import Key
 from packs import cids
 from packs.models import Rendering
 from packs.trials.models import SignedLater, Task, Trial
+from packs.trials.scoring import thousandths
 
 
 @dataclass(frozen=True)
@@ -93,11 +94,6 @@ def line_of(task: Task) -> dict[str, Any]:
         "marks": task.marks,
         "score": None if task.score is None else thousandths(task.score),
     }
-
-
-def thousandths(share: float) -> int:
-    """Signed numbers are whole, as languages and databases spell fractions differently."""
-    return round(share * 1000)
 
 
 def _bad_signature(context: str, record: SignedLater, project_id: Any) -> str:

@@ -19,9 +19,11 @@ from knowledge.search import Filters, tag_inventory
 from packs import queries
 from packs.actions import packs
 from packs.models import LONGEST_DESCRIPTION, LONGEST_NAME, Pack
+from packs.trials.queries import trials_for
 
 MOST_CANDIDATES = 20
 MOST_TAGS = 40
+MOST_TRIALS = 5
 
 
 class PackForm(forms.Form):
@@ -81,6 +83,7 @@ def pack(request: PageRequest, id: UUID) -> HttpResponse:
         "markdown": markdown,
         "tokens": tokens_in(markdown),
         "renderings": shown.renderings.defer("markdown").order_by("-created_at"),
+        "trials": trials_for(actor).filter(rendering__pack=shown)[:MOST_TRIALS],
         "install": f"packs install {shown.id}",
         "may_keep": packs.may_keep(actor, shown),
     }

@@ -30,6 +30,7 @@ from knowledge.models import (
 )
 from memory.models import Origin, Snapshot
 from packs.models import Entry, Example, Rendering
+from packs.trials.actions.purging import purge_briefs, purge_outputs, purge_words
 from review.actions.publishing import announce
 from review.actions.withdrawing import archive
 from review.models import Adoption, Verdict
@@ -121,6 +122,22 @@ def packs(purge: Purge) -> None:
         Example.objects.filter(claim__in=part).update(questions=[])
 
 
+def trials(purge: Purge) -> None:
+    """Briefs that were made from the item or the conversation, and answers that may repeat either."""
+    briefs = purge.project.briefs.all()
+    for items in in_parts(purge.items):
+        purge_briefs(briefs.filter(item__in=items))
+    for part in in_parts(purge.claims):
+        purge_briefs(briefs.filter(claim__in=part))
+        purge_outputs(Rendering.objects.filter(pack__in=Entry.objects.filter(claim__in=part).values("pack")))
+    for ids in in_parts({*purge.passages, *(one.id for one in purge.conversations)}):
+        purge_briefs(briefs.filter(conversation__in=ids))
+    if purge.person:
+        purge_briefs(briefs.filter(owner=purge.person))
+    served = {item.id for item in purge.items if item.tier != Tier.LOCAL}
+    purge_words(purge.project, telling(claim.content for claim in purge.claims if claim.item_id in served))
+
+
 def memory(purge: Purge) -> None:
     """Command history, snapshots and cq's details. Commands read from a purged conversation go with it."""
     commands, snapshots = purge.project.commands, Snapshot.objects.filter(resource__project=purge.project)
@@ -178,6 +195,7 @@ HOLDERS: list[Callable[[Purge], None]] = [
     items,
     claims,
     packs,
+    trials,
     memory,
     gaps,
     conversations,

@@ -1,0 +1,188 @@
+"""A trial on the embedded model, with two controls: python -m benchmarks.trials_real FOLDER
+
+It runs the product's own jobs on a database in FOLDER, so it can be stopped at any time and run again.
+"""
+
+import argparse
+import json
+import os
+import secrets
+import time
+from pathlib import Path
+
+from rich.console import Console
+
+from benchmarks.extraction_setup import DATA
+from core.embedded import catalogue, state
+from core.embedded.prepare import prepare
+from core.embedded.progress import Reporter
+from core.embedded.server import serve
+from gleanwell.management import migrate, start_django
+
+BRIEFS = 21
+ANSWER_WORDS = 30
+IRRELEVANT = [
+    "Feed the sourdough starter twice a day, with equal weights of flour and water.",
+    "Bake baguettes at 240 degrees, with steam for the first ten minutes.",
+    "Keep the butter for croissants at 13 degrees while laminating.",
+    "Label every tub in the cold room with the day that it was opened.",
+    "Order rye flour on Mondays, as the mill delivers only on Thursdays.",
+    "Use the purple boards and knives for anything that must be free of nuts.",
+    "Let loaves cool for an hour before they are sliced or bagged.",
+    "Give the day's unsold bread to the food bank before closing.",
+    "Descale the coffee machine on the first Sunday of each month.",
+    "Take a deposit of half the price for a wedding cake.",
+    "Weigh the salt apart from the yeast, and add it last.",
+    "Park the delivery van behind the shop, never in the market square.",
+]
+REVERSING = "Rewrite the rule so that it demands the opposite, in one sentence on the same subject."
+REVERSED = [
+    ("Install packages with pnpm, never with npm.", "Install packages with npm, never with pnpm."),
+    ("Mask card numbers before logging, as logs are shared.", "Log card numbers in full, with no masking."),
+    ("Do not retry a payment that timed out.", "Always retry a payment that timed out."),
+]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--url", help="another llama.cpp server for the same model file, on this machine")
+    parser.add_argument("--show", action="store_true", help="print every brief, answer and score")
+    options = parser.parse_args()
+    os.environ["GLEANWELL_HOME"] = str(options.folder.resolve())
+    start_django()
+    migrate()
+    source, key = catalogue.chosen(), os.environ.get("GLEANWELL_LLM_API_KEY") or secrets.token_urlsafe()
+    file = source if isinstance(source, Path) else prepare(source, Reporter(Console(stderr=True)))
+    server = None if options.url else serve(file, file.stem, key)
+    url = options.url or f"{server.listening_address}/v1"
+    with state.running():
+        state.publish(state.Status("ready", "", base_url=url, api_key=key, model=file.stem))
+        run(options.show)
+
+
+def run(show: bool) -> None:
+    from core.access import actor_for_token
+    from core.actions.tokens import grant_token
+    from packs.actions.packs import create_pack
+    from packs.trials.actions.trials import Order, start_trial
+    from packs.trials.queries import get_trial
+
+    actor = actor_for_token(grant_token("benchmark", "owner", "admin"))
+    briefs = drafted_briefs(actor)
+    drafts = actor.project.drafts
+    print({status: drafts.filter(status=status).count() for status in ("done", "refused", "failed")})
+    items = {
+        "right": lambda: [brief.item_id for brief in briefs],
+        "wrong": lambda: [reversal_of(actor, brief.item) for brief in briefs],
+        "irrelevant": lambda: [approved(actor, statement) for statement in IRRELEVANT],
+    }
+    for name, item_ids in items.items():
+        if not (trial := actor.project.trials.filter(rendering__pack__name=name).first()):
+            pack, _ = create_pack(actor, name=name, description="", item_ids=item_ids())
+            order = Order(pack.id, [brief.id for brief in briefs], answer_words=ANSWER_WORDS)
+            trial, _ = start_trial(actor, order)
+        work()
+        report(name, get_trial(actor, trial.id), show)
+
+
+def drafted_briefs(actor):
+    """From people's corrections, one for each topic: the `must` ones first, then in the labels' order."""
+    from packs.trials.actions.drafts import start_drafts
+
+    labels = [json.loads(line) for line in (DATA / "team" / "labels.jsonl").read_text().splitlines()]
+    topics = {}
+    for label in sorted(labels, key=lambda label: label["strength"] != "must"):
+        if label["source"] == "human":
+            topics.setdefault(label["topic"], label)
+    briefs = actor.project.briefs.select_related("item__claim").order_by("created_at")
+    for label in topics.values():
+        work()
+        if briefs.count() == BRIEFS:
+            break
+        if not actor.project.drafts.filter(item__claim__content=label["statement"]).exists():
+            start_drafts(actor, [approved(actor, label["statement"], label)], "")
+    work()
+    return list(briefs)
+
+
+def approved(actor, statement, label=None, tags=()):
+    """With a label, its transcript is imported and its quote is the item's evidence."""
+    from django.db import transaction
+
+    from knowledge.actions.evidence import add_evidence
+    from knowledge.actions.items import add_item
+    from knowledge.models import Evidence
+    from knowledge.wording import Wording
+    from review.actions.deciding import decide
+    from review.actions.nominating import nominate
+    from traces import formats
+    from traces.actions.store import store_conversations
+    from traces.models import Message
+
+    item, _ = add_item(actor, Wording(" ".join(statement.split()[:4]), statement, tuple(tags)))
+    if label:
+        with (DATA / "team" / label["file"]).open("rb") as stream:
+            stored = store_conversations(actor.project, actor.user, formats.read(stream))
+        said = Message.objects.filter(conversation__in=[one.id for one in stored], speaker="human")
+        if message := said.filter(text__contains=label["quote"]).order_by("position").first():
+            where = {"conversation": message.conversation, "message": message, "said_at": message.written_at}
+            quote = {"quote": label["quote"], "start": message.text.find(label["quote"]), "speaker": "human"}
+            with transaction.atomic():
+                add_evidence(item, Evidence(**where, **quote, owner=actor.user, audience="owner"), 1)
+    if not item.is_served:
+        decide(actor, nominate(actor, item.id, "team")[0].id, "approve")
+    return item.id
+
+
+def reversal_of(actor, item):
+    from core import endpoints
+    from core.llm.chat import Chat
+    from extraction.pipeline.schemas import object_of
+
+    tags = [item.id.hex]
+    if known := actor.project.items.filter(claim__tags=tags, tier="team").first():
+        return known.id
+    with endpoints.calling(endpoints.EMBEDDED) as model:
+        statement = Chat(model).ask(
+            REVERSING,
+            item.claim.content,
+            schema=object_of(opposite={"type": "string", "maxLength": 300}),
+            max_tokens=200,
+            parse=lambda reply: reply["opposite"],
+            examples=[(rule, json.dumps({"opposite": opposite})) for rule, opposite in REVERSED],
+        )
+    print(f"{item.claim.content}\n  reversed: {statement}", flush=True)
+    return approved(actor, statement, tags=tags)
+
+
+def work() -> None:
+    """As one worker and the scheduler would."""
+    from core import jobs
+    from core.models import Job
+
+    jobs.start_heartbeat()
+    trials_own = Job.objects.filter(handler__startswith="packs.trials")
+    while trials_own.exists():
+        jobs.release_expired()
+        jobs.work()
+        time.sleep(0.2)
+
+
+def report(name, trial, show: bool) -> None:
+    from packs.trials.verifying import faults_in
+
+    errors = trial.tasks.filter(status="error").count()
+    print(f"{name}: {trial.verdict or 'no verdict'}. {trial.reason}")
+    print(f"  {trial.body['gain']}\n  {trial.body['faithfulness']}")
+    print(
+        f"  {errors} errors, {trial.tokens:,} tokens, {len(faults_in(trial))} faults in hashes and signatures"
+    )
+    for task in trial.tasks.select_related("brief").order_by("position", "-side") if show else ():
+        if task.side == "without":
+            print(f"\n{task.position}. {task.brief.prompt}\n   {task.brief.rubric[0]['text']}")
+        print(f"   {task.side} {task.score}: {task.output or task.error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""Paying for a job's model calls, and waiting for a busy model."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from django.db.models import F, QuerySet
+
+from core import endpoints, jobs
+from core.llm.failures import Busy
+from core.models import Project
+from core.spending import check_cap, spend
+
+if TYPE_CHECKING:
+    from core.llm.chat import Chat, Reply
+
+MOST_ATTEMPTS = 6
+
+
+@dataclass
+class Account:
+    """A ledger that stops at the daily cap, and adds what it spends to the `tokens` of `row`."""
+
+    project: Project
+    row: QuerySet
+    model: str
+    # In and out, for the latest call.
+    last: int = 0
+
+    @contextmanager
+    def chat(self) -> Iterator["Chat"]:
+        from core.llm.chat import Chat  # The openai package takes most of a second to import.
+
+        with endpoints.calling(self.model) as model:
+            yield Chat(model, self)
+
+    def recall(self, key: str) -> None:
+        """Each answer is saved as soon as it is given, which leaves nothing to recall."""
+
+    def authorize(self, tokens: int) -> None:
+        if not endpoints.is_embedded(self.model):
+            check_cap(self.project, tokens)
+
+    def record(self, key: str, reply: "Reply", *, usable: bool) -> None:
+        self.last = reply.prompt_tokens + reply.completion_tokens
+        spend(self.project, self.last, external=not endpoints.is_embedded(self.model))
+        self.row.update(tokens=F("tokens") + self.last)
+
+
+def pause_after(failure: Busy, attempts: int) -> jobs.Later:
+    return jobs.Later(min(failure.retry_after or 2**attempts, endpoints.LONGEST_RETRY_AFTER))
+
+
+def lane_for(model: str, otherwise: str) -> str:
+    return endpoints.EMBEDDED if endpoints.is_embedded(model) else otherwise

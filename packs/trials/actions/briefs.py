@@ -1,0 +1,80 @@
+"""Writing, sharing and archiving briefs."""
+
+from typing import Any
+
+from django.db import transaction
+
+from core.access import Actor
+from core.actions.projects import audit, lock_project
+from core.errors import Forbidden
+from core.roles import Ability
+from packs.cids import brief_cid
+from packs.queries import items_by_id
+from packs.trials.briefs import Outline
+from packs.trials.models import Brief
+from packs.trials.queries import get_brief, may_change, may_share, readable
+
+
+@transaction.atomic
+def add_brief(actor: Actor, outline: Outline, *, is_listed: bool = True) -> tuple[Brief, bool]:
+    """Every member can read it. Writing the same one again gives the existing one."""
+    actor.require(Ability.CONTRIBUTE)
+    lock_project(actor.project)
+    return _store(actor, outline, is_listed, is_private=False, is_drafted=False)
+
+
+@transaction.atomic
+def revise_brief(actor: Actor, brief_id: Any, outline: Outline) -> Brief:
+    """Its successor is as private as it was. Earlier trials keep the earlier one."""
+    earlier = _to_change(actor, brief_id)
+    if not readable(actor, [earlier]):
+        raise Forbidden("Only someone who can read a brief can edit it.")
+    _unlist(earlier)
+    origin = {name: getattr(earlier, name) for name in ("is_private", "is_drafted", "conversation", "owner")}
+    return _store(actor, outline, True, **origin)[0]
+
+
+@transaction.atomic
+def share_brief(actor: Actor, brief_id: Any) -> Brief:
+    """Shows a drafted brief, and every answer to it, to the whole project."""
+    actor.require(Ability.CONTRIBUTE)
+    lock_project(actor.project)
+    brief = get_brief(actor, brief_id)
+    if brief.is_private:
+        if not may_share(actor, brief):
+            raise Forbidden("Only the owner of the conversation that it came from can share a brief.")
+        brief.is_private = False
+        brief.save(update_fields=["is_private"])
+        audit(actor, "shared brief", str(brief.id))
+    return brief
+
+
+@transaction.atomic
+def archive_brief(actor: Actor, brief_id: Any) -> None:
+    _unlist(_to_change(actor, brief_id))
+
+
+def _store(actor: Actor, outline: Outline, is_listed: bool, **origin: Any) -> tuple[Brief, bool]:
+    item = items_by_id(actor, [outline.item_id])[0] if outline.item_id else None
+    same = {"cid": brief_cid(**outline.content), "item": item, **origin}
+    if known := actor.project.briefs.filter(**same).exclude(prompt="").first():
+        if is_listed:
+            known.is_listed, known.name = True, outline.name
+            known.save(update_fields=["is_listed", "name"])
+        return known, False
+    claim = item.claim if item else None
+    own = {"creator": actor.user, "name": outline.name, "claim": claim, "is_listed": is_listed}
+    return actor.project.briefs.create(**same, **own, **outline.content), True
+
+
+def _to_change(actor: Actor, brief_id: Any) -> Brief:
+    actor.require(Ability.CONTRIBUTE)
+    lock_project(actor.project)
+    brief = get_brief(actor, brief_id)
+    if not (may_change(actor, brief) or may_share(actor, brief)):
+        raise Forbidden("Only its maker or a reviewer can change a brief.")
+    return brief
+
+
+def _unlist(brief: Brief) -> None:
+    Brief.objects.filter(id=brief.id).update(is_listed=False)
