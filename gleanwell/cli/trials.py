@@ -55,7 +55,11 @@ def test(
         client = connect(project)
         if compare and not (against := against or client.get(f"packs/{pack_id}")["supersedes"]):
             raise Invalid("This pack has no predecessor, or that has expired. Name one with --against.")
-        body = {"pack_id": str(pack_id), "briefs": outlines, "against": against and str(against)}
+        body: dict[str, Any] = {
+            "pack_id": str(pack_id),
+            "briefs": outlines,
+            "against": against and str(against),
+        }
         body |= {"model": model, "judge": judge, "outside": outside, "reuse": not fresh}
         body |= {} if words is None else {"answer_words": words}
         plan = client.post("trials/estimate", body)

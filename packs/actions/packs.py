@@ -118,7 +118,7 @@ def renew_pack(actor: Actor, pack_id: Any) -> Pack:
     actor.require(Ability.CONTRIBUTE)
     lock_project(actor.project)
     pack = get_pack(actor, pack_id)
-    _require_current(pack)
+    require_current(pack)
     if pack.expires_at:
         _place(actor, pack, pack.catalog)
     return pack

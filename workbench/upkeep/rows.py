@@ -96,7 +96,7 @@ def trial_rows(actor: Actor, trials: Sequence[Trial]) -> list[Row]:
             str(trial.id),
             trial.rendering.pack.name,
             f"Failed on {_day(trial.finished_at or trial.created_at)}. {trial.reason}",
-            _page(actor, "provenance", trial.id),
+            _page(actor, "trial", trial.id),
             _pack_actions(actor, trial.rendering.pack, "retry"),
             pack_id=str(trial.rendering.pack_id),
         )

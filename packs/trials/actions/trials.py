@@ -17,6 +17,7 @@ from packs.models import Pack
 from packs.queries import get_pack, markdown_of
 from packs.trials import asking
 from packs.trials.actions.briefs import add_brief
+from packs.trials.actions.results import OPEN
 from packs.trials.actions.running import PURGED, schedule
 from packs.trials.briefs import MOST_BRIEFS, Outline
 from packs.trials.models import Brief, Task, Trial
@@ -144,6 +145,7 @@ def retry_trial(actor: Actor, trial_id: Any) -> Trial:
     """Takes up the tasks that have no score. A score is never asked for twice."""
     trial = _to_change(actor, trial_id)
     if trial.status == Trial.Status.RUNNING:
+        schedule(trial, trial.tasks.filter(status__in=OPEN))
         return trial
     unscored = trial.tasks.exclude(status=Task.Status.SCORED).exclude(error=PURGED)
     if not (tasks := list(unscored.order_by("side", "position"))):
@@ -151,7 +153,14 @@ def retry_trial(actor: Actor, trial_id: Any) -> Trial:
     for task in tasks:
         task.status, task.error = Task.Status.ANSWERED if task.output_cid else Task.Status.WAITING, ""
     Task.objects.bulk_update(tasks, ["status", "error"])
-    unsigned = {"key": None, "body": {}, "signature": "", "cid": "", "verdict": "", "finished_at": None}
+    unsigned: dict[str, Any] = {
+        "key": None,
+        "body": {},
+        "signature": "",
+        "cid": "",
+        "verdict": "",
+        "finished_at": None,
+    }
     Trial.objects.filter(id=trial.id).update(**unsigned, status=Trial.Status.RUNNING, reason="", attempts=0)
     schedule(trial, tasks)
     return get_trial(actor, trial_id)

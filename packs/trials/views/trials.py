@@ -24,7 +24,7 @@ from packs.trials.verifying import faults_in
 from packs.trials.views.briefs import model_field
 
 TRIALS_A_PAGE = 20
-_SIDES = [Task.Side.WITHOUT, Task.Side.PREDECESSOR, Task.Side.WITH]
+_SIDES: list[str] = [Task.Side.WITHOUT, Task.Side.PREDECESSOR, Task.Side.WITH]
 
 
 class TrialForm(forms.Form):
