@@ -7,7 +7,7 @@ import json
 from typing import TYPE_CHECKING, Any
 
 from core.llm.failures import BadOutput
-from core.text import storable, tokens_in
+from core.text import tokens_in
 from extraction.pipeline.markup import defuse
 from extraction.pipeline.schemas import object_of
 from packs.trials.blinding import blind
@@ -105,7 +105,7 @@ def _examples() -> list[tuple[str, str]]:
 
 
 def _read_answer(reply: dict[str, Any]) -> str:
-    if not isinstance(said := reply.get("answer"), str) or not (said := tidy(storable(said))):
+    if not isinstance(said := reply.get("answer"), str) or not (said := tidy(said)):
         raise BadOutput("The model's reply holds no answer.")
     return said[:LONGEST_OUTPUT]
 

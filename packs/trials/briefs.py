@@ -1,5 +1,6 @@
 """What a brief may hold, whichever door it came through. Imports no Django."""
 
+import unicodedata
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
@@ -28,8 +29,9 @@ _NAMED_BY = 60
 
 
 def tidy(text: str) -> str:
-    """The same words get the same CID, whichever system's line ends they came with."""
-    return storable(redact(text.replace("\r\n", "\n").replace("\r", "\n"))).strip()
+    """The same words get the same CID, whichever system's line ends and accents they came with."""
+    text = unicodedata.normalize("NFC", storable(text))
+    return redact(text.replace("\r\n", "\n").replace("\r", "\n")).strip()
 
 
 def pattern_of(text: str) -> Any:
@@ -40,7 +42,7 @@ def pattern_of(text: str) -> Any:
 
 
 def _words(text: str) -> str:
-    if not (text := tidy(storable(text))):
+    if not (text := tidy(text)):
         raise ValueError("is empty")
     return text
 
@@ -97,7 +99,7 @@ class Outline(_Part):
     def _can_be_scored(self) -> Self:
         if not (self.checks or self.rubric):
             raise ValueError("needs a check or a line of rubric to be scored by")
-        self.name = " ".join(tidy(storable(self.name)).split())[:LONGEST_NAME]
+        self.name = " ".join(tidy(self.name).split())[:LONGEST_NAME]
         self.name = self.name or " ".join(self.prompt.split())[:_NAMED_BY]
         return self
 

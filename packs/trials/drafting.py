@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from core.errors import Invalid
 from core.llm.failures import BadOutput
 from core.speakers import Speaker
-from core.text import storable, tokens_in
+from core.text import tokens_in
 from extraction.pipeline.markup import tagged
 from extraction.pipeline.schemas import object_of
 from knowledge.index.terms import identifiers, query_terms, terms
@@ -135,4 +135,4 @@ def _read(reply: dict[str, Any]) -> str:
     work, question = reply.get("work"), reply.get("question")
     if not (isinstance(work, str) and isinstance(question, str) and question.strip()):
         raise BadOutput("The model wrote no usable brief.")
-    return tidy(storable(f"{work.strip()} {question.strip()}"))[:LONGEST_MOMENT]
+    return tidy(f"{work.strip()} {question.strip()}")[:LONGEST_MOMENT]

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist, fmean
@@ -16,6 +17,7 @@ _Z = NormalDist().inv_cdf(0.975)
 
 
 def passes(check: Mapping[str, Any], answer: str) -> bool:
+    answer = unicodedata.normalize("NFC", answer)
     if "match" in check["kind"]:
         found = pattern_of(check["text"]).search(answer) is not None
     else:

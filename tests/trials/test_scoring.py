@@ -17,10 +17,11 @@ ITEM = "0f8fad5b-d9cb-469f-a165-70867728950e"
         ("contains", "--frozen", "pnpm i --frozen-lockfile", True),
         ("contains", "a.c", "abc", False),
         ("contains", "数据", "备份数据库", True),
+        ("contains", "café", "Cafe\u0301", True),
         ("matches", r"port\s+80\d\d", "Port 8080", True),
         ("does_not_match", "^(a+)+$", "a" * 10_000 + "b", True),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_checks(kind, text, answer, expected):
     assert passes({"kind": kind, "text": text}, answer) == expected
