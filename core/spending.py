@@ -1,10 +1,16 @@
 """Counting tokens, and stopping at the daily cap."""
 
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
 from django.db.models import F
 from django.utils import timezone
 
 from core.endpoints import Obstacle
 from core.models import Project, Spending
+
+if TYPE_CHECKING:
+    from core.llm.chat import Reply
 
 CAP_REACHED = "daily_cap_reached"
 
@@ -29,3 +35,21 @@ def spend(project: Project, tokens: int, *, external: bool) -> None:
     today = {"project": project, "day": timezone.now().date(), "external": external}
     while not Spending.objects.filter(**today).update(tokens=F("tokens") + tokens):
         Spending.objects.bulk_create([Spending(**today)], ignore_conflicts=True)
+
+
+@dataclass(frozen=True)
+class CappedLedger:
+    """For calls that count towards the cap, and whose replies are not kept."""
+
+    project: Project
+    external: bool
+
+    def recall(self, key: str) -> "Reply | None":
+        return None
+
+    def authorize(self, tokens: int) -> None:
+        if self.external:
+            check_cap(self.project, tokens)
+
+    def record(self, key: str, reply: "Reply", *, usable: bool) -> None:
+        spend(self.project, reply.prompt_tokens + reply.completion_tokens, external=self.external)

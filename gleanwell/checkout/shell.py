@@ -18,7 +18,9 @@ LARGEST_OUTPUT = 10 * 2**20
 class Done:
     # None when it ran out of time.
     status: int | None
+    # Its end, if it was longer than LARGEST_OUTPUT.
     output: bytes
+    is_whole: bool
     milliseconds: int
 
 
@@ -48,5 +50,6 @@ def run(command: str, folder: Path, seconds: float, *, with_errors: bool) -> Don
             if status is None:
                 os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
                 process.wait()
-        output.seek(0)
-        return Done(status, output.read(LARGEST_OUTPUT), round((time.monotonic() - started) * 1000))
+        milliseconds = round((time.monotonic() - started) * 1000)
+        start = output.seek(max(output.seek(0, os.SEEK_END) - LARGEST_OUTPUT, 0))
+        return Done(status, output.read(LARGEST_OUTPUT), start == 0, milliseconds)

@@ -41,6 +41,10 @@ def main(folder: Path) -> None:
                     return
         except Timeout:
             return
+        except Exception as error:
+            # Nobody sees this process's output.
+            _record(connection, f"{type(error).__name__}: {error}")
+            raise
 
 
 def _drain_patiently(connection: Connection) -> bool:

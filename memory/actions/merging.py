@@ -17,6 +17,7 @@ from core.identities import project_itself
 from core.llm.chat import Chat
 from core.llm.failures import Busy, ModelFailure
 from core.models import Project
+from core.spending import CappedLedger
 from extraction.actions.matching import match
 from extraction.pipeline.judge import DISTINCT, SHORTLIST, compare
 from knowledge import search
@@ -25,7 +26,6 @@ from knowledge.indexing import Meaning
 from knowledge.models import Item, Relation, Tier
 from memory.models import Origin
 from memory.shapes import SKILL
-from review.actions.drafting import CappedLedger
 from review.actions.withdrawing import archive
 
 logger = logging.getLogger(__name__)

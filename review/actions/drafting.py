@@ -1,6 +1,5 @@
 """The job in which a model drafts an item's generalised version. A reviewer never has to wait for it."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import transaction
@@ -11,10 +10,9 @@ from core import endpoints, jobs
 from core.actions.projects import lock_project
 from core.embedded import catalogue
 from core.identities import extractor_of
-from core.llm.chat import Chat, Reply
+from core.llm.chat import Chat
 from core.llm.failures import Busy, ModelFailure
-from core.models import Project
-from core.spending import check_cap, spend
+from core.spending import CappedLedger
 from knowledge.actions.claims import add_claim
 from knowledge.models import Item
 from review.commons.generalising import generalise
@@ -24,22 +22,6 @@ from review.queue.placing import place_pending
 
 PATIENCE = timedelta(minutes=10)
 RETRY_SECONDS = 30
-
-
-@dataclass(frozen=True)
-class CappedLedger:
-    project: Project
-    external: bool
-
-    def recall(self, key: str) -> Reply | None:
-        return None
-
-    def authorize(self, tokens: int) -> None:
-        if self.external:
-            check_cap(self.project, tokens)
-
-    def record(self, key: str, reply: Reply, *, usable: bool) -> None:
-        spend(self.project, reply.prompt_tokens + reply.completion_tokens, external=self.external)
 
 
 def ask_for_draft(promotion: Promotion) -> None:

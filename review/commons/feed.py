@@ -7,7 +7,8 @@ from typing import Any
 import httpx2
 
 from core import signing
-from core.errors import Invalid, Unavailable
+from core.downloads import read_within
+from core.errors import Invalid, TooLarge, Unavailable
 from core.identities import COMMONS, chain_of
 from knowledge.models import Publication
 from knowledge.trust import Trust, commons_trust_of
@@ -15,7 +16,7 @@ from review.commons.queries import the_commons
 
 ENTRIES_A_PAGE = 100
 LARGEST_PAGE = 32 * 2**20
-TIMEOUT_SECONDS = 20
+TIMEOUT_SECONDS, WHOLE_SECONDS = 20, 120
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,6 @@ def write_page(after: int) -> dict[str, Any]:
 
 def fetch_page(url: str, after: int) -> Any:
     """Only the address that the administrator gave is called: no redirect is followed."""
-    received = bytearray()
     try:
         with httpx2.stream(
             "GET", url, params={"after": after}, timeout=TIMEOUT_SECONDS, trust_env=url.startswith("https:")
@@ -58,13 +58,9 @@ def fetch_page(url: str, after: int) -> Any:
                     f"{url} answered {response.status_code}. Is that its feed, and is its commons public?",
                     code="feed_unavailable",
                 )
-            for chunk in response.iter_bytes():
-                received += chunk
-                if len(received) > LARGEST_PAGE:
-                    raise Invalid(
-                        f"A page of {url} is larger than {LARGEST_PAGE // 2**20} MiB.", code="bad_feed"
-                    )
-        return json.loads(received)
+            return json.loads(read_within(response.iter_bytes(), LARGEST_PAGE, WHOLE_SECONDS))
+    except TooLarge as problem:
+        raise Invalid(f"A page of {url} was refused. {problem.detail}", code="bad_feed") from None
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise Unavailable(
             f"Could not reach {url} ({type(error).__name__}).", code="feed_unavailable"

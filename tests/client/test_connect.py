@@ -183,6 +183,16 @@ def test_a_transcript_that_the_server_fails_on_holds_up_no_other(machine, record
     assert recorder.texts == ["second", "first"]
 
 
+def test_an_uploader_that_crashes_leaves_word_of_it(machine, recorder):
+    recorder.listen()
+    machine.run("connect", "claude-code")
+    [record] = machine.home.rglob("connection.json")
+    record.with_name("sent").write_text("In the way of a folder.")
+    transcript = machine.write("s1.jsonl", lines(claude("user", "one")))
+    fire(machine, hook_command(machine), {"transcript_path": transcript})
+    assert eventually(lambda: "Last error" in machine.run("connections").stdout)
+
+
 def test_a_past_transcript_that_cannot_be_read_hides_no_other(machine):
     rollout = lines(codex("session_meta", id="a", cwd=str(machine.repository)), codex_says("user", "one"))
     path = machine.write(".codex/sessions/2026/rollout-a.jsonl", rollout)

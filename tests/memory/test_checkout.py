@@ -104,6 +104,11 @@ def test_refreshing_in_a_folder_that_is_no_checkout_reports_no_file_as_deleted(c
     assert "0 changed" in checkout.ok("resources", "refresh", cwd=checkout.home)
 
 
+def test_output_too_long_to_hash_whole_is_refused(checkout):
+    done = checkout.run("resources", "add", "command:head -c 11000000 /dev/zero")
+    assert done.returncode == 1 and "more than 10 MiB" in done.stderr
+
+
 def test_a_page_is_fetched_by_the_client(checkout):
     with Recorder() as site:
         checkout.ok("resources", "add", site.listen().url)

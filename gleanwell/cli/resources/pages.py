@@ -2,10 +2,11 @@
 
 import httpx2
 
+from core.downloads import read_within
 from core.errors import Unavailable
 from gleanwell.checkout.shell import LARGEST_OUTPUT
 
-FETCH_SECONDS = 30
+FETCH_SECONDS, WHOLE_SECONDS = 30, 120
 
 
 def fetch(url: str) -> bytes:
@@ -20,11 +21,6 @@ def fetch(url: str) -> bytes:
                     else ""
                 )
                 raise Unavailable(f"It answered {response.status_code}{moved}.")
-            content = bytearray()
-            for chunk in response.iter_bytes():
-                content += chunk
-                if len(content) > LARGEST_OUTPUT:
-                    raise Unavailable(f"It is larger than {LARGEST_OUTPUT // 2**20} MiB.")
-            return bytes(content)
+            return read_within(response.iter_bytes(), LARGEST_OUTPUT, WHOLE_SECONDS)
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise Unavailable(f"Could not fetch it: {error or type(error).__name__}") from None

@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from core.errors import Invalid, NotFound, Problem, Unavailable
+from core.errors import Invalid, NotFound, Problem, TooLarge, Unavailable
 from gleanwell.checkout import shell
 from gleanwell.checkout.files import Repository, sighting_of
 from gleanwell.checkout.git import checkout_root
@@ -48,6 +48,8 @@ class Tracker:
             raise Unavailable("The command ran out of time.")
         if done.status:
             raise Unavailable(f"The command exited {done.status}.")
+        if not done.is_whole:
+            raise TooLarge(f"The command printed more than {shell.LARGEST_OUTPUT // 2**20} MiB.")
         return sighting_of(done.output)
 
     def look_again(self, allowed: list[str]) -> tuple[list[dict[str, Any]], int]:
