@@ -14,10 +14,12 @@ from core.roles import Ability
 from core.spending import CAP_REACHED
 from extraction.models import Run
 from goals.models import Goal
+from packs.models import Pack
 from review.queries import disputed_items
 from traces.queries import refusals_for
 from workbench.figures import Figures, Yield
 from workbench.models import Digest
+from workbench.upkeep.queries import Look
 
 NEARLY_SPENT = 0.8
 LONG_WAIT_DAYS = 7
@@ -61,6 +63,13 @@ def concerns(actor: Actor, figures: Figures, yields: dict[Goal, Yield], spent: i
         if disputed := disputed_items(actor).count():
             text = f"{disputed:,} approved item{pluralize(disputed, ' is,s are')} flagged or contradicted."
             yield Concern(text, "Settle", page("disputes"))
+        look = Look(actor)
+        if look.failed_trials().exists():
+            yield Concern(
+                "A pack failed its latest trial.", "See which", f"{page('maintenance')}#failing_trials"
+            )
+        if look.expiring_packs().filter(catalog=Pack.Catalog.ON_DEMAND).exists():
+            yield Concern("A pack is about to expire.", "See which", f"{page('maintenance')}#expiring_packs")
         if figures.oldest_days >= LONG_WAIT_DAYS:
             yield Concern(
                 f"An item has waited {figures.oldest_days} days for review.", "Review", page("queue")

@@ -142,6 +142,7 @@ def test_a_pack_about_to_expire_is_renewed_or_deleted_and_its_items_stay(admin, 
     assert due(admin, "expiring_packs") == []
     expiring_pack(admin, item)
     assert row_of(teammate, "expiring_packs")["actions"] == ["reconfirm", "revise"]
+    assert "A pack is about to expire" in admin.page("overview")
     teammate.post("maintenance/archive", {"id": pack}, 403)
     assert "Renewed" in teammate.page("maintenance", {"action": "reconfirm", "id": pack})
     assert due(admin, "expiring_packs") == []

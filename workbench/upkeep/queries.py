@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 from django.db.models import Exists, F, OuterRef, QuerySet, Subquery
@@ -62,8 +63,14 @@ class Look:
     def __init__(self, actor: Actor, *, as_admin: bool = False) -> None:
         self.actor, self.as_admin = actor, as_admin
         self.items = items_for_agent(actor).select_related(None).select_related("claim").defer("claim__body")
-        self.horizon = horizon_of(actor.project.id)
-        self.survey = Survey.objects.filter(project=actor.project).first()
+
+    @cached_property
+    def horizon(self) -> datetime:
+        return horizon_of(self.actor.project.id)
+
+    @cached_property
+    def survey(self) -> Survey | None:
+        return Survey.objects.filter(project=self.actor.project).first()
 
     def stale_items(self) -> QuerySet[Item]:
         return self._due("unconfirmed", self.items.exclude(tier=Tier.LOCAL), None)
