@@ -19,7 +19,7 @@ from pathlib import Path
 import httpx2
 
 from benchmarks import faults_setups as setups
-from benchmarks.faults_traffic import Model, Record, Senders
+from benchmarks.faults_traffic import UNREAD, Model, Record, Senders
 from gleanwell.management import start_django
 from tests.real_server import eventually
 
@@ -132,17 +132,20 @@ def main() -> None:
     parser.add_argument("setup", choices=SETUPS)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--kills", type=int, default=50)
-    parser.add_argument("--old", type=int, default=300, help="How many conversations to backfill.")
+    parser.add_argument("--old", type=int, default=150, help="How many conversations to backfill.")
     options = parser.parse_args()
     chance, record = random.Random(options.seed), Record()
     folder = Path(tempfile.mkdtemp(prefix="gleanwell-faults-"))
     print(f"The processes' logs are in {folder}.")
     with Model(record, options.seed) as model, SETUPS[options.setup](folder, model) as setup:
         api = setup.server.api(setup.server.token("faults"))
-        begin(api, senders := Senders(api, record), options.old)
+        begin(api, senders := Senders(api, record, "new", 6), options.old)
+        crowd = Senders(setup.server.api(setup.server.token(UNREAD)), record, UNREAD, 0.3)
+        crowd.start()
         inflict(schedule(setup, model, options.kills, chance), setup, chance)
         faults_ended, model.seconds = datetime.now(UTC), 0
         senders.stop()
+        crowd.stop()
         os.environ |= setup.server.env
         start_django()
         settle(senders)

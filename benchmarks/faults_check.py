@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from django.db import transaction
 from django.db.models import F, Model
 
-from benchmarks.faults_traffic import RULE, SERVICE, Record
+from benchmarks.faults_traffic import RULE, SERVICE, UNREAD, Record
 from extraction.models import Backfill, Run
 from goals.models import Goal
 from knowledge.models import Evidence, Item
@@ -34,7 +34,9 @@ def _in_runs(record: Record) -> Iterator[str]:
         if run.status in (Run.Status.WAITING, *Run.RETRYABLE):
             yield f"runs: {run.id} is {run.status}. {run.reason}"
     goals = list(Goal.objects.all())
-    for conversation in Conversation.objects.prefetch_related("messages"):
+    for conversation in Conversation.objects.exclude(external_id__startswith=UNREAD).prefetch_related(
+        "messages"
+    ):
         for goal in goals:
             own, name = runs[conversation.id, goal.id], conversation.external_id
             if not 1 <= len(own) <= 1 + (name in record.continued):
@@ -59,7 +61,8 @@ def _in_items(record: Record) -> Iterator[str]:
     quoted = defaultdict(list)
     for quote, content in Evidence.objects.values_list("quote", "item__claim__content"):
         quoted[quote].append(SERVICE.findall(content)[0])
-    for rule in RULE.findall(" ".join(text for texts in record.acknowledged.values() for text in texts)):
+    read = (texts for name, texts in record.acknowledged.items() if not name.startswith(UNREAD))
+    for rule in RULE.findall(" ".join(text for texts in read for text in texts)):
         [service] = SERVICE.findall(rule)
         if set(quoted[rule]) != {service} or len(quoted[rule]) > items[service]:
             yield f"items: “{rule}” is quoted by items about {quoted[rule]}"

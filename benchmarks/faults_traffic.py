@@ -29,6 +29,8 @@ WORDINGS = [
 ]
 GARBAGE = ["", "Bananas.", "<html>Bad gateway</html>", '{"items": [{"quote": "Alw', "\x00\ud800"]
 HANG_SECONDS = 25
+# Begins the names in a project with no goals. Nothing reads them, so they can come fast enough for kills to hit them.
+UNREAD = "unread"
 ANSWER_SECONDS = 0.3
 
 
@@ -91,9 +93,9 @@ class Model(FakeModel):
 class Senders:
     """One thread for each way in. Each repeats a request until it is acknowledged, as a real sender would."""
 
-    def __init__(self, api: httpx2.Client, record: Record) -> None:
-        self.api, self.record, self.stopping = api, record, threading.Event()
-        paces = {self._post: 2, self._import: 6, self._export: 2}
+    def __init__(self, api: httpx2.Client, record: Record, prefix: str, seconds: float) -> None:
+        self.api, self.record, self.prefix, self.stopping = api, record, prefix, threading.Event()
+        paces = {self._post: seconds, self._import: 3 * seconds, self._export: seconds}
         self.threads = [threading.Thread(target=self._repeat, args=way, daemon=True) for way in paces.items()]
 
     def start(self) -> None:
@@ -140,7 +142,7 @@ class Senders:
             send(number := number + 1)
 
     def _post(self, number: int) -> None:
-        name = f"post-{number}"
+        name = f"{self.prefix}-post-{number}"
         if number % 3 == 0:
             self.record.continued.add(name)
         for length in (2, 4) if name in self.record.continued else (4,):
@@ -150,17 +152,17 @@ class Senders:
             self.record.acknowledged[name] = texts
 
     def _import(self, number: int) -> None:
-        self.import_all([f"import-{number}-{part}" for part in range(3)])
+        self.import_all([f"{self.prefix}-import-{number}-{part}" for part in range(3)])
 
     def _export(self, number: int) -> None:
-        name, now = f"otlp-{number}", int(time.time()) - spans.START
+        name, now = f"{self.prefix}-otlp-{number}", int(time.time()) - spans.START
         texts = turns_of(name)
         calls = [
             spans.span(
                 f"{name}-{n}",
                 spans.genai(spans.turns(*texts[:n]), texts[n]),
                 name,
-                at=now + n - 4,
+                at=now + n - 1,
                 session=name,
             )
             for n in (1, 3)

@@ -19,6 +19,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from core import full_disk
 from core.models import Job
 from core.monitoring import meters
 
@@ -77,7 +78,7 @@ def wake() -> None:
 
 
 def work() -> None:
-    while job := _take():
+    while not full_disk.is_resting() and (job := _take()):
         assert job.lease
         _held.add(job.lease)
         try:
@@ -153,10 +154,15 @@ def _perform(job: Job) -> None:
         outcome, due_at = "waiting", _after(later.seconds)
         waiting = Job.objects.filter(mine | Q(group=job.group, lease=None, due_at__lt=due_at))
         waiting.update(lease=None, announced_at=None, due_at=due_at)
-    except Exception:
+    except Exception as error:
         logger.exception("%s failed on %s", job.handler, job.subject)
-        outcome, due_at = "crashed", _after(2 ** min(job.crashes, MOST_CRASHES))
-        Job.objects.filter(mine).update(lease=None, announced_at=None, due_at=due_at, crashes=job.crashes + 1)
+        if full_disk.caused(error):
+            full_disk.rest()
+            outcome, blame = "waiting", {}
+        else:
+            due_at = _after(2 ** min(job.crashes, MOST_CRASHES))
+            outcome, blame = "crashed", {"due_at": due_at, "crashes": job.crashes + 1}
+        Job.objects.filter(mine).update(lease=None, announced_at=None, **blame)
     else:
         Job.objects.filter(mine).delete()
     meters.JOBS.labels(job.handler, outcome).inc()

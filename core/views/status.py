@@ -1,12 +1,12 @@
 """Answers that belong to no project: health, the API's manual, and errors."""
 
-import errno
 import sys
 
 from django.db import DatabaseError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
+from core import full_disk
 from core.api.problems import as_problem, problem_response
 from core.errors import Invalid, NotFound, Problem, Unavailable
 from core.middleware import POLICY
@@ -46,7 +46,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
     error = sys.exception()
     if isinstance(error, OperationalError):
         return _refuse(request, as_problem(error))
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if full_disk.caused(error):
         return _refuse(request, Unavailable("The server's disk is full. Try again later.", code="disk_full"))
     return _refuse(request, ServerError("Something went wrong on the server. Its log has the details."))
 

@@ -1,17 +1,22 @@
 """What `benchmarks/faults.py` uncovered, each on its own."""
 
 import errno
+import sqlite3
 import sys
+from contextlib import closing
 from unittest.mock import Mock
 
 import pytest
 from django.conf import settings
-from django.db import OperationalError
+from django.db import OperationalError, connection
 from django.db.utils import ConnectionHandler
 from environ import Env
 
+from core import full_disk
 from core.errors import Unavailable
+from core.models import Job
 from gleanwell import supervisor
+from tests.people import settle
 from tests.team import INITDB, Postgres
 
 
@@ -64,3 +69,26 @@ def test_serve_waits_for_a_process_that_has_worked_even_if_it_cannot_say_so(monk
     child.keep_running()
     assert child.process is not failed
     child.process.wait()
+
+
+def fill_up():
+    """Fails as the database does when its disk is full."""
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute("DO $$ BEGIN RAISE disk_full; END $$")
+    with connection.wrap_database_errors, closing(sqlite3.connect(":memory:")) as small:
+        small.executescript("PRAGMA max_page_count=1; CREATE TABLE more (x)")
+
+
+def test_a_full_disk_stops_the_spending_and_is_blamed_on_no_run(admin, model, monkeypatch):
+    monkeypatch.setattr(full_disk, "_until", float("-inf"))
+    admin.start_extracting()
+    for number in range(3):
+        admin.say(f"Is number {number} up?")
+    with monkeypatch.context() as patch:
+        patch.setattr("extraction.ledger.spend", lambda *arguments, **options: fill_up())
+        settle()
+    assert len(model.requests) == 1 and not Job.objects.filter(crashes__gt=0)
+    full_disk._until -= full_disk.SHORTEST_REST_SECONDS
+    settle()
+    assert [run["status"] for run in admin.list("runs")] == ["empty"] * 3
