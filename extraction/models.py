@@ -71,6 +71,7 @@ class Run(Record):
         FAILED = "failed"
         SKIPPED = "skipped"
 
+    READ = (Status.PRODUCED, Status.EMPTY, Status.PARTIAL)
     RETRYABLE = (Status.FAILED, Status.PARTIAL)
 
     goal = models.ForeignKey(Goal, models.CASCADE, related_name="runs", db_index=False)

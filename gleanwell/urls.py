@@ -17,13 +17,23 @@ API = [
     "packs.trials.api.briefs",
     "packs.trials.api.trials",
     "packs.trials.api.outside",
+    "recurrence.api",
+    "workbench.measures_api",
     "workbench.purge.api",
     "workbench.upkeep.api",
     "workbench.retention.api",
     "memory.api.routes",
     "gleanwell.mcp.api",
 ]
-PAGES = ["core.urls", "traces.urls", "review.urls", "packs.urls", "memory.urls", "workbench.urls"]
+PAGES = [
+    "core.urls",
+    "traces.urls",
+    "review.urls",
+    "packs.urls",
+    "memory.urls",
+    "recurrence.urls",
+    "workbench.urls",
+]
 
 urlpatterns = [
     path("healthz", status.health),

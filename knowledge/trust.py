@@ -24,11 +24,15 @@ class Trust:
 
     @property
     def confidence(self) -> float:
-        return (1 + self.corroborations) / (2 + self.corroborations + 2 * self.contradictions)
+        return confidence_of(self.corroborations, self.contradictions)
 
     @property
     def staleness_seconds(self) -> int:
         return max(0, int((timezone.now() - self.fresh_at).total_seconds()))
+
+
+def confidence_of(corroborations: int, contradictions: int) -> float:
+    return (1 + corroborations) / (2 + corroborations + 2 * contradictions)
 
 
 def trust_of(items: Iterable[Item]) -> dict[Any, Trust]:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db.models import Max, Q, QuerySet
 
 from core.speakers import Speaker
-from knowledge.models import Delivery, Evidence, Item, Retirement, Serving
+from knowledge.models import Delivery, Evidence, Item, Retirement
 from recurrence import transcripts
 from recurrence.models import Reason
 from traces.models import Conversation, Message
@@ -34,7 +34,7 @@ def judge(item: Item, saying: Evidence) -> tuple[Reason, str | None]:
     )
     if claim_id := _in_transcript(item, earlier.filter(position__lt=turns["last"] or 0)):
         return Reason.IN_TRANSCRIPT, claim_id
-    tied = list(servings_to(conversation).filter(item=item).order_by("-served_at"))
+    tied = list(item.servings.filter(delivery__in=deliveries_to(conversation)).order_by("-served_at"))
     if timely := [one for one in tied if turns["last_at"] and one.served_at <= turns["last_at"]]:
         return Reason.DELIVERED, timely[0].claim_id
     if tied or _in_transcript(item, conversation.messages.all()):
@@ -45,13 +45,12 @@ def judge(item: Item, saying: Evidence) -> tuple[Reason, str | None]:
     return _by_other_ways(item, saying, Reason.NOTHING), None
 
 
-def servings_to(conversation: Conversation) -> QuerySet[Serving]:
-    """Those whose delivery names it. Two people may use the same name."""
+def deliveries_to(conversation: Conversation) -> QuerySet[Delivery]:
+    """Those that name it. Two people may use the same name."""
     named = Delivery.objects.filter(
         project=conversation.project_id, conversation_key=conversation.external_id
     )
-    own = named.filter(user=conversation.owner_id) if conversation.owner_id else named
-    return Serving.objects.filter(delivery__in=own)
+    return named.filter(user=conversation.owner_id) if conversation.owner_id else named
 
 
 def _in_transcript(item: Item, messages: QuerySet[Message]) -> str | None:
@@ -72,7 +71,7 @@ def _by_other_ways(item: Item, saying: Evidence, otherwise: Reason) -> Reason:
     untied = item.servings.filter(served_at__lte=at, delivery__conversation_key="")
     # Anyone's, as such a file is usually committed. No matter if the hook has told what this agent loaded.
     if untied.filter(delivery__channel=Delivery.Channel.INSTRUCTIONS).exists():
-        loaded = servings_to(conversation).filter(delivery__channel=Delivery.Channel.INSTRUCTIONS)
+        loaded = deliveries_to(conversation).filter(channel=Delivery.Channel.INSTRUCTIONS)
         if not loaded.exists():
             return Reason.INSTRUCTIONS
     own = untied.filter(delivery__user=conversation.owner_id) if conversation.owner_id else untied

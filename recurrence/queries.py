@@ -9,9 +9,11 @@ from django.db.models.functions import RowNumber
 
 from core.access import Actor
 from core.roles import Ability
+from core.text import MOST_COUNTED
 from knowledge.models import Item
 from knowledge.queries import items_for, quotes_open_to
 from recurrence.models import Outcome, Reason, Repeat
+from review.models import Promotion
 
 MOST_BESIDE = 3
 
@@ -33,6 +35,13 @@ def failing_items(actor: Actor, outcome: str) -> QuerySet[Item]:
     return served.filter(id__in=repeated).order_by("updated_at", "id")
 
 
+def count_failing(actor: Actor, outcome: str = Outcome.SERVED) -> int:
+    """It stops where a page would show "99+"."""
+    repeated = Repeat.objects.filter(project=actor.project, outcome=outcome, is_open=True)
+    served = repeated.filter(item__status=Item.Status.ACTIVE, item__review=Item.Review.APPROVED)
+    return served.values("item").distinct()[: MOST_COUNTED + 1].count()
+
+
 def repeats_for(actor: Actor) -> QuerySet[Repeat]:
     """Those whose quote the actor may read, the latest first."""
     actor.require(Ability.READ)
@@ -52,6 +61,8 @@ class Case:
     # How many of them the actor may not read.
     private: int
     latest: list[Repeat]
+    # Of a new wording that waits for review.
+    revision_id: Any
 
 
 def cases_of(actor: Actor, items: Sequence[Item], outcome: str) -> list[Case]:
@@ -69,6 +80,8 @@ def cases_of(actor: Actor, items: Sequence[Item], outcome: str) -> list[Case]:
     number = Window(RowNumber(), partition_by=F("item"), order_by=["-said_at", "-id"])
     numbered = repeats_for(actor).filter(is_open, item__in=items).annotate(number=number)
     latest = list(numbered.filter(number__lte=MOST_BESIDE))
+    waiting = Promotion.objects.filter(item__in=items, is_revision=True, status=Promotion.Status.PENDING)
+    revisions = dict(waiting.values_list("item", "id"))
     return [
         Case(
             item,
@@ -77,6 +90,7 @@ def cases_of(actor: Actor, items: Sequence[Item], outcome: str) -> list[Case]:
             reasons[item.id],
             private[item.id],
             [one for one in latest if one.item_id == item.id],
+            revisions.get(item.id),
         )
         for item in items
     ]

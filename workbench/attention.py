@@ -12,9 +12,11 @@ from django.utils import timezone
 from core.access import Actor
 from core.roles import Ability
 from core.spending import CAP_REACHED
+from core.templatetags.pages import capped
 from extraction.models import Run
 from goals.models import Goal
 from packs.models import Pack
+from recurrence.queries import count_failing
 from review.queries import disputed_items
 from traces.queries import refusals_for
 from workbench.figures import Figures, Yield
@@ -70,6 +72,9 @@ def concerns(actor: Actor, figures: Figures, yields: dict[Goal, Yield], spent: i
             )
         if look.expiring_packs().filter(catalog=Pack.Catalog.ON_DEMAND).exists():
             yield Concern("A pack is about to expire.", "See which", f"{page('maintenance')}#expiring_packs")
+        if repeated := count_failing(actor):
+            text = f"{capped(repeated)} approved item{pluralize(repeated, ' was,s were')} repeated although served."
+            yield Concern(text, "Review", page("repeated"))
         if figures.oldest_days >= LONG_WAIT_DAYS:
             yield Concern(
                 f"An item has waited {figures.oldest_days} days for review.", "Review", page("queue")

@@ -1,12 +1,13 @@
-"""The overview's charts, as shares of their drawing area. Templates draw them in SVG."""
+"""Charts, as shares of their drawing area. Templates draw them in SVG."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
 from django.utils import timezone
 
 from core.models import Project
+from recurrence.measures.calibration import Estimate
 
 DAYS = 14
 # So that a small number beside a large one still shows.
@@ -52,6 +53,22 @@ class SpendingChart:
     @property
     def embedded(self) -> int:
         return sum(day.embedded.value for day in self.days)
+
+
+@dataclass(frozen=True)
+class Interval:
+    low: float
+    at: float
+    width: float
+
+
+def intervals(estimates: Sequence[Estimate | None], top: float = 0) -> list[Interval | None]:
+    """On one scale, which ends at `top` or else at the highest."""
+    scale = 100 / (top or max((one["high"] for one in estimates if one), default=0) or 1)
+    return [
+        Interval(scale * one["low"], scale * one["rate"], scale * (one["high"] - one["low"])) if one else None
+        for one in estimates
+    ]
 
 
 def share_of(value: float, top: float) -> float:

@@ -1,4 +1,4 @@
-"""The counts behind the overview and each goal's yield. They hold no text.
+"""The counts behind the overview, the calibration page and each goal's yield. They hold no text.
 
 A small project is counted whenever someone looks. A large one is counted by the scheduler.
 """
@@ -17,6 +17,9 @@ from extraction.models import Run
 from goals.models import Goal, GoalVersion
 from knowledge.models import Item
 from knowledge.queries import served_items
+from recurrence.measures.calibration import Calibration, calibration_of
+from recurrence.measures.rates import Rates, rates_of
+from recurrence.measures.terms import terms_in
 from review.models import Promotion
 from workbench.models import Census
 
@@ -59,6 +62,8 @@ class Figures:
     oldest_days: int
     # By the id of a goal's version.
     versions: dict[str, dict[str, int]]
+    recurrence: Rates
+    calibration: Calibration
     # Empty when they were counted just now.
     taken_at: datetime | None = None
 
@@ -99,7 +104,7 @@ def count_large_projects() -> None:
 
 def _count(project: Project) -> dict[str, Any]:
     now, version_ids = timezone.now(), GoalVersion.objects.filter(goal__project=project).values("id")
-    is_read = Q(status__in=[Run.Status.PRODUCED, Run.Status.EMPTY, Run.Status.PARTIAL])
+    is_read = Q(status__in=Run.READ)
     runs = Run.objects.filter(version__in=version_ids, dry_run=None)
     versions: dict[str, dict[str, int]] = defaultdict(dict)
     for reading in runs.values("version").annotate(
@@ -125,6 +130,7 @@ def _count(project: Project) -> dict[str, Any]:
         **{f"over{days}": Count("id", filter=Q(created_at__lte=now - timedelta(days))) for days in AGES},
     )
     over = [waited[f"over{days}"] for days in AGES]
+    terms = terms_in(project)
     return {
         "conversations": project.conversations.count(),
         "conversations_read": runs.filter(is_read).values("conversation").distinct().count(),
@@ -132,4 +138,6 @@ def _count(project: Project) -> dict[str, Any]:
         "ages": [count - older for count, older in zip(over, [*over[1:], 0], strict=True)],
         "oldest_days": (now - (waited["oldest"] or now)).days,
         "versions": versions,
+        "recurrence": rates_of(project, terms),
+        "calibration": calibration_of(project, terms),
     }

@@ -2,11 +2,23 @@ from django.urls import include, path
 
 from workbench.retention.views import retention
 from workbench.upkeep import views as upkeep
-from workbench.views import conversations, digest, embeddings, goals, items, overview, purges, runs, served
+from workbench.views import (
+    calibration,
+    conversations,
+    digest,
+    embeddings,
+    goals,
+    items,
+    overview,
+    purges,
+    runs,
+    served,
+)
 
 pages = [
     path("overview", overview.overview, name="overview"),
     path("overview/start", overview.start_extraction, name="start-extraction"),
+    path("calibration", calibration.calibration, name="calibration"),
     path("knowledge", items.item_list, name="knowledge"),
     path("knowledge/new", items.new_item, name="new-item"),
     path("knowledge/<uuid:id>", items.item, name="item"),

@@ -18,6 +18,7 @@ from goals.models import Goal
 from goals.queries import goals_for
 from knowledge.models import Evidence
 from knowledge.queries import items_for
+from recurrence.timelines import account_of
 from traces.models import Message
 from traces.queries import conversations_for, is_open_to, messages_in, open_conversation
 
@@ -73,6 +74,7 @@ def conversation(request: PageRequest, id: UUID) -> HttpResponse:
         "last": ((page.previous or 0) * MESSAGES_A_PAGE) + len(page.rows),
         "last_page": math.ceil(kept / MESSAGES_A_PAGE),
         "longest_folded": LONGEST_FOLDED,
+        "account": account_of(actor, shown),
         "runs": runs,
         "unread": [(goal, why_unread(goal, shown)) for goal in idle_goals if kept],
         "is_logged": not is_open_to(actor, shown.owner_id),

@@ -28,6 +28,7 @@ from knowledge.queries import (
 )
 from knowledge.search import Filters, search, search_within, tagged
 from knowledge.trust import commons_trust_of, trust_of
+from recurrence.timelines import timeline_of
 from review.actions.editing import change_item, may_manage
 from review.actions.nominating import nominate
 from review.actions.withdrawing import withdraw_from_commons
@@ -93,6 +94,7 @@ def item(request: PageRequest, id: UUID) -> HttpResponse:
     context = {
         "item": shown,
         "grounds": grounds_of(actor, shown),
+        "timeline": timeline_of(actor, shown) if shown.tier != Tier.LOCAL else None,
         "claims": claims_for(actor, shown),
         "pending": next((one for one in promotions if one.status == Promotion.Status.PENDING), None),
         "promotions": promotions,

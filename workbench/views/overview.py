@@ -13,9 +13,11 @@ from extraction.models import Backfill
 from extraction.queries import backfills_for
 from goals.models import Goal
 from goals.queries import goals_for
+from recurrence.measures import rates
+from recurrence.measures.calibration import Estimate
 from review.queries import count_to_nominate, queue_for
 from workbench.attention import concerns
-from workbench.charts import bars, share_of, spending_chart
+from workbench.charts import bars, intervals, share_of, spending_chart
 from workbench.figures import AGES, Figures, Yield, figures_of
 from workbench.first_run import start_with_a_starter
 
@@ -51,6 +53,7 @@ def overview(request: PageRequest) -> HttpResponse:
         "figures": figures,
         "spending": spending,
         "spent": spent,
+        "recurrence": _recurrence(figures.recurrence),
         **_charts(figures, yields),
     }
     return render(
@@ -83,4 +86,18 @@ def _charts(figures: Figures, yields: dict[Goal, Yield]) -> dict[str, Any]:
             for goal, one in yields.items()
             if one.read or one.found or goal.status == Goal.Status.ACTIVE
         ],
+    }
+
+
+def _recurrence(found: rates.Rates) -> dict[str, Any]:
+    sides = [side for side in (found["before"], found["after"]) if side]
+    drawn = intervals([Estimate(rate=side["per_100"], low=side["low"], high=side["high"]) for side in sides])
+    return {
+        "verdict": found["verdict"],
+        "summary": rates.VERDICTS[found["verdict"]],
+        "compared": found["items"],
+        "sides": list(zip(("Before approval", "After approval"), sides, drawn, strict=False)),
+        "outcomes": found["outcomes"],
+        "enough_conversations": rates.ENOUGH_CONVERSATIONS,
+        "enough_repeats": rates.ENOUGH_REPEATS,
     }

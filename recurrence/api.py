@@ -1,0 +1,153 @@
+"""The API for timelines and repeats."""
+
+from typing import Any
+from uuid import UUID
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core.api.base import ProjectView
+from core.marks import DELIVERED
+from knowledge.queries import get_item
+from recurrence.actions import settling
+from recurrence.models import FAILURES, Outcome, Reason
+from recurrence.queries import cases_of, failing_items
+from recurrence.timelines import account_of, timeline_of
+from traces.queries import open_conversation
+
+
+def counts(**options: Any) -> serializers.DictField:
+    return serializers.DictField(child=serializers.IntegerField(), **options)
+
+
+class MarkedSerializer(serializers.Serializer):
+    source = serializers.SerializerMethodField(help_text="So that an agent's copy of this is no evidence.")
+
+    def get_source(self, shown: object) -> str:
+        return DELIVERED
+
+
+class RepeatSerializer(serializers.Serializer):
+    id = serializers.IntegerField()
+    item_id = serializers.UUIDField()
+    said_at = serializers.DateTimeField()
+    quote = serializers.CharField(source="evidence.quote")
+    outcome = serializers.ChoiceField(Outcome.values)
+    reason = serializers.ChoiceField(Reason.values)
+    detail = serializers.CharField(source="get_reason_display")
+    claim_id = serializers.CharField(allow_null=True, help_text="The wording that the agent had.")
+    open = serializers.BooleanField(source="is_open", help_text="No reviewer has dealt with it.")
+
+
+class EventSerializer(serializers.Serializer):
+    at = serializers.DateTimeField()
+    kind = serializers.CharField(
+        help_text="said, repeated, approved, revised, served, archived, restored or dismissed."
+    )
+    person = serializers.CharField()
+    conversation_id = serializers.UUIDField(
+        source="conversation.id", allow_null=True, help_text="Only of one that the caller may open."
+    )
+    quote = serializers.CharField(source="evidence.quote", allow_null=True)
+    channel = serializers.CharField(help_text="Empty when only a transcript shows that it was served.")
+    repeat = RepeatSerializer(allow_null=True)
+
+
+class TimelineSerializer(MarkedSerializer):
+    item_id = serializers.UUIDField(source="item.id")
+    title = serializers.CharField(source="item.claim.title")
+    repeats = counts(help_text="All of them, by outcome.")
+    private = counts(help_text="Those among them that the caller may not read, and that have no event.")
+    events = EventSerializer(many=True)
+    has_earlier = serializers.BooleanField()
+
+
+class NamedItemSerializer(serializers.Serializer):
+    id = serializers.UUIDField()
+    title = serializers.CharField(source="claim.title")
+
+
+class CaseSerializer(MarkedSerializer):
+    item_id = serializers.UUIDField(source="item.id")
+    title = serializers.CharField(source="item.claim.title")
+    content = serializers.CharField(source="item.claim.content")
+    outcome = serializers.ChoiceField(Outcome.values)
+    count = serializers.IntegerField()
+    reasons = counts()
+    private = serializers.IntegerField(help_text="How many of the repeats the caller may not read.")
+    latest = RepeatSerializer(many=True)
+
+
+class ListingSerializer(serializers.Serializer):
+    items = NamedItemSerializer(many=True)
+    has_more = serializers.BooleanField()
+
+
+class AccountSerializer(MarkedSerializer):
+    served = ListingSerializer()
+    confirmed = ListingSerializer()
+    flagged = ListingSerializer()
+    added = ListingSerializer()
+    repeats = RepeatSerializer(many=True)
+
+
+class FailureSerializer(serializers.Serializer):
+    outcome = serializers.ChoiceField([one.value for one in FAILURES], default=Outcome.SERVED.value)
+
+
+class ItemTimeline(ProjectView):
+    serializer_class = TimelineSerializer
+
+    def get(self, request: Request, id: UUID) -> Response:
+        """When people said it, when it was approved and served, and whether it had to be said again."""
+        return self.show(timeline_of(self.actor, get_item(self.actor, id)))
+
+
+class Repeated(ProjectView):
+    serializer_class = CaseSerializer
+
+    @extend_schema(parameters=[FailureSerializer], responses=CaseSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """Items that were repeated although served, or repeated and never served, until a reviewer acts."""
+        outcome = self.read_query(FailureSerializer)["outcome"]
+        items = self.paginate_queryset(failing_items(self.actor, outcome)) or []
+        return self.get_paginated_response(
+            CaseSerializer(cases_of(self.actor, items, outcome), many=True).data
+        )
+
+
+class Dismissals(ProjectView):
+    @extend_schema(request=FailureSerializer, responses={204: None})
+    def post(self, request: Request, id: UUID) -> Response:
+        """Keeps the item as it is, and takes it off that list until it is said afresh."""
+        settling.dismiss_repeats(self.actor, id, **self.read_body(FailureSerializer))
+        return Response(status=204)
+
+
+class Nomination(ProjectView):
+    serializer_class = RepeatSerializer
+
+    @extend_schema(request=None)
+    def post(self, request: Request, id: int) -> Response:
+        """Lets reviewers read one of the caller's own repeats, with the turns around it."""
+        return self.show(settling.show_to_reviewers(self.actor, id))
+
+
+class ConversationKnowledge(ProjectView):
+    serializer_class = AccountSerializer
+
+    def get(self, request: Request, id: UUID) -> Response:
+        """What a conversation was served, confirmed, flagged and added, and what had to be said again in it."""
+        return self.show(account_of(self.actor, open_conversation(self.actor, id)))
+
+
+urlpatterns = [
+    path("items/<uuid:id>/timeline", ItemTimeline.as_view()),
+    path("items/<uuid:id>/dismissals", Dismissals.as_view()),
+    path("repeated-items", Repeated.as_view()),
+    path("repeats/<int:id>/nomination", Nomination.as_view()),
+    path("conversations/<uuid:id>/knowledge", ConversationKnowledge.as_view()),
+]
