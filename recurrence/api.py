@@ -13,6 +13,7 @@ from core.api.base import ProjectView
 from core.marks import DELIVERED
 from knowledge.queries import get_item
 from recurrence.actions import settling
+from recurrence.actions.reading import report_instructions
 from recurrence.models import FAILURES, Outcome, Reason
 from recurrence.queries import cases_of, failing_items
 from recurrence.timelines import account_of, timeline_of
@@ -98,6 +99,13 @@ class FailureSerializer(serializers.Serializer):
     outcome = serializers.ChoiceField([one.value for one in FAILURES], default=Outcome.SERVED.value)
 
 
+class LoadedSerializer(serializers.Serializer):
+    id = serializers.UUIDField(help_text="Chosen by the client, so that sending it again adds nothing.")
+    conversation = serializers.CharField(source="conversation_key", max_length=500)
+    markdown = serializers.CharField(max_length=1_000_000, help_text="The block. It is not stored.")
+    created_at = serializers.DateTimeField(default=None)
+
+
 class ItemTimeline(ProjectView):
     serializer_class = TimelineSerializer
 
@@ -144,7 +152,16 @@ class ConversationKnowledge(ProjectView):
         return self.show(account_of(self.actor, open_conversation(self.actor, id)))
 
 
+class LoadedInstructions(ProjectView):
+    @extend_schema(request=LoadedSerializer, responses={200: None, 201: None})
+    def post(self, request: Request) -> Response:
+        """Reports the block of an instruction file that an agent loaded for a conversation."""
+        is_news = report_instructions(self.actor, **self.read_body(LoadedSerializer))
+        return Response(status=201 if is_news else 200)
+
+
 urlpatterns = [
+    path("deliveries/instructions", LoadedInstructions.as_view()),
     path("items/<uuid:id>/timeline", ItemTimeline.as_view()),
     path("items/<uuid:id>/dismissals", Dismissals.as_view()),
     path("repeated-items", Repeated.as_view()),

@@ -69,7 +69,7 @@ def _by_other_ways(item: Item, saying: Evidence, otherwise: Reason) -> Reason:
     if retired.exclude(lifted_at__lte=at).exists():
         return Reason.ARCHIVED
     untied = item.servings.filter(served_at__lte=at, delivery__conversation_key="")
-    # Anyone's, as such a file is usually committed. No matter if the hook has told what this agent loaded.
+    # Anyone's, as such a file is usually committed. It is in doubt unless the hook told what was loaded.
     if untied.filter(delivery__channel=Delivery.Channel.INSTRUCTIONS).exists():
         loaded = deliveries_to(conversation).filter(channel=Delivery.Channel.INSTRUCTIONS)
         if not loaded.exists():

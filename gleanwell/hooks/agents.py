@@ -28,6 +28,8 @@ class Agent:
     timeout: int
     past_transcripts: Callable[[Path], Iterator[Path]]
     advice: str
+    # The files at the top of a checkout that it loads by itself, where its transcripts do not show them.
+    instructions: tuple[str, ...] = ()
 
 
 def transcripts_in(event: Record) -> list[Path]:
@@ -100,6 +102,7 @@ AGENTS = {
         10,
         _claude_code,
         "It takes effect in the next session.",
+        ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
     ),
     "codex": Agent(
         "Codex",
@@ -120,5 +123,6 @@ AGENTS = {
         10_000,
         _gemini,
         "It takes effect in the next session, if Gemini CLI trusts this folder.",
+        ("GEMINI.md",),
     ),
 }

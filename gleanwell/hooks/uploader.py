@@ -21,8 +21,9 @@ from gleanwell.cli.traces import uploads
 from gleanwell.hooks import connections, delivery
 from gleanwell.hooks.agents import transcripts_in
 from gleanwell.hooks.connections import Connection
+from gleanwell.hooks.instructions import report_loaded
 from traces import keys
-from traces.loose import Record, as_record
+from traces.loose import Record, as_record, as_text
 from traces.shapes import ParsedConversation
 
 # An agent may write its last lines just after it calls the hook.
@@ -71,7 +72,10 @@ def _drain(connection: Connection, events: list[Path]) -> None:
     sizes = list(map(_size, paths))
     complaints = _upload_all(connection, client, paths)
     delivery.send_reports(connection, client)
-    if connection.delivers and any(_read(event).get("hook_event_name") == "SessionStart" for event in events):
+    starts = [event for event in events if _read(event).get("hook_event_name") == "SessionStart"]
+    for event in starts:
+        report_loaded(connection, client, as_text(_read(event).get("session_id")), event.stat().st_mtime)
+    if connection.delivers and starts:
         complaints.append(delivery.refresh(connection, client))
     time.sleep(SETTLING_SECONDS)
     grown = [path for path, size in zip(paths, sizes, strict=True) if _size(path) != size]

@@ -48,3 +48,10 @@ def with_block(path: Path, markdown: str) -> bytes | None:
             code="edited_block",
         )
     return old[: begin.start()] + block + old[end.end() :]
+
+
+def block_in(file: bytes) -> str:
+    """What stands between the markers. Empty if there is no whole block."""
+    begin = _BEGIN.search(file)
+    end = _END.search(file, begin.end()) if begin else None
+    return file[begin.end() : end.start()].decode(errors="replace") if begin and end else ""

@@ -2,13 +2,17 @@
 
 import time
 from collections.abc import Iterator
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from core import jobs
+from core.access import Actor
 from core.actions.projects import lock_project
-from knowledge.models import Endorsement, Item
+from core.roles import Ability
+from knowledge import servings
+from knowledge.models import Claim, Delivery, Endorsement, Item
 from recurrence import transcripts
 from recurrence.models import Bookmark, Mention
 from traces.actions.writer import wait_for_uploads
@@ -46,6 +50,13 @@ def read_mentions(subject: str = "") -> None:
 HANDLER = jobs.Handler(read_mentions, lambda subject, reason: None)
 
 
+def report_instructions(actor: Actor, markdown: str, **details: Any) -> bool:
+    """A block of an instruction file that an agent loaded. Only the ids of its wordings are kept."""
+    actor.require(Ability.READ)
+    claim_ids = [claim.id for claim in _wordings(actor.project.id, markdown)]
+    return servings.report(actor, channel=Delivery.Channel.INSTRUCTIONS, claim_ids=claim_ids, **details)
+
+
 def _newest() -> int:
     return Message.objects.aggregate(newest=Max("id"))["newest"] or 0
 
@@ -63,23 +74,22 @@ def _note(message_id: int) -> None:
             Mention.objects.bulk_create(mentions, ignore_conflicts=True)
 
 
-def _mentions_in(message: Message) -> Iterator[tuple[str, object]]:
+def _mentions_in(message: Message) -> Iterator[tuple[str, Any]]:
     """A transcript can say anything, so each is checked against what this project has on record."""
-    conversation = message.conversation
-    named = sorted(transcripts.ids_in(message.text))[:IDS_AT_ONCE]
-    items = Item.objects.filter(project=conversation.project_id, id__in=named)
-    owners = dict(items.values_list("id", "owner"))
-    for claim in transcripts.wordings_in(message.text, transcripts.approved_wordings(owners)):
+    project_id, owner_id = message.conversation.project_id, message.conversation.owner_id
+    for claim in _wordings(project_id, message.text):
         yield Mention.Kind.SERVED, claim.item_id
     for kind, item_id in transcripts.results_in(message.text):
-        if item_id not in owners:
-            continue
+        records: QuerySet = Item.objects.filter(project=project_id, id=item_id)
         if kind in VERDICTS:
-            given = Endorsement.objects.filter(item=item_id, verdict=VERDICTS[kind], evidence=None)
-            is_true = (
-                given.filter(person=conversation.owner_id) if conversation.owner_id else given
-            ).exists()
-        else:
-            is_true = conversation.owner_id in (None, owners[item_id])
-        if is_true:
+            records = Endorsement.objects.filter(item__in=records, verdict=VERDICTS[kind], evidence=None)
+        by_owner = {"person" if kind in VERDICTS else "owner": owner_id} if owner_id else {}
+        if records.filter(**by_owner).exists():
             yield kind, item_id
+
+
+def _wordings(project_id: Any, text: str) -> list[Claim]:
+    """Of each item that the text names, the latest approved wording that it holds."""
+    named = Item.objects.filter(project=project_id, id__in=sorted(transcripts.ids_in(text))[:IDS_AT_ONCE])
+    found = transcripts.wordings_in(text, transcripts.approved_wordings(named.values_list("id", flat=True)))
+    return list({claim.item_id: claim for claim in reversed(found)}.values())

@@ -7,5 +7,5 @@ def forget_censuses(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("workbench", "0001_initial")]
+    dependencies = [("workbench", "0002_surveys")]
     operations = [migrations.RunPython(forget_censuses, migrations.RunPython.noop)]
