@@ -25,10 +25,9 @@ def counts(**options: Any) -> serializers.DictField:
 
 
 class MarkedSerializer(serializers.Serializer):
-    source = serializers.SerializerMethodField(help_text="So that an agent's copy of this is no evidence.")
-
-    def get_source(self, shown: object) -> str:
-        return DELIVERED
+    # Marked, so that an agent's copy of these quotes is no evidence.
+    def to_representation(self, shown: object) -> dict[str, Any]:
+        return {"source": DELIVERED, **super().to_representation(shown)}
 
 
 class RepeatSerializer(serializers.Serializer):

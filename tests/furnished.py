@@ -7,8 +7,10 @@ from django.urls import resolve
 from core.actions.projects import add_member, create_project
 from core.models import User
 from knowledge.models import Evidence, Publication
+from recurrence.actions.reading import schedule_reading
 from review.actions.publishing import set_public
 from tests.people import settle
+from tests.recurrence.sittings import Sitting
 
 # Parameters that make another page of the same address.
 LAYOUTS = {"panel", "tier", "show"}
@@ -40,6 +42,8 @@ def furnish(admin, teammate, odd=""):
     revised, _ = propose("Test before pushing", "Run the unit tests before every push.")
     shared, _ = propose("Use pnpm", "Always use pnpm, as the lock file is its own.")
     rival, _ = propose("Deploy any day", "Deploy on any day that the checks pass.")
+    repeated = teammate.write("Never merge on red.", f"Green only {odd}")
+    admin.decide(teammate.nominate(repeated))
     new, conflict = propose("Deploy on Fridays", "Deploy on Fridays, when traffic is low.", approved=False)
     for item in (new, rival):
         teammate.post(f"items/{item}/relations", {"kind": "contradicts", "item_id": old})
@@ -68,6 +72,11 @@ def furnish(admin, teammate, odd=""):
     settle()
     admin.list("search", q="pnpm")
     admin.page("maintenance/gaps", {"q": f"holiday rota {odd}"})
+    # Said again, once to an agent that had been given it and once to one that had not.
+    for sitting in (Sitting(admin).asks().calls("search_knowledge", ids=[repeated]), Sitting(admin)):
+        sitting.corrects(f"Never merge on red. {odd}").send()
+    schedule_reading()
+    settle()
     queue = [one for one in admin.queue() if one["tier"] == "team"]
     plain = next(one["id"] for one in queue if one["title"].startswith("Always"))
     create_project(admin.actor.user, "empty")
@@ -80,6 +89,7 @@ def furnish(admin, teammate, odd=""):
         f"knowledge/{shared}",
         f"provenance/{pack['id']}",
         f"provenance/{Evidence.objects.earliest('id').item_id}",
+        f"knowledge/{repeated}",
     ]
     outside = [
         *(f"/p/empty/{name}" for name in ("overview", "review", "goals")),

@@ -108,8 +108,8 @@ def _is_traceable(saying: Evidence) -> bool:
 
 def _dealt_with(item: Item) -> dict[str, datetime]:
     """Until when, by outcome. Whoever archived it and brought it back has dealt with both."""
-    restored = Retirement.objects.filter(claim__item=item).exclude(lifted_at=None)
-    times = [(outcome, at) for at in restored.values_list("lifted_at", flat=True) for outcome in FAILURES]
+    restored = Retirement.objects.filter(claim__item=item).values_list("lifted_at", flat=True)
+    times = [(outcome.value, at) for at in restored if at for outcome in FAILURES]
     return dict(sorted([*times, *item.dismissals.values_list("outcome", "dismissed_at")]))
 
 

@@ -121,9 +121,10 @@ def _by_trust(project: Project, terms: dict[Any, Term]) -> list[Flags]:
     opinions, revised = defaultdict(list), defaultdict(list)
     given = Endorsement.objects.filter(item__project=project, publication=None).order_by("id")
     for item_id, *opinion in given.values_list("item", "issued_at", "person", "verdict", "counts"):
-        opinions[item_id].append(_Opinion(*opinion))
+        opinions[item_id].append(_Opinion._make(opinion))
     revisions = project.promotions.filter(is_revision=True, status=Promotion.Status.ACCEPTED)
     for item_id, at in revisions.values_list("item", "decided_at"):
+        assert at
         revised[item_id].append(at)
     seconds, flags, now = defaultdict[str, float](float), Counter[str](), Counter[str]()
     for item_id, term in terms.items():

@@ -13,7 +13,8 @@ from workbench.figures import figures_of
 def calibration(request: PageRequest) -> HttpResponse:
     request.actor.require(Ability.CONTRIBUTE)
     figures = figures_of(request.actor.project)
-    bands, months, levels = (figures.calibration[name] for name in ("confidence", "months", "trust"))
+    found = figures.calibration
+    bands, months, levels = found["confidence"], found["months"], found["trust"]
     decided, served = sum(one["decided"] for one in bands), sum(one["items_now"] for one in levels)
     context = {
         "taken_at": figures.taken_at,
