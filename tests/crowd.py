@@ -30,6 +30,8 @@ from knowledge.models import (
 from knowledge.wording import Wording
 from memory.models import Bookmark, Command, Resource
 from packs.actions.packs import create_pack
+from recurrence import models as recurrence
+from recurrence.models import OUTCOMES, Repeat
 from review.models import Promotion, Verdict
 from review.queue.placing import facet
 from traces.models import Conversation, Message
@@ -44,7 +46,7 @@ WORDS = [
 # In an order that their foreign keys allow.
 TABLES = [
     *(Conversation, Message, Run, Command, Item, Claim, Item.goals.through, Embedding, Evidence),
-    *(Reference, Resource, Promotion, Verdict, Endorsement, Relation, Delivery, Serving),
+    *(Reference, Resource, Promotion, Verdict, Endorsement, Relation, Delivery, Serving, Repeat),
 ]
 DAYS = 120
 SERVED_AT_ONCE = 10
@@ -119,6 +121,28 @@ class Crowd:
             rows.append(Relation(source=one, target=other, kind="contradicts"))
         self._save(rows)
 
+    def add_repeats(self, count):
+        """Each in a conversation of its own. The oldest items get most, and one in a hundred is still open."""
+        served, rows = list(self.project.items.filter(tier="team").order_by("reviewed_at")), []
+        for number in range(count):
+            item = served[int(len(served) * self.chance.random() ** 3)]
+            at = item.reviewed_at + (timezone.now() - item.reviewed_at) * self.chance.random()
+            whole, *turns = self._conversation(4, self.chance.choice(self.people).user, at)
+            where = {
+                "conversation": whole,
+                "message": turns[0],
+                "owner": whole.owner,
+                "audience": "reviewers",
+            }
+            evidence = Evidence(
+                item=item, quote=turns[0].text[:60], start=0, speaker="human", said_at=at, **where
+            )
+            reason = ("delivered", "nothing")[number % 2]
+            judged = {"outcome": OUTCOMES[reason], "reason": reason, "is_open": number < 2 + count // 100}
+            repeat = Repeat(project=self.project, item=item, evidence=evidence, said_at=at, **judged)
+            rows += [whole, *turns, *self._reading(whole, turns), evidence, repeat]
+        self._save(rows)
+
     def add_packs(self, count):
         served = list(self.project.items.filter(tier="team").values_list("id", flat=True))
         for _ in range(count):
@@ -135,8 +159,9 @@ class Crowd:
         if by_table[Item]:
             self.project.save(update_fields=["changes"])
         if by_table[Message]:
-            # Their commands need no reading out.
-            Bookmark.objects.update_or_create(id=1, defaults={"message_id": by_table[Message][-1].id})
+            # Their commands and mentions need no reading out.
+            for bookmark in (Bookmark, recurrence.Bookmark):
+                bookmark.objects.update_or_create(id=1, defaults={"message_id": by_table[Message][-1].id})
 
     def _conversation(self, messages, owner, at):
         times = dict.fromkeys(("created_at", "started_at", "last_message_at", "updated_at"), at)
@@ -249,6 +274,8 @@ def pages_of(actor):
         "similar items": f"review/{first}/similar",
         "ten ticked": f"review/chosen?{ticked}",
         "flagged": "review/flagged",
+        "repeated": "review/repeated",
+        "calibration": "calibration",
         "to nominate": "review/mine",
         "trail": "review/trail",
         "knowledge": "knowledge",

@@ -18,6 +18,8 @@ from gleanwell.cq.units import unit_id
 from knowledge.gaps.actions import note_gap
 from knowledge.models import Publication
 from packs.cids import output_cid
+from knowledge.models import Evidence, Publication
+from recurrence.models import Repeat
 from review.models import Verdict
 from tests.furnished import furnish
 from tests.people import Person, settle
@@ -59,6 +61,7 @@ def set_stage(model):
     people["owner"].page("settings/auto-nominate", {"off": "yes"})
     names = {"model_url": model.url}
     for add in (_trials, _conversations, _items, _records, _gaps, _packs, _settings):
+    for add in (_conversations, _items, _repeats, _records, _gaps, _packs, _settings):
         names |= add(people, names)
     for person in filter(None, people.values()):
         # The first use of a token is noted, which is a write.
@@ -121,6 +124,17 @@ def _items(people, names):
         "entry": entry.id,
         "shared": entry.item_id,
     }
+
+
+def _repeats(people, names):
+    owner, rule = people["owner"], f"Never skip {APPROVED} checks."
+    item = owner.write(rule)
+    people["reviewer"].decide(owner.nominate(item))
+    owner.say(f"Ship {PRIVATE}.", "Shipped.", rule)
+    settle()
+    repeat = Repeat.objects.get(item=item)
+    Evidence.objects.filter(repeat=repeat).update(quote=f"{rule} Ask {UNNOMINATED}.")
+    return {"repeated": item, "repeat": repeat.id}
 
 
 def _undoable(owner, reviewer):

@@ -32,6 +32,7 @@ def test_no_page_takes_more_queries_as_the_project_grows(admin, model, monkeypat
         crowd.add_items(items)
         crowd.add_conversation(messages)
         crowd.add_disputes(disputes)
+        crowd.add_repeats(items // 10)
         count_large_projects()
         counts = {}
         for name, path in pages_of(admin.actor).items():

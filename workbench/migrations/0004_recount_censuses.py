@@ -7,5 +7,5 @@ def forget_censuses(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("workbench", "0002_surveys")]
+    dependencies = [("workbench", "0003_retention")]
     operations = [migrations.RunPython(forget_censuses, migrations.RunPython.noop)]
