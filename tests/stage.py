@@ -62,6 +62,7 @@ def set_stage(model):
     names = {"model_url": model.url}
     for add in (_trials, _conversations, _items, _records, _gaps, _packs, _settings):
     for add in (_conversations, _items, _repeats, _records, _gaps, _packs, _settings):
+    for add in (_repeats, _conversations, _items, _records, _gaps, _packs, _settings):
         names |= add(people, names)
     for person in filter(None, people.values()):
         # The first use of a token is noted, which is a write.
