@@ -16,9 +16,8 @@ from core.signing import Signer, timestamp
 from extraction.models import Run
 from gleanwell.cq.units import unit_id
 from knowledge.gaps.actions import note_gap
-from knowledge.models import Publication
-from packs.cids import output_cid
 from knowledge.models import Evidence, Publication
+from packs.cids import output_cid
 from recurrence.models import Repeat
 from review.models import Verdict
 from tests.furnished import furnish
@@ -60,9 +59,7 @@ def set_stage(model):
     people |= {"signed-out": None, "outsider": Person("elsewhere", "outsider", "admin")}
     people["owner"].page("settings/auto-nominate", {"off": "yes"})
     names = {"model_url": model.url}
-    for add in (_trials, _conversations, _items, _records, _gaps, _packs, _settings):
-    for add in (_conversations, _items, _repeats, _records, _gaps, _packs, _settings):
-    for add in (_repeats, _conversations, _items, _records, _gaps, _packs, _settings):
+    for add in (_trials, _repeats, _conversations, _items, _records, _gaps, _packs, _settings):
         names |= add(people, names)
     for person in filter(None, people.values()):
         # The first use of a token is noted, which is a write.
