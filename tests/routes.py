@@ -22,7 +22,7 @@ from tests.stage import PEOPLE, WEBHOOK_KEY
 
 TABLE = Path(__file__).with_name("routes.txt")
 LINE = re.compile(r"(?P<who>\S+) +(?P<method>[A-Z]+) +(?P<path>/\S*) *(?P<body>.*)")
-TAKES_A_TOKEN = ("/api/v1/", "/cq/", "/v1/")
+TAKES_A_TOKEN = ("/api/v1/", "/cq/", "/v1/", "/metrics")
 
 _REVIEWERS = {"reviewer", "admin", "administrator"}
 _CONTRIBUTORS = {"contributor", "owner", *_REVIEWERS}

@@ -6,12 +6,14 @@ from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.conf import settings
+from django.contrib.auth.hashers import make_password
 from django.test import Client
 
 from core import jobs
 from core.actions.accounts import create_sign_in_link
 from core.actions.endpoints import save_endpoint
 from core.actions.projects import add_member, remove_member
+from core.models import User
 from core.signing import Signer, timestamp
 from extraction.models import Run
 from gleanwell.cq.units import unit_id
@@ -58,15 +60,21 @@ def set_stage(model):
     people |= {name: Person("acme", name, role) for name, role in ROLES.items() if name not in people}
     people |= {"signed-out": None, "outsider": Person("elsewhere", "outsider", "admin")}
     people["owner"].page("settings/auto-nominate", {"off": "yes"})
-    names = {"model_url": model.url}
+    names = {"model_url": model.url, "password": "the usual password"}
     for add in (_trials, _repeats, _conversations, _items, _records, _gaps, _packs, _settings):
         names |= add(people, names)
     for person in filter(None, people.values()):
         # The first use of a token is noted, which is a write.
         person.get("me")
-    cookie = settings.SESSION_COOKIE_NAME
-    sessions = {name: f"{cookie}={one.browser.cookies[cookie].value}" for name, one in people.items() if one}
+    User.objects.update(password=make_password(names["password"]))
+    sessions = {name: _session_of(person) for name, person in people.items() if person}
     return Stage(people, names, sessions)
+
+
+def _session_of(person):
+    person.browser.force_login(person.actor.user)
+    cookie = person.browser.cookies[settings.SESSION_COOKIE_NAME]
+    return f"{cookie.key}={cookie.value}"
 
 
 def _conversations(people, names):
@@ -162,7 +170,7 @@ def _records(people, names):
 
 
 def _gaps(people, names):
-    return {"gap": note_gap(people["owner"].actor, f"holidays in {UNNOMINATED}").key}
+    return {"gap": note_gap(people["owner"].actor, f"holidays in {PRIVATE}").key}
 
 
 def _packs(people, names):

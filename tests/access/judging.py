@@ -7,7 +7,6 @@ from django.db import connection, transaction
 
 from tests import stage
 from tests.routes import people_in
-from traces.queries import READ_CONVERSATION
 from traces.signatures import secret_of
 
 # Who may see each marked word.
@@ -50,7 +49,9 @@ def changed(before, tables):
 
 
 def has_logged_reading(person):
-    return person.actor.project.audit_events.filter(user=person.actor.user, action=READ_CONVERSATION).exists()
+    return person.actor.project.audit_events.filter(
+        user=person.actor.user, action__startswith="read "
+    ).exists()
 
 
 @contextmanager

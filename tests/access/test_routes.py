@@ -14,7 +14,8 @@ FORM_ERRORS = b"errorlist", b'role="alert"'
 
 
 @pytest.fixture
-def stage(db, model):
+def stage(db, model, settings):
+    settings.METRICS_TOKEN = "a token that no member has"
     return set_stage(model)
 
 
