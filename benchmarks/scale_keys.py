@@ -40,7 +40,7 @@ def main() -> None:
             page.context.add_cookies(
                 [{"name": name, "value": value, "url": server.url} for name, value in client.cookies.items()]
             )
-            page.goto(f"{client.base_url}{paths['queue, half way down']}")
+            page.goto(f"{client.base_url}{paths['queue, by goal and source']}")
         for key, meaning in KEYS.items():
             comparison.time(f"key {key}, {meaning}", *(partial(press, page, key) for page in pages))
 

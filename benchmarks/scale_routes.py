@@ -29,6 +29,7 @@ def prepare(notes: dict, model_url: str) -> list[str]:
     """Gives the name of each request."""
     from django.conf import settings
 
+    from core import jobs
     from core.actions.endpoints import save_endpoint
     from extraction import queries
     from gleanwell.scheduler import SWEEPS
@@ -49,6 +50,7 @@ def prepare(notes: dict, model_url: str) -> list[str]:
     for sweep in SWEEPS:
         if sweep.__name__ != "announce_jobs":
             sweep()
+    jobs.work()
     meaning_of(administrator.project, "ready")
     cookie = settings.SESSION_COOKIE_NAME
     sessions = {name: f"{cookie}={one.browser.cookies[cookie].value}" for name, one in people.items() if one}

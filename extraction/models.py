@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models import Q
 
 from core.models import Record, User
+from core.models.base import index_where_set
 from goals.models import Goal, GoalVersion
 from traces.models import Conversation
 
@@ -79,7 +80,7 @@ class Run(Record):
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="runs")
     # Both empty for automatic extraction.
     backfill = models.ForeignKey(Backfill, models.CASCADE, null=True, related_name="runs")
-    dry_run = models.ForeignKey(DryRun, models.CASCADE, null=True, related_name="runs")
+    dry_run = models.ForeignKey(DryRun, models.CASCADE, null=True, related_name="runs", db_index=False)
     # The window of messages that may be evidence.
     since = models.DateTimeField(null=True)
     until = models.DateTimeField(null=True)
@@ -100,6 +101,7 @@ class Run(Record):
     class Meta:
         indexes = [
             models.Index(fields=["goal", "created_at"]),
+            index_where_set("dry_run", "runs_of_dry_runs"),
             models.Index(
                 fields=["goal", "status"], condition=Q(status__in=["waiting", "failed"]), name="open_runs"
             ),

@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from core.errors import Problem, Unavailable
 from core.files import data_folder
+from gleanwell.planner import describe_tables
 
 
 def start_django() -> None:
@@ -27,6 +28,7 @@ def migrate() -> None:
             executor = MigrationExecutor(connection)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 call_command("migrate", verbosity=0, skip_checks=True)
+            describe_tables()
     except OperationalError as error:
         raise Unavailable(f"Could not open the database: {error}") from None
 

@@ -3,6 +3,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from core.models import Project, Record, User
+from core.models.base import index_where_set
 from knowledge.models import Claim, Item
 from knowledge.wording import LONGEST_REF, LONGEST_TAG
 from memory.shapes import DEFAULT_AGE_DAYS
@@ -76,10 +77,15 @@ class Command(Record):
     outcome = models.CharField(max_length=10, choices=Outcome)
     duration_ms = models.PositiveBigIntegerField(null=True)
     output = models.TextField(blank=True)
-    skill = models.ForeignKey(Item, models.SET_NULL, null=True, related_name="commands")
+    skill = models.ForeignKey(Item, models.SET_NULL, null=True, related_name="commands", db_index=False)
 
     class Meta:
-        indexes = [models.Index(fields=["project", "owner", "created_at"])]
+        indexes = [
+            models.Index(fields=["project", "owner", "created_at"]),
+            # With `owner`, so that other people's are passed over without being read.
+            models.Index(fields=["project", "-created_at", "id", "owner"], name="latest_commands"),
+            index_where_set("skill", "commands_of_skills"),
+        ]
 
 
 class Attachment(models.Model):

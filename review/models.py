@@ -69,7 +69,15 @@ class Promotion(Record):
 
     class Meta:
         indexes = [
-            models.Index(fields=["project", "created_at"]),
+            # With whose they are, so that other people's are passed over without being read.
+            models.Index(
+                fields=["project", "created_at", "id", "proposer", "item"], name="promotions_in_order"
+            ),
+            models.Index(
+                fields=["project", "-rank", "created_at", "id", "proposer", "item"],
+                condition=Q(status="pending"),
+                name="whole_queue",
+            ),
             models.Index(fields=["project", "status", "tier", "-rank", "created_at", "id"]),
         ]
         constraints = [

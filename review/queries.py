@@ -18,7 +18,8 @@ def promotions_for(actor: Actor) -> QuerySet[Promotion]:
     promotions = actor.project.promotions.select_related("claim__author", "item__claim")
     if actor.can(Ability.REVIEW):
         return promotions
-    return promotions.filter(Q(proposer=actor.user) | Q(item__owner=actor.user))
+    own = actor.project.items.filter(owner=actor.user)
+    return promotions.filter(Q(proposer=actor.user) | Q(item__in=own.values("id")))
 
 
 def promotions_with(actor: Actor, **lookup: Any) -> QuerySet[Promotion]:
@@ -49,7 +50,7 @@ def items_to_nominate(actor: Actor) -> QuerySet[Item]:
 
 
 def count_to_nominate(actor: Actor) -> int:
-    return items_to_nominate(actor).values("id")[: MOST_COUNTED + 1].count()
+    return items_to_nominate(actor).order_by().values("id")[: MOST_COUNTED + 1].count()
 
 
 def disputed_items(actor: Actor) -> QuerySet[Item]:

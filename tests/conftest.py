@@ -9,6 +9,7 @@ from playwright.sync_api import sync_playwright
 from core.embeddings.fetching import fetch
 from core.embeddings.local import SMALL
 from core.errors import Unavailable
+from gleanwell.planner import describe_tables
 from tests.checkouts import Checkout
 from tests.fake_model import FakeModel
 from tests.people import Person
@@ -21,6 +22,13 @@ def embedding_model():
     """As `serve` does. Without it, search and merging go by keywords."""
     with suppress(Unavailable):
         fetch(SMALL)
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    """As `serve` does, so that tests meet the same query plans."""
+    with django_db_blocker.unblock():
+        describe_tables()
 
 
 @pytest.fixture(scope="session")

@@ -255,7 +255,7 @@ def pages_of(actor):
     """By name, the address of each page that grows with a project, under /p/SLUG/."""
     project = actor.project
     pending = project.promotions.filter(status="pending").order_by("-rank", "created_at", "id")
-    first, deep = pending.first().id, pending[pending.count() // 2].id
+    first, deep = pending.first().id, pending[pending.count() * 9 // 10].id
     goal, item = (
         project.goals.earliest("created_at").id,
         project.items.filter(tier="team").order_by("change").last(),
@@ -266,7 +266,7 @@ def pages_of(actor):
     return {
         "overview": "overview",
         "queue": "review",
-        "queue, half way down": f"review/{deep}",
+        "queue, far down": f"review/{deep}",
         "queue, by tag": "review?tag=area3",
         "queue, by goal and source": f"review?goal={goal}&source=claude-code",
         "queue, a filter that nothing fits": "review?tag=none",

@@ -25,7 +25,8 @@ class Conversation(Record):
 
     class Meta:
         indexes = [
-            models.Index(fields=["project", "created_at", "id"]),
+            # With `owner`, so that other people's are passed over without being read.
+            models.Index(fields=["project", "created_at", "id", "owner"], name="conversations_in_order"),
             models.Index(fields=["updated_at"], condition=Q(settling=True), name="settling_conversations"),
         ]
         constraints = [

@@ -12,3 +12,8 @@ class Record(models.Model):
 
     class Meta:
         abstract = True
+
+
+def index_where_set(field: str, name: str) -> models.Index:
+    """For a foreign key that is nearly always empty. SQLite would take a whole index to find the empty ones."""
+    return models.Index(fields=[field], condition=models.Q(**{f"{field}__isnull": False}), name=name)

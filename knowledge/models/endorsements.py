@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 
 from core.models import User
+from core.models.base import index_where_set
 from knowledge.models.claims import Claim, Publication, SignedRecord
 from knowledge.models.evidence import Evidence
 from knowledge.models.items import Item
@@ -29,7 +30,9 @@ class Endorsement(SignedRecord):
     item = models.ForeignKey(Item, models.CASCADE, related_name="endorsements", db_index=False)
     claim = models.ForeignKey(Claim, models.CASCADE, related_name="+")
     # Set when it is of the item's commons version, and may come from another project.
-    publication = models.ForeignKey(Publication, models.CASCADE, null=True, related_name="endorsements")
+    publication = models.ForeignKey(
+        Publication, models.CASCADE, null=True, related_name="endorsements", db_index=False
+    )
     # Whose word it is, whichever of their keys, agents or conversations gave it.
     person = models.ForeignKey(User, models.PROTECT, related_name="+")
     # Set when it arose from their words in a conversation.
@@ -53,4 +56,5 @@ class Endorsement(SignedRecord):
                 condition=Q(verdict="contradict", counts=True, resolved_at=None),
                 name="open_flags",
             ),
+            index_where_set("publication", "commons_endorsements"),
         ]

@@ -75,8 +75,9 @@ class Item(Record):
     class Meta:
         indexes = [
             models.Index(fields=["project", "change"]),
-            # Without it, SQLite answers a lookup of a dozen ids by scanning the whole project.
+            # Answers whether an item is the project's without reading it.
             models.Index(fields=["project", "id"], name="items_by_id"),
+            models.Index(fields=["project", "owner", "review", "status"], name="own_items"),
             models.Index(fields=["project", "created_at", "id"]),
             models.Index(
                 fields=["nominate_at"], condition=Q(nominate_at__isnull=False), name="items_to_nominate"
@@ -92,7 +93,6 @@ class Item(Record):
                 condition=Q(refs_changed_at__isnull=False),
                 name="items_with_changed_refs",
             ),
-            # Partial, as SQLite would take an index on `review` or `status` even for a look-up by ids.
             *(
                 models.Index(fields=["project", "created_at", "id"], condition=condition, name=f"{name}_list")
                 for name, condition in SHELVES.items()
@@ -101,6 +101,14 @@ class Item(Record):
                 fields=["project", "-rank", "created_at", "id"],
                 condition=Q(review="unnominated", status="active", purged_at=None),
                 name="unnominated_items",
+            ),
+            models.Index(
+                fields=["project", "-rank", "created_at", "id"],
+                condition=Q(status="active") & ~Q(tier="local"),
+                name="served_items",
+            ),
+            models.Index(
+                fields=["project", "-created_at", "id"], condition=Q(type="procedural"), name="procedures"
             ),
         ]
 
