@@ -20,6 +20,8 @@ from core.embedded.server import serve
 from gleanwell.management import migrate, start_django
 
 BRIEFS = 21
+# Drafting takes the most time, so it is tried for only this many of them.
+DRAFTS = 14
 ANSWER_WORDS = 30
 IRRELEVANT = [
     "Feed the sourdough starter twice a day, with equal weights of flour and water.",
@@ -69,7 +71,7 @@ def run(show: bool) -> None:
     from packs.trials.queries import get_trial
 
     actor = actor_for_token(grant_token("benchmark", "owner", "admin"))
-    briefs = drafted_briefs(actor)
+    briefs = briefs_for(actor)
     drafts = actor.project.drafts
     print({status: drafts.filter(status=status).count() for status in ("done", "refused", "failed")})
     items = {
@@ -86,9 +88,15 @@ def run(show: bool) -> None:
         report(name, get_trial(actor, trial.id), show)
 
 
-def drafted_briefs(actor):
-    """From people's corrections, one for each topic: the `must` ones first, then in the labels' order."""
+def briefs_for(actor):
+    """From people's corrections, one for each topic: the `must` ones first, then in the labels' order.
+
+    Where there is no draft, the prompt is the label's first query, which is a task that the lesson bears on.
+    """
+    from packs.trials.actions.briefs import add_brief
     from packs.trials.actions.drafts import start_drafts
+    from packs.trials.briefs import outline_of
+    from packs.trials.drafting import Moment
 
     labels = [json.loads(line) for line in (DATA / "team" / "labels.jsonl").read_text().splitlines()]
     topics = {}
@@ -96,13 +104,18 @@ def drafted_briefs(actor):
         if label["source"] == "human":
             topics.setdefault(label["topic"], label)
     briefs = actor.project.briefs.select_related("item__claim").order_by("created_at")
-    for label in topics.values():
+    for number, label in enumerate(list(topics.values())[:BRIEFS]):
+        about = {"item__claim__content": label["statement"]}
+        if briefs.filter(**about).exists():
+            continue
+        item_id = approved(actor, label["statement"], label)
+        if number < DRAFTS and not actor.project.drafts.filter(**about).exists():
+            start_drafts(actor, [item_id], "")
         work()
-        if briefs.count() == BRIEFS:
-            break
-        if not actor.project.drafts.filter(item__claim__content=label["statement"]).exists():
-            start_drafts(actor, [approved(actor, label["statement"], label)], "")
-    work()
+        if not briefs.filter(**about).exists():
+            prompt = f"Your task: {label['queries'][0]}. What do you do?"
+            rubric = [Moment([], "", label["statement"]).criterion]
+            add_brief(actor, outline_of({"prompt": prompt, "rubric": rubric, "item_id": item_id}))
     return list(briefs)
 
 
@@ -178,6 +191,10 @@ def report(name, trial, show: bool) -> None:
     print(
         f"  {errors} errors, {trial.tokens:,} tokens, {len(faults_in(trial))} faults in hashes and signatures"
     )
+    for drafted in (True, False):
+        scored = trial.tasks.filter(brief__is_drafted=drafted)
+        met = {side: scored.filter(side=side, score=1).count() for side in ("without", "with")}
+        print(f"  met, of {scored.count() // 2} {'drafted' if drafted else 'written'} briefs: {met}")
     for task in trial.tasks.select_related("brief").order_by("position", "-side") if show else ():
         if task.side == "without":
             print(f"\n{task.position}. {task.brief.prompt}\n   {task.brief.rubric[0]['text']}")

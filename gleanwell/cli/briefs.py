@@ -54,7 +54,7 @@ def draft(pack_id: PackId, model: Model = "", dry_run: DryRun = False, project: 
     body = {"item_ids": list(titles), "model": model}
     plan = client.post("drafts/estimate", body)
     for skipped in plan["skipped"]:
-        warn(f"Skipped {skipped['title']}: {skipped['reason']}")
+        warn(f"Skipped “{skipped['title']}”. {skipped['reason']}")
     say(
         f"{count(plan['total'], 'brief')} to draft: about {count(plan['tokens'], 'token')} of {plan['model']}."
     )

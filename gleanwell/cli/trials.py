@@ -181,6 +181,6 @@ def _comparison(found: Any) -> str:
 
 
 def _summary(trial: Any) -> str:
-    state = trial["verdict"].upper() or trial["status"]
+    state = (trial["verdict"] or "no verdict").upper() if trial["status"] == "done" else trial["status"]
     spent = count(trial["tokens"], "token")
     return f"{trial['id']}  {trial['pack_name']}: {state}, {spent} spent. {trial['reason']}".rstrip()

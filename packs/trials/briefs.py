@@ -25,7 +25,6 @@ LONGEST_LINE = 4000
 MOST_LINES = 20
 MOST_BRIEFS = 200
 Kind = Literal["contains", "lacks", "matches", "does_not_match"]
-_NAMED_BY = 60
 
 
 def tidy(text: str) -> str:
@@ -100,7 +99,6 @@ class Outline(_Part):
         if not (self.checks or self.rubric):
             raise ValueError("needs a check or a line of rubric to be scored by")
         self.name = " ".join(tidy(self.name).split())[:LONGEST_NAME]
-        self.name = self.name or " ".join(self.prompt.split())[:_NAMED_BY]
         return self
 
     @property

@@ -88,9 +88,9 @@ def verdict_on(
     """pass, fail or nothing, and why. The comparisons are with no pack, and then with any predecessor."""
     pairs = min(one["pairs"] if one else 0 for one in comparisons)
     if briefs - pairs > briefs * MOST_LOST:
-        return "", f"No verdict: errors left {briefs - pairs} of {briefs} briefs without a pair of scores."
+        return "", f"Errors left {briefs - pairs} of {briefs} briefs without a pair of scores."
     if pairs < FEWEST_PAIRS:
-        return "", f"No verdict: that takes at least {FEWEST_PAIRS} briefs."
+        return "", f"A verdict takes at least {FEWEST_PAIRS} briefs."
     gain, *earlier = filter(None, comparisons)
     if faithfulness["signatures"] < 1000 or faithfulness["grounding"] < 1000:
         return "fail", "The rendering is not faithful to its pack's signed claims."

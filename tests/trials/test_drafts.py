@@ -104,6 +104,7 @@ def test_a_drafted_brief_and_its_answers_are_private_until_shared(teammate, revi
     assert [task["score"] for task in reviewer.list(f"{trial}/tasks")] == [0, 0]
     edited = teammate.call("put", f"briefs/{brief}", {"prompt": "For Initech?", "rubric": ["It helps."]})
     assert edited["is_private"] and [one["id"] for one in reviewer.list("briefs")] == [edited["id"]]
+    assert seen(reviewer) == {False}
     for one in (brief, edited["id"]):
         teammate.post(f"briefs/{one}/share")
     assert seen(reviewer) == {True}

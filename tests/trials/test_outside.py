@@ -74,7 +74,7 @@ def test_the_exit_status_tells_pass_fail_and_error_apart(checkout, tools):
     assert failed.code == 1 and json.loads(failed.out)["result"]["body"]["against_predecessor"]["worse"] == 5
     checkout.run("briefs", "archive", checkout.get("briefs")[0]["id"])
     too_few = test(tools)
-    assert too_few.code == 2 and "No verdict" in too_few.out
+    assert too_few.code == 2 and "NO VERDICT" in too_few.out
     assert len(checkout.run("trials", "list", "--pack", tools).out.splitlines()) == 2
 
 

@@ -83,7 +83,7 @@ def test_scores_are_weighted_and_extra_tokens_are_what_the_endpoint_counted(mode
     trial = bench.run(briefs=[brief])
     assert {task["side"]: task["score"] for task in bench.tasks(trial)} == {"without": 0.25, "with": 0.875}
     assert trial["result"]["body"]["gain"]["extra_tokens"] == 400
-    assert (trial["verdict"], trial["reason"]) == ("", "No verdict: that takes at least 5 briefs.")
+    assert (trial["verdict"], trial["reason"]) == ("", "A verdict takes at least 5 briefs.")
 
 
 def test_the_judge_cannot_tell_the_sides_apart(model, bench):

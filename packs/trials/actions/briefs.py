@@ -14,6 +14,8 @@ from packs.trials.briefs import Outline
 from packs.trials.models import Brief
 from packs.trials.queries import get_brief, may_change, may_share, readable
 
+_NAMED_BY = 60
+
 
 @transaction.atomic
 def add_brief(actor: Actor, outline: Outline, *, is_listed: bool = True) -> tuple[Brief, bool]:
@@ -30,6 +32,9 @@ def revise_brief(actor: Actor, brief_id: Any, outline: Outline) -> Brief:
     if not readable(actor, [earlier]):
         raise Forbidden("Only someone who can read a brief can edit it.")
     _unlist(earlier)
+    if earlier.is_private and not outline.name:
+        # Every member sees the name, so it must not be made from a private prompt.
+        outline = outline.model_copy(update={"name": earlier.name})
     origin = {name: getattr(earlier, name) for name in ("is_private", "is_drafted", "conversation", "owner")}
     return _store(actor, outline, True, **origin)[0]
 
@@ -56,14 +61,15 @@ def archive_brief(actor: Actor, brief_id: Any) -> None:
 
 def _store(actor: Actor, outline: Outline, is_listed: bool, **origin: Any) -> tuple[Brief, bool]:
     item = items_by_id(actor, [outline.item_id])[0] if outline.item_id else None
+    name = outline.name or " ".join(outline.prompt.split())[:_NAMED_BY]
     same = {"cid": brief_cid(**outline.content), "item": item, **origin}
     if known := actor.project.briefs.filter(**same).exclude(prompt="").first():
         if is_listed:
-            known.is_listed, known.name = True, outline.name
+            known.is_listed, known.name = True, name
             known.save(update_fields=["is_listed", "name"])
         return known, False
     claim = item.claim if item else None
-    own = {"creator": actor.user, "name": outline.name, "claim": claim, "is_listed": is_listed}
+    own = {"creator": actor.user, "name": name, "claim": claim, "is_listed": is_listed}
     return actor.project.briefs.create(**same, **own, **outline.content), True
 
 
