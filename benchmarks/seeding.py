@@ -132,6 +132,7 @@ def _fill(size: int) -> dict[str, str]:
     crowd.add_conversation(max(100, size // 20))
     crowd.add_disputes(max(5, size // 200))
     crowd.add_repeats(size // 10)
+    crowd.add_gaps(max(5, size // 200))
     crowd.add_packs(max(5, size // 500))
     if connection.vendor == "postgresql":
         # As autovacuum would have, along the way.

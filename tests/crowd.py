@@ -16,6 +16,7 @@ from core.signing import timestamp
 from extraction.models import Run
 from goals.actions import create_goal
 from knowledge.actions.claims import sign_claim
+from knowledge.gaps.actions import report_gap
 from knowledge.models import (
     Claim,
     Delivery,
@@ -141,7 +142,13 @@ class Crowd:
             judged = {"outcome": OUTCOMES[reason], "reason": reason, "is_open": number < 2 + count // 100}
             repeat = Repeat(project=self.project, item=item, evidence=evidence, said_at=at, **judged)
             rows += [whole, *turns, *self._reading(whole, turns), evidence, repeat]
+            item.evidence_count += 1
         self._save(rows)
+        Item.objects.bulk_update([one for one in served if one.evidence_count > 1], ["evidence_count"], 100)
+
+    def add_gaps(self, count):
+        for _ in range(count):
+            report_gap(self.chance.choice(self.people), f"what about {uuid.uuid4().hex[:8]}?")
 
     def add_packs(self, count):
         served = list(self.project.items.filter(tier="team").values_list("id", flat=True))
@@ -205,6 +212,8 @@ class Crowd:
         where = {"conversation": message.conversation, "message": message, "owner": owner}
         evidence = Evidence(item=item, audience=audience, **said, **where)
         refs = (f"src/{chance.choice(WORDS)}.py",) if chance.random() < 0.1 else ()
+        if refs and chance.random() < 0.2:
+            item.refs_changed_at = timezone.now()
         wording = Wording(text[:40].strip(), text, (tag,), refs)
         key = self.keys[self.extractor]
         item.claim = claim = sign_claim(item, wording, self.extractor, quotes=[evidence.digest], key=key)
@@ -290,6 +299,7 @@ def pages_of(actor):
         "item, the most served": f"knowledge/{favourite.id}",
         "served, one item": f"served?item={favourite.id}",
         "provenance": f"provenance/{item.id}",
+        "provenance, the most served": f"provenance/{favourite.id}",
         "maintenance": "maintenance",
         **{f"maintenance, {kind}": f"maintenance?show={kind}" for kind in ("stale", "never_served")},
         "conversations": "conversations",
