@@ -11,6 +11,7 @@ from memory.actions.deriving import derive_commands
 from tests.erasure.test_purge import OTHER, RULE, faults, holders
 from tests.fake_model import Answer
 from tests.people import settle
+from tests.traces.spans import calls
 from traces.models import Conversation
 from workbench.models import Retention
 from workbench.retention import actions
@@ -121,6 +122,25 @@ def test_sending_it_again_adds_nothing_and_going_on_with_it_loses_nothing(old, g
     age()
     expire(admin)
     assert texts(admin, old) == []
+
+
+@pytest.mark.parametrize("session", ["named", ""])
+def test_spans_that_repeat_an_expired_history_store_only_their_new_turn(admin, model, session):
+    def send(spans):
+        assert (
+            admin.api.post("/v1/traces", {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}).status_code
+            == 200
+        )
+
+    first, second = calls([*TURNS, OTHER, "Understood."], session=session)
+    send([first])
+    settle()
+    age()
+    expire(admin, include_unread=True)
+    send([first])
+    send([second])
+    (conversation,) = admin.list("conversations")
+    assert texts(admin, conversation["id"]) == [OTHER, "Understood."] and holders("kumquat") == []
 
 
 def test_what_no_goal_has_read_stays_unless_the_admin_says_otherwise(admin, model):

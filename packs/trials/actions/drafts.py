@@ -157,13 +157,15 @@ def _correction(actor: Actor, item: Item) -> Evidence | None:
         conversation=OuterRef("conversation"),
         position__lt=OuterRef("message__position"),
         speaker=Speaker.AGENT,
-    )
+    ).exclude(text="")
     said = item.evidence.filter(open_to(actor), Exists(acted), speaker=Speaker.HUMAN)
     return said.select_related("message").order_by("said_at").first()
 
 
 def _moment_of(draft: Draft) -> Moment:
-    if not (draft.evidence and draft.evidence.message and draft.item.is_served):
+    if not (
+        draft.evidence and draft.evidence.message and draft.evidence.message.text and draft.item.is_served
+    ):
         raise Invalid("The item was withdrawn, or its conversation is gone.")
     return _moment(draft.evidence, draft.item)
 

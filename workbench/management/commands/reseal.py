@@ -22,5 +22,5 @@ class Command(BaseCommand):
                 " Set GLEANWELL_OLD_SECRET_KEY to the key that sealed them."
             )
         self.stdout.write(
-            f"The present key opens all {opened} stored secrets. Unset GLEANWELL_OLD_SECRET_KEY."
+            f"The present key opens every stored secret ({opened}). Unset GLEANWELL_OLD_SECRET_KEY."
         )
