@@ -32,10 +32,14 @@ def check_signatures():
     from core import signing
     from core.models import Key
     from knowledge.models import SignedRecord
+    from packs.trials.models import Task, Trial
 
-    for model in apps.get_models():
-        for record in model.objects.exclude(body={}) if issubclass(model, SignedRecord) else ():
-            message = signing.signed_bytes(model._meta.model_name, record.body)
+    signed = {model: model._meta.model_name for model in apps.get_models() if issubclass(model, SignedRecord)}
+    for model, context in (signed | {Trial: "trial_result", Task: "trial_output"}).items():
+        records = model.objects.exclude(body={})
+        assert records, context
+        for record in records:
+            message = signing.signed_bytes(context, record.body)
             signing.public_key(record.key.address).verify(message, b64decode(record.signature))
     signing.verify("succession", Key.objects.get(succession__isnull=False).succession)
 

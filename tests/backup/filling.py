@@ -6,14 +6,16 @@ from django.utils import timezone
 
 from core import vault
 from core.actions.endpoints import save_endpoint
-from core.models import Key, Token, User
+from core.models import Key, SignOn, Token, User
 from extraction.actions.backfills import feed_backfills
+from knowledge.gaps.actions import note_gap
 from memory.actions.deriving import derive_commands
 from memory.models import Bookmark
 from tests.backup.places import PASSWORD, TOKEN
 from tests.furnished import furnish
 from tests.memory.agents import proposed, recorded
 from tests.people import Person, settle
+from tests.recurrence.sittings import Sitting, catch_up
 from tests.traces.spans import calls, traces
 from traces.models import Message
 from workbench.digest import save_digest
@@ -27,10 +29,14 @@ def fill(admin, teammate, model):
     owner = admin.actor.user
     _add_traces(admin, teammate)
     _add_records(admin, teammate)
+    _add_repeats(admin, teammate)
     follower = Person("follower", "owner", "admin")
     follower.post("subscriptions")
     settle()
     admin.patch("policies/team", {"protected_topics": ["force push"]})
+    admin.call("put", "retention", {"days": 3650})
+    note_gap(teammate.actor, "holiday rota")
+    SignOn.objects.create(user=teammate.actor.user, issuer="https://login.example", subject="1")
     admin.post(f"packs/{admin.list('packs')[-1]['id']}/renderings")
     model.script = [{"questions": ["What is the rule?"]}] * 20
     admin.post("datasets")
@@ -75,3 +81,15 @@ def _add_records(admin, teammate):
     retired = teammate.write("Build with the old toolchain.")
     admin.decide(teammate.nominate(retired))
     admin.patch(f"items/{retired}", {"status": "archived"})
+
+
+def _add_repeats(admin, teammate):
+    rule = "Always rebase on trunk."
+    Sitting(teammate, days_ago=10).corrects(rule).send()
+    catch_up(admin)
+    promotion = next(one for one in admin.queue() if "rebase" in one["title"])
+    admin.decide(promotion["id"])
+    Sitting(teammate).asks().calls("search_knowledge", query="rebase").corrects(rule).send()
+    catch_up(admin)
+    admin.post(f"items/{promotion['item_id']}/dismissals", {"outcome": "served"})
+    teammate.post("drafts", {"item_ids": [promotion["item_id"]]})

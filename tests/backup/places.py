@@ -26,16 +26,18 @@ class Place:
         }
         self.env = inherited | own | environment
 
-    def run(self, *arguments, fails=False):
+    def run(self, *arguments, fails=False, **environment):
         """What the command printed."""
-        return self._run([COMMAND, *map(str, arguments)], fails)
+        return self._run([COMMAND, *map(str, arguments)], fails, environment)
 
     def examine(self):
         """Its rows, once it has shown that it works. That use adds rows, so back it up first."""
-        return json.loads(self._run([sys.executable, "-m", "tests.backup.examining"], False))
+        return json.loads(self._run([sys.executable, "-m", "tests.backup.examining"], False, {}))
 
-    def _run(self, command, fails):
-        done = subprocess.run(command, env=self.env, cwd=STORED.parents[2], capture_output=True, text=True)
+    def _run(self, command, fails, environment):
+        done = subprocess.run(
+            command, env=self.env | environment, cwd=STORED.parents[2], capture_output=True, text=True
+        )
         assert done.returncode == int(fails), done.stderr
         assert "Traceback" not in done.stderr, done.stderr
         return done.stderr if fails else done.stdout

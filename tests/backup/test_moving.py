@@ -20,6 +20,13 @@ from workbench.backup.saving import back_up
 
 pytestmark = pytest.mark.django_db(transaction=True)
 BACKUP = max(STORED.glob("*.zip"))
+# It loads more apps, and is never called.
+SIGN_ON = {
+    "GLEANWELL_PUBLIC_URL": "http://localhost",
+    "GLEANWELL_OIDC_ISSUER": "http://localhost",
+    "GLEANWELL_OIDC_CLIENT_ID": "gleanwell",
+    "GLEANWELL_OIDC_CLIENT_SECRET": "made-up",
+}
 
 
 def altered(path, member, old, new):
@@ -37,8 +44,8 @@ def test_a_server_moves_to_postgresql_and_back_with_every_value_and_under_other_
     fill(admin, teammate, model)
     before = contents()
     back_up(tmp_path / "first.zip")
-    team.run("restore", tmp_path / "first.zip")
-    team.run("backup", tmp_path / "second.zip")
+    team.run("restore", tmp_path / "first.zip", **SIGN_ON)
+    team.run("backup", tmp_path / "second.zip", **SIGN_ON)
     laptop.run("restore", tmp_path / "second.zip")
     assert team.examine() == before
     assert laptop.examine() == before

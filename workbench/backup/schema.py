@@ -25,7 +25,9 @@ def models_after(migrations: Iterable[Migration]) -> dict[str, type[Model]]:
     apps = loader.project_state(_steps(loader, migrations)).apps
     everything = apps.get_models(include_auto_created=True)
     models = (model for model in everything if model._meta.app_label in loader.migrated_apps)
-    return {model._meta.db_table: model for model in models if model._meta.managed and not model._meta.proxy}
+    # django-allauth is loaded with no migrations, and so has models but no tables.
+    stored = (model for model in models if model._meta.app_label in loader.migrated_apps)
+    return {model._meta.db_table: model for model in stored if model._meta.managed and not model._meta.proxy}
 
 
 def create(migrations: Iterable[Migration]) -> None:
