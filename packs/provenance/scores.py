@@ -27,7 +27,7 @@ def result_hop(actor: Actor, trial: Trial, root_id: str) -> Hop:
         trial.id,
         outcome,
         detail=f"{trial.created_at:%Y-%m-%d}, answered by {trial.model or 'outside agents'}. {trial.reason}".strip(),
-        path=page(actor, "provenance", trial.id),
+        path=page(actor, "trial", trial.id),
         address=trial.cid,
         unless_broken=State.SOUND if trial.signature else State.UNCHECKED,
         faults=faults["result", trial.id],
@@ -48,6 +48,8 @@ def _score_hop(actor: Actor, task: Task, faults: Faults, state: State) -> Hop:
         asked.label, asked.unless_broken = "A purged brief", State.PURGED
     elif brief.is_private and not is_open_to(actor, brief.owner_id):
         asked.label, asked.address, asked.is_closed = "A private brief", "", True
+    else:
+        asked.path = page(actor, "brief", brief.id)
     output = Hop(
         "output", task.id, "No answer", "earned by", faults=faults["output", task.id], rests_on=[asked]
     )

@@ -13,6 +13,7 @@ from tests.crowd import Crowd
 from tests.knowledge import approved, as_agent, endorse, served, trust
 from tests.memory.agents import tool
 from tests.people import settle
+from tests.trials.conftest import bench  # noqa: F401
 from workbench.models import Due, Survey
 from workbench.upkeep.surveying import schedule_surveys
 
@@ -253,3 +254,16 @@ def test_the_command_line_lists_and_deals_with_what_is_due(checkout):
     assert checkout.run("maintenance").out == "Nothing is due.\n"
     refused = checkout.run("maintenance", "list", "old")
     assert refused.code == 1 and "The lists are" in refused.err
+
+
+def test_a_failing_pack_is_listed_until_it_is_superseded_or_no_longer_offered(admin, bench):  # noqa: F811
+    packs = [bench.pack_of(text, name=text) for text in ("Water the plants.", "Feed the cat.")]
+    trials = [bench.run(pack)["id"] for pack in packs]
+    bench.run()
+    assert due(admin, "failing_trials") == trials[::-1] and "failed its latest trial" in admin.page(
+        "overview"
+    )
+    assert f"packs/{packs[0]['id']}/try" in admin.page("maintenance")
+    admin.page("maintenance", {"action": "archive", "id": packs[0]["id"]})
+    bench.pack_of("Feed the dog.", supersedes=packs[1]["id"])
+    assert due(admin, "failing_trials") == [] and admin.get(f"packs/{packs[0]['id']}")["catalog"] == "one_off"
