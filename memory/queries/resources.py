@@ -46,7 +46,7 @@ class Seen:
 
 
 def snapshots_for(actor: Actor) -> QuerySet[Snapshot]:
-    shown = Q(id__in=shared_in(actor).values("snapshot"))
+    shown = Q(Exists(shared_in(actor).filter(snapshot=OuterRef("id"))))
     if actor.can(Ability.CONTRIBUTE):
         shown |= Q(owner=actor.user)
     return Snapshot.objects.filter(shown, resource__project=actor.project)
@@ -85,7 +85,7 @@ def as_seen(actor: Actor, resources: Iterable[Resource]) -> list[Seen]:
 
 
 def overdue_resources(actor: Actor) -> QuerySet[Resource]:
-    now, limits = timezone.now(), set(actor.project.resources.values_list("max_age_days", flat=True))
+    now, limits = timezone.now(), set(actor.project.resources.values_list("max_age_days", flat=True).distinct())
     past = (Q(max_age_days=days, checked_at__lt=now - timedelta(days=days)) for days in limits)
     return resources_for(actor).filter(Q(*past, checked_at=None, _connector=Q.OR))
 

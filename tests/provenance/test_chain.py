@@ -199,11 +199,13 @@ def test_undoing_rotating_own_keys_pushes_and_the_commons_are_no_faults(made, ad
 def test_a_large_pack_is_checked_whole_and_drawn_a_page_at_a_time(
     admin, model, django_assert_max_num_queries
 ):
-    Crowd(admin.actor, ["approved"]).add_items(200)
+    Crowd(admin.actor, fates=["approved"]).add_items(200)
     pack = admin.post("packs", {"name": "all", "item_ids": [item["id"] for item in admin.list("items")]})
     admin.browser  # noqa: B018
     with django_assert_max_num_queries(25):
         page = admin.page(f"provenance/{pack['id']}")
     assert page.count(">Claim<") == 20 and "page=2" in page
-    # The crowd's claims all carry one signature.
-    assert broken(admin, pack["id"]).count("claim") == 200
+    assert "No hop fails" in page
+    Claim.objects.filter(id=pack["entries"][-1]["claim_id"]).update(content="Changed.")
+    page = admin.page(f"provenance/{pack['id']}")
+    assert "1 hop fails" in page and page.index(">item 200<") < page.index(">item 1<")
