@@ -1,16 +1,13 @@
 """Counting tokens, and stopping at the daily cap."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from django.db.models import F
 from django.utils import timezone
 
 from core.endpoints import Obstacle
+from core.llm.chat import Reply
 from core.models import Project, Spending
-
-if TYPE_CHECKING:
-    from core.llm.chat import Reply
 
 CAP_REACHED = "daily_cap_reached"
 
@@ -51,5 +48,5 @@ class CappedLedger:
         if self.external:
             check_cap(self.project, tokens)
 
-    def record(self, key: str, reply: "Reply", *, usable: bool) -> None:
+    def record(self, key: str, reply: Reply, *, usable: bool) -> None:
         spend(self.project, reply.prompt_tokens + reply.completion_tokens, external=self.external)

@@ -11,6 +11,7 @@ from core import endpoints
 from core.access import Actor
 from core.roles import Ability
 from extraction.models import Run
+from extraction.pipeline.costs import estimate
 from extraction.queries import conversations_in, count_window
 from extraction.unread import aim_of, recent_rejections, unread_for
 from goals.queries import get_goal
@@ -32,9 +33,6 @@ class Estimate:
 def estimate_backfill(
     actor: Actor, goal_id: Any, since: datetime | None = None, until: datetime | None = None
 ) -> Estimate:
-    # The openai package takes most of a second to import.
-    from extraction.pipeline.costs import estimate
-
     actor.require(Ability.REVIEW)
     goal = get_goal(actor, goal_id)
     total = count_window(actor.project, since, until)

@@ -13,7 +13,10 @@ from core.monitoring import logs
 def web(host: str = "127.0.0.1", port: str = "8750") -> None:
     import uvicorn
 
-    import gleanwell.asgi  # noqa: F401
+    import gleanwell.asgi
+
+    # Django would leave the views to the first request, which then waits behind filling the search indexes.
+    import gleanwell.urls  # noqa: F401
     from core.monitoring import pulses
     from knowledge.indexing import keep_warm
 

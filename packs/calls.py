@@ -3,17 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from django.db.models import F, QuerySet
 
 from core import endpoints, jobs
+from core.llm.chat import Chat, Reply
 from core.llm.failures import Busy
 from core.models import Project
 from core.spending import check_cap, spend
-
-if TYPE_CHECKING:
-    from core.llm.chat import Chat, Reply
 
 MOST_ATTEMPTS = 6
 
@@ -29,9 +26,7 @@ class Account:
     last: int = 0
 
     @contextmanager
-    def chat(self) -> Iterator["Chat"]:
-        from core.llm.chat import Chat  # The openai package takes most of a second to import.
-
+    def chat(self) -> Iterator[Chat]:
         with endpoints.calling(self.model) as model:
             yield Chat(model, self)
 
@@ -42,7 +37,7 @@ class Account:
         if not endpoints.is_embedded(self.model):
             check_cap(self.project, tokens)
 
-    def record(self, key: str, reply: "Reply", *, usable: bool) -> None:
+    def record(self, key: str, reply: Reply, *, usable: bool) -> None:
         self.last = reply.prompt_tokens + reply.completion_tokens
         spend(self.project, self.last, external=not endpoints.is_embedded(self.model))
         self.row.update(tokens=F("tokens") + self.last)

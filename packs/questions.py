@@ -3,14 +3,12 @@
 import json
 from functools import partial
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from core.llm.chat import Chat
 from core.llm.failures import BadOutput
 from core.redaction import redact
 from core.text import storable, tokens_in
-
-if TYPE_CHECKING:
-    from core.llm.chat import Chat
 
 TOKENS_A_QUESTION = 60
 LONGEST_NOTE = 4000
@@ -36,7 +34,7 @@ _EXAMPLE_QUESTIONS = (
 MOST_QUESTIONS = len(_EXAMPLE_QUESTIONS)
 
 
-def write_questions(chat: "Chat", title: str, content: str, count: int) -> list[str]:
+def write_questions(chat: Chat, title: str, content: str, count: int) -> list[str]:
     listed = {"type": "array", "items": {"type": "string"}, "minItems": count, "maxItems": count}
     return chat.ask(
         _SYSTEM,

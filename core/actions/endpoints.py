@@ -8,6 +8,7 @@ from core import endpoints, jobs, vault
 from core.access import require_administrator
 from core.embeddings.remote import RemoteModel
 from core.errors import Invalid, Unavailable
+from core.llm.chat import Chat
 from core.llm.failures import ModelFailure
 from core.llm.model import ChatModel
 from core.models import EmbeddingEndpoint, Endpoint, EndpointHealth, User
@@ -50,8 +51,6 @@ def try_endpoint(user: User, name: str) -> None:
 
 def ask_for_a_sign(model: ChatModel) -> None:
     """One tiny call. Raises ModelFailure."""
-    from core.llm.chat import Chat  # The openai package takes most of a second to import.
-
     schema = {"type": "object", "properties": {"ok": {"type": "boolean"}}, "required": ["ok"]}
     model.timeout_seconds = 30
     Chat(model).ask(

@@ -9,9 +9,7 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from time import time
-from typing import Any, Protocol, TypeVar
-
-import openai
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from core.llm.failures import (
     BadOutput,
@@ -27,6 +25,10 @@ from core.llm.model import ChatModel
 from core.llm.replies import read_json, read_partial_json
 from core.marks import OWN_CALL
 from core.redaction import redact
+
+# Elsewhere only at the first call: importing it is a quarter of a server's start.
+if TYPE_CHECKING:
+    import openai
 
 T = TypeVar("T")
 
@@ -122,6 +124,8 @@ class Chat:
                 self.ledger.record(key, reply, usable=usable)
 
     def _send(self, messages: list[dict[str, str]], schema: dict[str, Any], max_tokens: int) -> Reply:
+        import openai
+
         client = _client(self.model.base_url, self.model.api_key, self.model.timeout_seconds)
         while True:
             options = self._options(schema, max_tokens)
@@ -159,13 +163,13 @@ class Chat:
             options["response_format"] = {"type": "json_object"}
         return options
 
-    def _refused_option(self, error: openai.APIStatusError) -> str | None:
+    def _refused_option(self, error: "openai.APIStatusError") -> str | None:
         if error.status_code not in (400, 422) or OVERFLOW.search(error.message):
             return None
         named = (option for option, words in OPTIONS.items() if re.search(words, error.message, re.I))
         return next((option for option in named if option not in self.model.refuses), None)
 
-    def _failure(self, error: openai.APIStatusError, question: str) -> ModelFailure:
+    def _failure(self, error: "openai.APIStatusError", question: str) -> ModelFailure:
         status = error.status_code
         said = str(error.body.get("message", error.body) if isinstance(error.body, dict) else error.message)
         if self.model.api_key:
@@ -194,7 +198,9 @@ def frame(system: str, user: str, examples: Sequence[tuple[str, str]] = ()) -> l
 
 
 @lru_cache(maxsize=16)
-def _client(base_url: str, api_key: str, timeout: float) -> openai.OpenAI:
+def _client(base_url: str, api_key: str, timeout: float) -> "openai.OpenAI":
+    import openai
+
     # The library would send what it finds in these to whichever endpoint it is given.
     for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS"):
         os.environ.pop(name, None)

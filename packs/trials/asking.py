@@ -4,17 +4,15 @@ What is the same from call to call comes first, as servers keep the start of a p
 """
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from core.llm.chat import Chat
 from core.llm.failures import BadOutput
 from core.text import tokens_in
 from extraction.pipeline.markup import defuse
 from extraction.pipeline.schemas import object_of
 from packs.trials.blinding import blind
 from packs.trials.briefs import tidy
-
-if TYPE_CHECKING:
-    from core.llm.chat import Chat
 
 FEWEST_WORDS, USUAL_WORDS, MOST_WORDS = 10, 150, 2000
 LONGEST_OUTPUT = 50_000
@@ -55,7 +53,7 @@ def instructions_for(words: int) -> str:
     )
 
 
-def answer(chat: "Chat", prompt: str, markdown: str, words: int) -> str:
+def answer(chat: Chat, prompt: str, markdown: str, words: int) -> str:
     chars = words * _CHARS_A_WORD
     text = {"type": "string"} | ({"maxLength": chars} if chars <= _LONGEST_ENFORCED else {})
     return chat.ask(
@@ -68,7 +66,7 @@ def answer(chat: "Chat", prompt: str, markdown: str, words: int) -> str:
     )
 
 
-def is_met(chat: "Chat", prompt: str, criterion: str, output: str) -> bool:
+def is_met(chat: Chat, prompt: str, criterion: str, output: str) -> bool:
     """One answer alone, with nothing to say which side it is from."""
     return chat.ask(
         _JUDGING,

@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from core.errors import Invalid
+from core.llm.chat import Chat
 from core.llm.failures import BadOutput
 from core.speakers import Speaker
 from core.text import tokens_in
@@ -14,9 +15,6 @@ from extraction.pipeline.markup import tagged
 from extraction.pipeline.schemas import object_of
 from knowledge.index.terms import identifiers, query_terms, terms
 from packs.trials.briefs import LONGEST_LINE, tidy
-
-if TYPE_CHECKING:
-    from core.llm.chat import Chat
 
 LONGEST_MOMENT = 6000
 _SENTENCE = {"type": "string", "maxLength": 250}
@@ -86,7 +84,7 @@ class Moment:
         return f"The answer follows this rule: {self.lesson}"[:LONGEST_LINE]
 
 
-def write_prompt(chat: "Chat", moment: Moment) -> str:
+def write_prompt(chat: Chat, moment: Moment) -> str:
     """A draft that gives the answer away is asked for once more. Raises GivesAway."""
     question = f"{moment.shown(chat.model.window_chars)}\n{tagged('note', moment.lesson[:LONGEST_LINE])}"
     for _ in range(2):
