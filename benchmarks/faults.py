@@ -14,6 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
 import httpx2
@@ -26,7 +27,8 @@ from tests.real_server import eventually
 SETUPS = {"sqlite": setups.laptop, "postgres": setups.cluster}
 ROLES = ("web", "worker", "scheduler")
 MOODS = ("hang", "rate-limit", "fail", "garbage")
-GAP_SECONDS = 2, 5
+GAP_SECONDS = 0.4, 1.6
+PATIENCE_SECONDS = 180
 FULL_SECONDS = 20
 SETTLE_SECONDS = 240
 # Anything else tells a sender to drop its data, or does not tell it when to try again.
@@ -38,10 +40,8 @@ Fault = tuple[str, Callable[[], object]]
 
 def schedule(setup: SetUp, model: Model, kills: int, chance: random.Random) -> list[Fault]:
     """The kills in random order, with each other fault put among them."""
-    faults: list[Fault] = [
-        (f"kill {ROLES[n % 3]}", partial(setup.kill, ROLES[n % 3], chance.randrange(100)))
-        for n in range(kills)
-    ]
+    roles = islice(cycle(ROLES), kills)
+    faults: list[Fault] = [(f"kill {role}", partial(setup.kill, role)) for role in roles]
     faults += [*setup.faults.items(), ("flush the broker", setup.faults["flush the broker"])]
     faults += [(f"model: {mood}", partial(upset, model, mood)) for mood in MOODS]
     if setups.can_fill(setup.disk):
@@ -56,7 +56,7 @@ def upset(model: Model, mood: str) -> None:
     """Until it has been felt. Hanging calls go on hanging afterwards."""
     model.mood = mood
     with suppress(AssertionError):
-        eventually(lambda: model.calls[mood] >= (3 if mood == "hang" else 12), 20)
+        eventually(lambda: model.calls[mood] >= (3 if mood == "hang" else 12), 45)
     model.mood = "well"
 
 
@@ -94,14 +94,29 @@ def settle(senders: Senders) -> None:
     wait()
 
 
-def inflict(faults: list[Fault], setup: SetUp, chance: random.Random) -> None:
-    began = time.monotonic()
+def inflict(faults: list[Fault], setup: SetUp, model: Model, chance: random.Random) -> None:
+    """Killing a process that is still starting proves little, so a fault waits for work while there is time."""
+    began, patience, hits = time.monotonic(), PATIENCE_SECONDS, Counter[str]()
     for name, fault in faults:
         time.sleep(chance.uniform(*GAP_SECONDS))
+        waited_from = time.monotonic()
+        with suppress(AssertionError):
+            eventually(partial(is_at_work, name, model), patience)
+        patience -= time.monotonic() - waited_from
+        hits[name] += is_at_work(name, model)
         print(f"{time.monotonic() - began:4.0f} s  {name}", flush=True)
         fault()
+        if name in ("kill worker", "kill all at once"):
+            model.called_at = 0
         for ended in setup.revive():
             print(f"        {ended} had ended by itself")
+    print(f"Kills among requests: {hits['kill web']}. Kills among model calls: {hits['kill worker']}.")
+
+
+def is_at_work(fault: str, model: Model) -> bool:
+    if fault == "kill web":
+        return time.monotonic() - model.record.acknowledged_at < 0.3
+    return not fault.startswith(("kill worker", "fill")) or time.monotonic() - model.called_at < model.seconds
 
 
 def judge(record: Record, model: Model, faults_ended: datetime) -> bool:
@@ -132,7 +147,7 @@ def main() -> None:
     parser.add_argument("setup", choices=SETUPS)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--kills", type=int, default=50)
-    parser.add_argument("--old", type=int, default=150, help="How many conversations to backfill.")
+    parser.add_argument("--old", type=int, default=100, help="How many conversations to backfill.")
     options = parser.parse_args()
     chance, record = random.Random(options.seed), Record()
     folder = Path(tempfile.mkdtemp(prefix="gleanwell-faults-"))
@@ -142,7 +157,7 @@ def main() -> None:
         begin(api, senders := Senders(api, record, "new", 6), options.old)
         crowd = Senders(setup.server.api(setup.server.token(UNREAD)), record, UNREAD, 0.3)
         crowd.start()
-        inflict(schedule(setup, model, options.kills, chance), setup, chance)
+        inflict(schedule(setup, model, options.kills, chance), setup, model, chance)
         faults_ended, model.seconds = datetime.now(UTC), 0
         senders.stop()
         crowd.stop()

@@ -55,7 +55,7 @@ class Laptop:
         self.server, self.disk = server, disk
         self.faults = {"kill all at once": self.kill_all, "flush the broker": self.flush_broker}
 
-    def kill(self, role: str, which: int) -> None:
+    def kill(self, role: str) -> None:
         def find() -> psutil.Process | None:
             assert self.server.process.poll() is None, "`gleanwell serve` has given up"
             with suppress(psutil.Error):
@@ -90,9 +90,9 @@ class Cluster:
             "crash PostgreSQL for 20 s": lambda: self.restart_database("immediate", 20),
         }
 
-    def kill(self, role: str, which: int) -> None:
-        names = [name for name in self.server.commands if name.startswith(role)]
-        self.server.kill(name := names[which % len(names)])
+    def kill(self, role: str) -> None:
+        """Of the workers, the one that has run longest."""
+        self.server.kill(name := next(name for name in self.server.processes if name.startswith(role)))
         self.server.launch(name)
 
     def restart_broker(self) -> None:

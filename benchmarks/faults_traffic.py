@@ -43,6 +43,7 @@ class Record:
     # By service, how often its comparison got garbage twice. The product then files a new item rather than lose one.
     unjudged: Counter[str] = field(default_factory=Counter)
     replies: Counter[str] = field(default_factory=Counter)
+    acknowledged_at: float = 0
 
 
 def turns_of(name: str) -> list[str]:
@@ -62,16 +63,19 @@ class Model(FakeModel):
         super().__init__(self.reply_to)
         self.record, self.chance, self.requests = record, random.Random(seed), deque(maxlen=0)
         self.mood, self.seconds, self.calls = "well", ANSWER_SECONDS, Counter[str]()
+        self.called_at = 0.0
         # A killed worker's connection breaks.
         self.server.handle_error = lambda *_: None
 
     def reply_to(self, request: dict[str, Any]) -> Any:
         question, mood = request["messages"][-1]["content"], self.mood
         self.calls[mood] += 1
-        time.sleep(HANG_SECONDS if mood == "hang" else self.seconds)
+        if mood == "hang":
+            time.sleep(HANG_SECONDS)
+            raise ConnectionAbortedError
+        self.called_at = time.monotonic()
+        time.sleep(self.seconds)
         match mood:
-            case "hang":
-                raise ConnectionAbortedError
             case "rate-limit":
                 return Answer("Slow down", 429, headers=self.chance.choice([{}, {"Retry-After": "2"}]))
             case "fail":
@@ -133,6 +137,7 @@ class Senders:
                 is_bare = reply.status_code == 503 and "Retry-After" not in reply.headers
                 self.record.replies[f"{reply.status_code}{' with no Retry-After' * is_bare}"] += 1
                 if reply.is_success:
+                    self.record.acknowledged_at = time.monotonic()
                     return
             time.sleep(0.5)
 

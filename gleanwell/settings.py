@@ -82,6 +82,9 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 BROKER_FILE = HOME / "broker.sqlite3"
 CELERY_BROKER_URL = environment.BROKER_URL.read() or f"sqla+sqlite:///{BROKER_FILE}"
+if CELERY_BROKER_URL.startswith("sqla"):
+    # The transport leaves a connection to the garbage collector each time it reconnects, as on a full disk.
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"max_overflow": -1}
 CELERY_TASK_IGNORE_RESULT = True
 # The SQLAlchemy transport stalls at a prefetch of 1.
 CELERY_WORKER_PREFETCH_MULTIPLIER = 4

@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db import OperationalError, connection
 from django.db.utils import ConnectionHandler
 from environ import Env
+from kombu import Connection
 
 from core import full_disk
 from core.errors import Unavailable
@@ -92,3 +93,10 @@ def test_a_full_disk_stops_the_spending_and_is_blamed_on_no_run(admin, model, mo
     full_disk._until -= full_disk.SHORTEST_REST_SECONDS
     settle()
     assert [run["status"] for run in admin.list("runs")] == ["empty"] * 3
+
+
+@pytest.mark.skipif(not settings.CELERY_BROKER_URL.startswith("sqla"), reason="Another broker is set")
+def test_the_laptops_broker_can_be_reconnected_to_many_times_over():
+    options = settings.CELERY_BROKER_TRANSPORT_OPTIONS | {"pool_timeout": 0.1}
+    abandoned = [Connection(settings.CELERY_BROKER_URL, transport_options=options) for _ in range(30)]
+    assert {one.default_channel.queue_declare("celery").message_count for one in abandoned} == {0}
