@@ -2,9 +2,12 @@ from typing import Any
 
 from django.db.backends.postgresql import base
 from psycopg import OperationalError
+from psycopg_pool import ConnectionPool
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    pool: ConnectionPool | None
+
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         """A restart kills every pooled connection. Django's own check waits twice as long after each that it finds."""
         connection = super().get_new_connection(conn_params)

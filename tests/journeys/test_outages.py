@@ -96,6 +96,7 @@ def test_a_full_disk_stops_the_spending_and_is_blamed_on_no_run(admin, model, mo
 
 
 @pytest.mark.skipif(not settings.CELERY_BROKER_URL.startswith("sqla"), reason="Another broker is set")
+@pytest.mark.filterwarnings("ignore:The ``noload`` loader")
 def test_the_laptops_broker_can_be_reconnected_to_many_times_over():
     options = settings.CELERY_BROKER_TRANSPORT_OPTIONS | {"pool_timeout": 0.1}
     abandoned = [Connection(settings.CELERY_BROKER_URL, transport_options=options) for _ in range(30)]
