@@ -1,5 +1,4 @@
 from django.urls import include, path
-from drf_spectacular.views import SpectacularJSONAPIView
 
 from core.views import status
 from gleanwell.monitoring.metrics import metrics
@@ -38,7 +37,7 @@ PAGES = [
 urlpatterns = [
     path("healthz", status.health),
     path("metrics", metrics),
-    path("api/openapi.json", SpectacularJSONAPIView.as_view(), name="openapi"),
+    path("api/openapi.json", status.openapi, name="openapi"),
     path("api/docs", status.api_docs, name="api-docs"),
     path("", include("gleanwell.cq.api")),
     *(path("api/v1/", include(module)) for module in API),

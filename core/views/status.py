@@ -1,10 +1,13 @@
 """Answers that belong to no project: health, the API's manual, and errors."""
 
 import sys
+from functools import cache
 
 from django.db import DatabaseError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
+from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.renderers import OpenApiJsonRenderer
 
 from core import full_disk
 from core.api.problems import as_problem, problem_response
@@ -24,6 +27,17 @@ def health(request: HttpRequest) -> HttpResponse:
     except DatabaseError:
         return problem_response(503, "database_unavailable", "The database does not answer.")
     return JsonResponse({"status": "ok"})
+
+
+def openapi(request: HttpRequest) -> HttpResponse:
+    return HttpResponse(_openapi_document(), "application/json")
+
+
+@cache
+def _openapi_document() -> bytes:
+    """Made once, as it takes long and anyone may ask for it."""
+    document = SchemaGenerator().get_schema(public=True)
+    return bytes(OpenApiJsonRenderer().render(document, renderer_context={}))
 
 
 def api_docs(request: HttpRequest) -> HttpResponse:

@@ -63,7 +63,7 @@ class ChangesSerializer(serializers.Serializer):
 
 
 class KeySerializer(serializers.ModelSerializer):
-    agent = serializers.RegexField(r"^[A-Za-z0-9_.-]{0,60}$", required=False, allow_blank=True)
+    agent = serializers.RegexField(r"^[A-Za-z0-9_.-]{1,60}$", required=False, allow_blank=True)
     identity = serializers.CharField(source="label", read_only=True)
     space = serializers.SerializerMethodField(help_text="The scope of the project's claims.")
 
