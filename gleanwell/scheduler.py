@@ -31,6 +31,7 @@ from review.actions.nominating import nominate_due_items
 from traces.actions.sources import forget_old_activity
 from workbench.digest import schedule_digests
 from workbench.figures import count_large_projects
+from workbench.measures.taking import schedule_measuring
 from workbench.purge.actions import purge_withdrawn_entries
 from workbench.retention.actions import schedule_expiry
 from workbench.upkeep.surveying import schedule_surveys
@@ -76,6 +77,7 @@ SWEEPS: dict[Callable[[], None], float] = {
     delete_expired_packs: 60,
     schedule_digests: 10,
     count_large_projects: 30,
+    schedule_measuring: 5,
     schedule_surveys: 30,
     schedule_expiry: 5,
     trim_broker: 600,

@@ -17,7 +17,7 @@ API = [
     "packs.trials.api.trials",
     "packs.trials.api.outside",
     "recurrence.api",
-    "workbench.measures_api",
+    "workbench.measures.api",
     "workbench.purge.api",
     "workbench.upkeep.api",
     "workbench.retention.api",

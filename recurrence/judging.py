@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import F, Max, Q, QuerySet
 
 from core.speakers import Speaker
-from knowledge.models import Delivery, Evidence, Item, Retirement
+from knowledge.models import Delivery, Evidence, Item, Retirement, Serving
 from recurrence import transcripts
 from recurrence.models import Reason
 from traces.models import Conversation, Message
@@ -34,7 +34,7 @@ def judge(item: Item, saying: Evidence) -> tuple[Reason, str | None]:
     )
     if claim_id := _in_transcript(item, earlier.filter(position__lt=turns["last"] or 0)):
         return Reason.IN_TRANSCRIPT, claim_id
-    tied = list(item.servings.filter(delivery__in=deliveries_to(conversation)).order_by("-served_at"))
+    tied = _servings_in(conversation, item)
     if timely := [one for one in tied if turns["last_at"] and one.served_at <= turns["last_at"]]:
         return Reason.DELIVERED, timely[0].claim_id
     if tied or _in_transcript(item, conversation.messages.all()):
@@ -50,7 +50,19 @@ def deliveries_to(conversation: Conversation) -> QuerySet[Delivery]:
     named = Delivery.objects.filter(
         project=conversation.project_id, conversation_key=conversation.external_id
     )
-    return named.filter(user=conversation.owner_id) if conversation.owner_id else named
+    # As a sum, or SQLite would walk all of that person's deliveries.
+    return (
+        named.alias(person=F("user") + 0).filter(person=conversation.owner_id)
+        if conversation.owner_id
+        else named
+    )
+
+
+def _servings_in(conversation: Conversation, item: Item) -> list[Serving]:
+    """The latest first. Each is found by its delivery's time, as the item may have been served a million times."""
+    times = dict(deliveries_to(conversation).values_list("id", "created_at"))
+    servings = item.servings.filter(served_at__in=set(times.values()), delivery__in=times)
+    return sorted(servings, key=lambda one: one.served_at, reverse=True)
 
 
 def _in_transcript(item: Item, messages: QuerySet[Message]) -> str | None:

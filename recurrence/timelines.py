@@ -18,8 +18,8 @@ from review.models import Promotion
 from traces.models import Conversation
 from traces.queries import is_open_to
 
-MOST_SAYINGS = 30
-MOST_SERVINGS = 15
+MOST_SAYINGS = 12
+MOST_SERVINGS = 10
 # Of an item's latest servings, how many are looked through for the actor's own.
 LOOK_BACK = 200
 MOST_LISTED = 30

@@ -1,4 +1,4 @@
-"""The counts behind the overview, the calibration page and each goal's yield. They hold no text.
+"""The counts behind the overview and each goal's yield. They hold no text.
 
 A small project is counted whenever someone looks. A large one is counted by the scheduler.
 """
@@ -17,9 +17,6 @@ from extraction.models import Run
 from goals.models import Goal, GoalVersion
 from knowledge.models import Item
 from knowledge.queries import served_items
-from recurrence.measures.calibration import Calibration, calibration_of
-from recurrence.measures.rates import Rates, rates_of
-from recurrence.measures.terms import terms_in
 from review.models import Promotion
 from workbench.models import Census
 
@@ -62,8 +59,6 @@ class Figures:
     oldest_days: int
     # By the id of a goal's version.
     versions: dict[str, dict[str, int]]
-    recurrence: Rates
-    calibration: Calibration
     # Empty when they were counted just now.
     taken_at: datetime | None = None
 
@@ -130,7 +125,6 @@ def _count(project: Project) -> dict[str, Any]:
         **{f"over{days}": Count("id", filter=Q(created_at__lte=now - timedelta(days))) for days in AGES},
     )
     over = [waited[f"over{days}"] for days in AGES]
-    terms = terms_in(project)
     return {
         "conversations": project.conversations.count(),
         "conversations_read": runs.filter(is_read).values("conversation").distinct().count(),
@@ -138,6 +132,4 @@ def _count(project: Project) -> dict[str, Any]:
         "ages": [count - older for count, older in zip(over, [*over[1:], 0], strict=True)],
         "oldest_days": (now - (waited["oldest"] or now)).days,
         "versions": versions,
-        "recurrence": rates_of(project, terms),
-        "calibration": calibration_of(project, terms),
     }

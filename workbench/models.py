@@ -13,6 +13,10 @@ class Census(models.Model):
     taken_at = models.DateTimeField()
     # The project's change counter at the time.
     changes = models.PositiveBigIntegerField()
+    # These take longer, and keep their own times. See measures.taking.
+    measures = models.JSONField(default=dict)
+    measured_at = models.DateTimeField(null=True)
+    measure_at = models.DateTimeField(default=timezone.now)
 
 
 class Survey(models.Model):

@@ -1,9 +1,9 @@
 from django.urls import include, path
 
+from workbench.measures.views import calibration
 from workbench.retention.views import retention
 from workbench.upkeep import views as upkeep
 from workbench.views import (
-    calibration,
     conversations,
     digest,
     embeddings,
@@ -18,7 +18,7 @@ from workbench.views import (
 pages = [
     path("overview", overview.overview, name="overview"),
     path("overview/start", overview.start_extraction, name="start-extraction"),
-    path("calibration", calibration.calibration, name="calibration"),
+    path("calibration", calibration, name="calibration"),
     path("knowledge", items.item_list, name="knowledge"),
     path("knowledge/new", items.new_item, name="new-item"),
     path("knowledge/<uuid:id>", items.item, name="item"),

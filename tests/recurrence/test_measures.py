@@ -10,6 +10,7 @@ from tests.formats.transcripts import claude
 from tests.people import settle
 from tests.recurrence.sittings import RULE, Sitting, catch_up
 from workbench.figures import count_large_projects
+from workbench.measures.taking import schedule_measuring
 
 
 def routine(person, count, days_ago=0):
@@ -48,6 +49,8 @@ def test_a_fall_is_claimed_only_with_enough_conversations_that_could_have_shown_
     assert found["outcomes"] == {"before": 8, "served": 0, "unserved": 1, "unknown": 0}
     monkeypatch.setattr("workbench.figures.LARGE", 0)
     count_large_projects()
+    schedule_measuring()
+    settle()
     assert admin.get("measures")["counted_at"] and rates(admin) == found
     assert "repeat these items less" in admin.page("overview")
 

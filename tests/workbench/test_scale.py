@@ -3,9 +3,11 @@ import re
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from core import jobs
 from knowledge.models import Item
 from tests.crowd import Crowd, pages_of
 from workbench.figures import count_large_projects
+from workbench.measures.taking import schedule_measuring
 
 
 def test_long_lists_are_paged_without_gaps(admin, model):
@@ -34,6 +36,8 @@ def test_no_page_takes_more_queries_as_the_project_grows(admin, model, monkeypat
         crowd.add_disputes(disputes)
         crowd.add_repeats(items // 10)
         count_large_projects()
+        schedule_measuring()
+        jobs.work()
         counts = {}
         for name, path in pages_of(admin.actor).items():
             admin.page(path)

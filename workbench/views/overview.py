@@ -20,6 +20,7 @@ from workbench.attention import concerns
 from workbench.charts import bars, intervals, share_of, spending_chart
 from workbench.figures import AGES, Figures, Yield, figures_of
 from workbench.first_run import start_with_a_starter
+from workbench.measures.taking import Measures, measures_of
 
 
 @project_page
@@ -53,7 +54,7 @@ def overview(request: PageRequest) -> HttpResponse:
         "figures": figures,
         "spending": spending,
         "spent": spent,
-        "recurrence": _recurrence(figures.recurrence),
+        "recurrence": _recurrence(measures_of(project)),
         **_charts(figures, yields),
     }
     return render(
@@ -89,10 +90,12 @@ def _charts(figures: Figures, yields: dict[Goal, Yield]) -> dict[str, Any]:
     }
 
 
-def _recurrence(found: rates.Rates) -> dict[str, Any]:
+def _recurrence(measures: Measures) -> dict[str, Any]:
+    found = measures.recurrence
     sides = [side for side in (found["before"], found["after"]) if side]
     drawn = intervals([Estimate(rate=side["per_100"], low=side["low"], high=side["high"]) for side in sides])
     return {
+        "taken_at": measures.taken_at,
         "verdict": found["verdict"],
         "summary": rates.VERDICTS[found["verdict"]],
         "compared": found["items"],

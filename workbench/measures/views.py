@@ -6,18 +6,18 @@ from django.shortcuts import render
 from core.roles import Ability
 from core.views.base import PageRequest, project_page
 from workbench.charts import intervals, share_of
-from workbench.figures import figures_of
+from workbench.measures.taking import measures_of
 
 
 @project_page
 def calibration(request: PageRequest) -> HttpResponse:
     request.actor.require(Ability.CONTRIBUTE)
-    figures = figures_of(request.actor.project)
-    found = figures.calibration
+    measures = measures_of(request.actor.project)
+    found = measures.calibration
     bands, months, levels = found["confidence"], found["months"], found["trust"]
     decided, served = sum(one["decided"] for one in bands), sum(one["items_now"] for one in levels)
     context = {
-        "taken_at": figures.taken_at,
+        "taken_at": measures.taken_at,
         "decided": decided,
         "has_served": served or any(one["item_months"] for one in levels),
         "bands": zip(

@@ -9,7 +9,7 @@ from core.api.base import ProjectView
 from core.roles import Ability
 from recurrence.measures.calibration import Calibration
 from recurrence.measures.rates import VERDICTS, Rates
-from workbench.figures import Figures, figures_of
+from workbench.measures.taking import Measures, measures_of
 
 
 class MeasuresSerializer(serializers.Serializer):
@@ -20,23 +20,23 @@ class MeasuresSerializer(serializers.Serializer):
     recurrence = serializers.SerializerMethodField()
     calibration = serializers.SerializerMethodField()
 
-    def get_summary(self, figures: Figures) -> str:
-        return VERDICTS[figures.recurrence["verdict"]]
+    def get_summary(self, measures: Measures) -> str:
+        return VERDICTS[measures.recurrence["verdict"]]
 
-    def get_recurrence(self, figures: Figures) -> Rates:
-        return figures.recurrence
+    def get_recurrence(self, measures: Measures) -> Rates:
+        return measures.recurrence
 
-    def get_calibration(self, figures: Figures) -> Calibration:
-        return figures.calibration
+    def get_calibration(self, measures: Measures) -> Calibration:
+        return measures.calibration
 
 
-class Measures(ProjectView):
+class ProjectMeasures(ProjectView):
     serializer_class = MeasuresSerializer
 
     def get(self, request: Request) -> Response:
         """Repeats per 100 conversations before and after approval, and how confidence and trust bear out."""
         self.actor.require(Ability.CONTRIBUTE)
-        return self.show(figures_of(self.actor.project))
+        return self.show(measures_of(self.actor.project))
 
 
-urlpatterns = [path("measures", Measures.as_view())]
+urlpatterns = [path("measures", ProjectMeasures.as_view())]
