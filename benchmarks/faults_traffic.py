@@ -14,10 +14,13 @@ from tests.fake_model import Answer, FakeModel
 from tests.scripted import is_extraction
 from tests.traces import spans
 
-# Each rule is about one service, and many conversations state it.
-SERVICES = [
-    f"{one}{other}ware" for one in ("bako", "mitu", "resol", "vanzi", "pelo") for other in "bdfgklmnprst"
-]
+# Each rule is about one service, and many conversations state it. The names are unlike each other, since merging
+# compares a rule only with its three nearest.
+SERVICES = """
+    bakery harbour glacier violin tractor orchard museum volcano falcon library pharmacy stadium vineyard telescope
+    subway desert lantern cathedral jungle canyon bicycle aquarium windmill circus dentist lighthouse cinema meadow
+    robot pyramid laundry casino beehive satellite carpenter tulip penguin chess furnace kayak
+""".split()  # noqa: SIM905
 SERVICE = re.compile("|".join(SERVICES))
 RULE = re.compile(r"Always sign [^.<]+\.")
 # A real model words a rule differently each time, so that only a comparison can tell that it is known.
@@ -90,8 +93,12 @@ class Model(FakeModel):
         return {"relations": ["same" if service == new else "distinct" for service in known]}
 
     def _item(self, quote: str) -> dict[str, str]:
-        content = self.chance.choice(WORDINGS).format(SERVICE.findall(quote)[0])
-        return {"quote": quote, "content": content, "title": "Sign the exports"}
+        [service] = SERVICE.findall(quote)
+        return {
+            "quote": quote,
+            "content": self.chance.choice(WORDINGS).format(service),
+            "title": f"The {service}",
+        }
 
 
 class Senders:

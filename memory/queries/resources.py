@@ -85,7 +85,10 @@ def as_seen(actor: Actor, resources: Iterable[Resource]) -> list[Seen]:
 
 
 def overdue_resources(actor: Actor) -> QuerySet[Resource]:
-    now, limits = timezone.now(), set(actor.project.resources.values_list("max_age_days", flat=True).distinct())
+    now, limits = (
+        timezone.now(),
+        set(actor.project.resources.values_list("max_age_days", flat=True).distinct()),
+    )
     past = (Q(max_age_days=days, checked_at__lt=now - timedelta(days=days)) for days in limits)
     return resources_for(actor).filter(Q(*past, checked_at=None, _connector=Q.OR))
 
