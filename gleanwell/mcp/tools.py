@@ -117,7 +117,7 @@ class ListStale(Shape):
     """List what needs upkeep: stale, suspect, contested or unused items, packs, resources, and gaps to fill."""
 
     kind: Text = ""
-    limit: Limit = 20
+    limit: Limit = 10
 
 
 TOOLS: dict[str, type[Shape]] = {

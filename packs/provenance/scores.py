@@ -22,11 +22,12 @@ def result_hop(actor: Actor, trial: Trial, root_id: str) -> Hop:
     for fault in faults_in(trial):
         faults[fault.hop, fault.subject].append(fault.reason)
     outcome = {"pass": "Passed", "fail": "Failed"}.get(trial.verdict, f"No verdict: {trial.status}")
+    answerer = f"the model “{trial.model}”" if trial.model else "outside agents"
     hop = Hop(
         "result",
         trial.id,
         outcome,
-        detail=f"{trial.created_at:%Y-%m-%d}, answered by {trial.model or 'outside agents'}. {trial.reason}".strip(),
+        detail=f"{trial.created_at:%Y-%m-%d}, answered by {answerer}. {trial.reason}".strip(),
         path=page(actor, "trial", trial.id),
         address=trial.cid,
         unless_broken=State.SOUND if trial.signature else State.UNCHECKED,

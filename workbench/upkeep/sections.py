@@ -30,12 +30,13 @@ class Section:
         return self.describe(look.actor, found) if found else []
 
 
+# Lists that are found as a set of ids stay in the ids' order, which spares reading all their items to sort them.
 SECTIONS = [
     Section(
         "contested",
         "Contested",
         "Someone flagged these, or they contradict each other. Agents are still served them.",
-        lambda look: contested_items(look.actor),
+        lambda look: contested_items(look.actor).order_by("id"),
         rows.contested_rows,
     ),
     Section(
@@ -49,14 +50,14 @@ SECTIONS = [
         "repeated_served",
         "Repeated although served",
         "The agent had these, and a person still had to say them. The wording may be failing.",
-        lambda look: repeated_although_served(look.actor),
+        lambda look: repeated_although_served(look.actor).order_by("id"),
         rows.repeated(Outcome.SERVED),
     ),
     Section(
         "repeated_unserved",
         "Repeated and never served",
         "A person had to say these again, to an agent that had not been given them.",
-        lambda look: repeated_and_never_served(look.actor),
+        lambda look: repeated_and_never_served(look.actor).order_by("id"),
         rows.repeated(Outcome.UNSERVED),
     ),
     Section(

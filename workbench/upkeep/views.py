@@ -23,7 +23,7 @@ from workbench.upkeep import actions
 from workbench.upkeep.queries import Look
 from workbench.upkeep.sections import get_section, summarise
 
-ROWS_EACH = 3
+ROWS_EACH, ROWS_A_PAGE = 3, 20
 
 
 class ShownForm(forms.Form):
@@ -43,7 +43,7 @@ def maintenance(request: PageRequest) -> HttpResponse:
     context = {"look": look, "private": 0 if as_admin else count_private(actor)}
     if kind := request.GET.get("show"):
         section = get_section(kind)
-        page = page_from(request, partial(section.rows, look))
+        page = page_from(request, partial(section.rows, look), ROWS_A_PAGE)
         return render(request, "upkeep/list.html", context | {"section": section, "page": page})
     summaries = summarise(look, ROWS_EACH)
     due, clear = [one for one in summaries if one.count], [one for one in summaries if not one.count]
