@@ -28,7 +28,7 @@ SETUPS = {"sqlite": setups.laptop, "postgres": setups.cluster}
 ROLES = ("web", "worker", "scheduler")
 MOODS = ("hang", "rate-limit", "fail", "garbage")
 GAP_SECONDS = 0.4, 1.6
-PATIENCE_SECONDS = 180
+PATIENCE_SECONDS = 160
 FULL_SECONDS = 20
 SETTLE_SECONDS = 240
 # Anything else tells a sender to drop its data, or does not tell it when to try again.
@@ -116,7 +116,10 @@ def inflict(faults: list[Fault], setup: SetUp, model: Model, chance: random.Rand
 def is_at_work(fault: str, model: Model) -> bool:
     if fault == "kill web":
         return time.monotonic() - model.record.acknowledged_at < 0.3
-    return not fault.startswith(("kill worker", "fill")) or time.monotonic() - model.called_at < model.seconds
+    return (
+        not fault.startswith(("kill worker", "fill", "model"))
+        or time.monotonic() - model.called_at < model.seconds
+    )
 
 
 def judge(record: Record, model: Model, faults_ended: datetime) -> bool:

@@ -37,6 +37,8 @@ def restore(
 ) -> None:
     """Fill the database from a backup, made on SQLite or PostgreSQL. Stop the server first."""
     _start()
+    from core import environment
+    from core.files import data_folder
     from gleanwell.management import migrate
     from workbench.backup import restoring, targets
 
@@ -47,6 +49,11 @@ def restore(
     else:
         migrate()
         say(f"Restored {held}, into {targets.whereabouts()}.")
+        if environment.DATABASE_URL.read() and not environment.SECRET_KEY.read():
+            warn(
+                f"Its keys are sealed with {data_folder() / 'secret.key'}."
+                " A server with another data folder needs that file's content as GLEANWELL_SECRET_KEY."
+            )
 
 
 def _start() -> None:

@@ -41,7 +41,7 @@ def emptied(*, replace: bool) -> Iterator[None]:
 @contextmanager
 def _new_file(replace: bool) -> Iterator[None]:
     """Built beside the old one, which may be too damaged to open."""
-    path = Path(connection.settings_dict["NAME"])
+    path = Path(connection.settings_dict["NAME"]).resolve()
     draft = path.with_name(f"{path.name}.restoring")
     if not replace:
         try:

@@ -5,25 +5,24 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('workbench', '0004_recount_censuses'),
+        ("workbench", "0004_recount_censuses"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='census',
-            name='measure_at',
+            model_name="census",
+            name="measure_at",
             field=models.DateTimeField(default=django.utils.timezone.now),
         ),
         migrations.AddField(
-            model_name='census',
-            name='measured_at',
+            model_name="census",
+            name="measured_at",
             field=models.DateTimeField(null=True),
         ),
         migrations.AddField(
-            model_name='census',
-            name='measures',
+            model_name="census",
+            name="measures",
             field=models.JSONField(default=dict),
         ),
     ]
