@@ -12,11 +12,12 @@ from rest_framework.response import Response
 from core.api.base import ProjectView
 from core.marks import DELIVERED
 from knowledge.queries import get_item
+from recurrence.accounts import account_of
 from recurrence.actions import settling
 from recurrence.actions.reading import report_instructions
 from recurrence.models import FAILURES, Outcome, Reason
 from recurrence.queries import cases_of, failing_items
-from recurrence.timelines import account_of, timeline_of
+from recurrence.timelines import timeline_of
 from traces.queries import open_conversation
 
 

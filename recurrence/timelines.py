@@ -1,18 +1,16 @@
-"""What happened to one item, and in one conversation. Every list is bounded and follows an index."""
+"""What happened to one item. Every list is bounded and follows an index."""
 
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
-from django.db.models import Count, Exists, OuterRef
+from django.db.models import Count
 
 from core.access import Actor
 from core.roles import Ability
 from core.speakers import Speaker
 from knowledge.models import Evidence, Item, Retirement, Serving
-from knowledge.queries import items_for, quotes_open_to
+from knowledge.queries import quotes_open_to
 from knowledge.servings import conversations_of
-from recurrence.judging import deliveries_to
 from recurrence.models import Mention, Outcome, Repeat
 from review.models import Promotion
 from traces.models import Conversation
@@ -22,8 +20,7 @@ MOST_SAYINGS = 12
 MOST_SERVINGS = 10
 # Of an item's latest servings, how many are looked through for the actor's own.
 LOOK_BACK = 200
-MOST_LISTED = 30
-MOST_DELIVERIES = 30
+SAME_MOMENT = timedelta(seconds=30)
 
 
 @dataclass(frozen=True)
@@ -115,13 +112,21 @@ def _servings(actor: Actor, item: Item) -> list[Event]:
     ]
     named = {one.conversation_key for one in deliveries}
     for mention in mentions[: MOST_SERVINGS + 1]:
-        conversation, owner = mention.conversation, mention.conversation.owner
-        if conversation.external_id not in named:
-            shown = conversation if is_open_to(actor, conversation.owner_id) else None
-            events.append(
-                Event(mention.seen_at, "served", owner.username if owner else "", shown, is_tied=True)
-            )
+        if mention.conversation.external_id not in named:
+            _tie(actor, mention, events)
     return sorted(events, key=lambda event: event.at, reverse=True)
+
+
+def _tie(actor: Actor, mention: Mention, events: list[Event]) -> None:
+    """A search names no conversation. It and its reply in a transcript are shown as one event."""
+    owner = mention.conversation.owner
+    event = Event(mention.seen_at, "served", owner.username if owner else "")
+    for other in events:
+        if not other.is_tied and other.person == event.person and abs(other.at - event.at) < SAME_MOMENT:
+            events.remove(event := other)
+            break
+    shown = mention.conversation if is_open_to(actor, mention.conversation.owner_id) else None
+    events.append(replace(event, conversation=shown, is_tied=True))
 
 
 def _decisions(item: Item) -> list[Event]:
@@ -135,56 +140,3 @@ def _decisions(item: Item) -> list[Event]:
     for archived_at, restored_at in retired.values_list("created_at", "lifted_at"):
         events += [Event(archived_at, "archived"), *([Event(restored_at, "restored")] if restored_at else [])]
     return events + [Event(at, "dismissed") for at in item.dismissals.values_list("dismissed_at", flat=True)]
-
-
-@dataclass(frozen=True)
-class Listing:
-    items: list[Item]
-    has_more: bool
-
-
-@dataclass(frozen=True)
-class Account:
-    """What a conversation took from the team's knowledge, and gave to it."""
-
-    served: Listing
-    confirmed: Listing
-    flagged: Listing
-    added: Listing
-    repeats: list[Repeat]
-
-
-def account_of(actor: Actor, conversation: Conversation) -> Account:
-    """The caller has opened the conversation."""
-    found: dict[str, list[Any]] = {kind: [] for kind in Mention.Kind.values}
-    mentions = conversation.mentions.values_list("kind", "item")
-    others = mentions.exclude(kind=Mention.Kind.SERVED)[: 10 * MOST_LISTED]
-    for kind, item_id in [*mentions.filter(kind=Mention.Kind.SERVED)[: MOST_LISTED + 1], *others]:
-        found[kind].append(item_id)
-    latest = deliveries_to(conversation).order_by("-created_at").values("id")[:MOST_DELIVERIES]
-    servings = Serving.objects.filter(delivery__in=latest, position__lte=MOST_LISTED)
-    found[Mention.Kind.SERVED] += servings.order_by("served_at", "position").values_list("item", flat=True)
-    earlier = Evidence.objects.filter(item=OuterRef("item"), id__lt=OuterRef("id"))
-    quotes = conversation.evidence.annotate(is_later=Exists(earlier)).order_by("id")
-    for item_id, is_later, version_id, speaker in quotes.values_list(
-        "item", "is_later", "item__goal_version", "speaker"
-    )[: 10 * MOST_LISTED]:
-        if version_id and not is_later:
-            found[Mention.Kind.ADDED].append(item_id)
-        # An agent may only be repeating what it was told.
-        elif speaker != Speaker.AGENT and item_id not in found[Mention.Kind.ADDED]:
-            found[Mention.Kind.CONFIRMED].append(item_id)
-    ids = {kind: list(dict.fromkeys(some))[: MOST_LISTED + 1] for kind, some in found.items()}
-    items = items_for(actor, as_admin=False).in_bulk([one for some in ids.values() for one in some])
-    listings = {
-        kind: Listing([items[one] for one in some[:MOST_LISTED] if one in items], len(some) > MOST_LISTED)
-        for kind, some in ids.items()
-    }
-    repeats = Repeat.objects.filter(evidence__conversation=conversation).exclude(outcome=Outcome.BEFORE)
-    return Account(
-        served=listings[Mention.Kind.SERVED],
-        confirmed=listings[Mention.Kind.CONFIRMED],
-        flagged=listings[Mention.Kind.FLAGGED],
-        added=listings[Mention.Kind.ADDED],
-        repeats=list(repeats.select_related("item__claim", "evidence").order_by("said_at")[:MOST_LISTED]),
-    )

@@ -1,4 +1,5 @@
 import json
+import re
 
 from django.utils import timezone
 
@@ -46,10 +47,15 @@ def test_a_pulled_file_find_and_an_instruction_file_each_count_as_served(checkou
     try:
         fire(checkout, "claude-code", "SessionStart", session_id="loaded")
         fire(checkout, "claude-code", "Stop", session_id="loaded", transcript_path=str(transcript("loaded")))
-        eventually(lambda: reasons() == ["in_transcript", "in_transcript", "delivered"], 30)
+        eventually(lambda: len(reasons()) == 3 and "instructions" not in reasons())
+        assert reasons() == ["in_transcript", "in_transcript", "delivered"]
     finally:
         checkout.run("disconnect")
-    eventually(lambda: checkout.run("knowledge", "timeline", item).out.count("served to owner in ") == 2, 30)
+    eventually(
+        lambda: (
+            len(re.findall(r"served to owner.* in ", checkout.run("knowledge", "timeline", item).out)) == 3
+        ),
+    )
     listed = checkout.run("knowledge", "repeats").out
     assert "Too little data" in listed and f"Package manager (3 conversations, item {item})" in listed
     assert "0.5 to 0.6   too little data" in checkout.run("knowledge", "calibration").out

@@ -80,7 +80,7 @@ def test_the_transcript_shows_what_an_agent_was_given(admin, item, way):
     catch_up(admin)
     assert (reasons(admin, item), waiting(admin)) == (["in_transcript"], [item])
     events = admin.get(f"items/{item}/timeline")["events"]
-    assert str(sitting.id) in [one["conversation_id"] for one in events if one["kind"] == "served"]
+    assert [one["conversation_id"] for one in events if one["kind"] == "served"] == [str(sitting.id)]
 
 
 def test_a_title_alone_or_a_search_made_afterwards_is_not_having_been_served(admin, item):

@@ -18,7 +18,7 @@ from goals.models import Goal
 from goals.queries import goals_for
 from knowledge.models import Evidence
 from knowledge.queries import items_for
-from recurrence.timelines import account_of
+from recurrence.accounts import account_of
 from traces.models import Message
 from traces.queries import conversations_for, is_open_to, messages_in, open_conversation
 
