@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from django.test import override_settings
+from django.test import Client, override_settings
 from django.urls import reverse
 
 from tests.access.judging import AUDIENCES, changed, every_row, has_logged_reading, leaks, undone
@@ -90,3 +90,16 @@ def test_a_method_that_the_table_does_not_list_changes_nothing(stage):
                     faults.append(f"{method} {route}: {response.status_code} {found}")
     if faults:
         pytest.fail("\n".join(faults), pytrace=False)
+
+
+def test_a_session_opens_no_api_route_and_posts_no_form_without_its_csrf_token(stage):
+    strict = replace(stage, client=Client(enforce_csrf_checks=True))
+    answers = set()
+    for call in calls(stage):
+        with undone():
+            if call.takes_a_token and call.allowed:
+                response = send(strict, call, "signed-out", Cookie=stage.sessions["administrator"])
+                answers.add(("API", response.status_code))
+            elif call.method == "POST" and not call.path.startswith("/webhooks/") and not call.takes_a_token:
+                answers.add(("form", send(strict, call, "administrator").status_code))
+    assert answers == {("API", 401), ("form", 403)}

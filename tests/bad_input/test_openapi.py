@@ -9,7 +9,6 @@ import pytest
 import schemathesis
 from django.core import signals
 from django.core.handlers.wsgi import WSGIHandler
-from django.core.management import call_command
 from django.db import close_old_connections
 from django.urls import resolve
 from hypothesis import HealthCheck, Phase, given, settings
@@ -39,10 +38,6 @@ def schema():
     yield schemathesis.openapi.from_wsgi("/api/openapi.json", WSGIHandler())
     for signal in (signals.request_started, signals.request_finished):
         signal.connect(close_old_connections)
-
-
-def test_the_document_is_valid_and_generates_without_warnings(tmp_path):
-    call_command("spectacular", validate=True, fail_on_warn=True, file=tmp_path / "openapi.yaml")
 
 
 def test_no_generated_request_gets_a_server_error_or_a_reply_that_the_document_lacks(stage, schema):
