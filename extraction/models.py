@@ -101,6 +101,7 @@ class Run(Record):
     class Meta:
         indexes = [
             models.Index(fields=["goal", "created_at"]),
+            models.Index(fields=["-created_at", "id"], name="latest_runs"),
             index_where_set("dry_run", "runs_of_dry_runs"),
             models.Index(
                 fields=["goal", "status"], condition=Q(status__in=["waiting", "failed"]), name="open_runs"

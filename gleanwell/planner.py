@@ -60,4 +60,5 @@ def _statistics() -> Iterator[tuple[str, str, str]]:
                 left.append(max(1, left[-1] // count))
             if is_unique:
                 left[-1] = 1
-            yield table, index, " ".join(map(str, left))
+            # With so few values in first columns, it would try each in turn and pass over an index in the right order.
+            yield table, index, " ".join([*map(str, left), "noskipscan"])

@@ -81,7 +81,6 @@ class Command(Record):
 
     class Meta:
         indexes = [
-            models.Index(fields=["project", "owner", "created_at"]),
             # With `owner`, so that other people's are passed over without being read.
             models.Index(fields=["project", "-created_at", "id", "owner"], name="latest_commands"),
             index_where_set("skill", "commands_of_skills"),

@@ -77,7 +77,7 @@ class Item(Record):
             models.Index(fields=["project", "change"]),
             # Answers whether an item is the project's without reading it.
             models.Index(fields=["project", "id"], name="items_by_id"),
-            models.Index(fields=["project", "owner", "review", "status"], name="own_items"),
+            models.Index(fields=["project", "owner", "id"], name="own_items"),
             models.Index(fields=["project", "created_at", "id"]),
             models.Index(
                 fields=["nominate_at"], condition=Q(nominate_at__isnull=False), name="items_to_nominate"
@@ -98,7 +98,7 @@ class Item(Record):
                 for name, condition in SHELVES.items()
             ),
             models.Index(
-                fields=["project", "-rank", "created_at", "id"],
+                fields=["project", "-rank", "created_at", "id", "owner"],
                 condition=Q(review="unnominated", status="active", purged_at=None),
                 name="unnominated_items",
             ),

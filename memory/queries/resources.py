@@ -55,10 +55,7 @@ def snapshots_for(actor: Actor) -> QuerySet[Snapshot]:
 def resources_for(actor: Actor, text: str = "") -> QuerySet[Resource]:
     snapshots = snapshots_for(actor)
     is_seen = Exists(snapshots.filter(resource=OuterRef("id")))
-    # From the reference to its item, or SQLite would walk the project's items for each resource.
-    is_named = Reference.objects.filter(
-        Exists(items_for_agent(actor).filter(id=OuterRef("item"))), uri=OuterRef("uri")
-    )
+    is_named = _references(actor).filter(uri=OuterRef("uri"))
     resources = actor.project.resources.filter(is_seen | Exists(is_named))
     if text:
         described = snapshots.filter(description__icontains=text).values("resource")
@@ -105,4 +102,5 @@ def dependents_of(actor: Actor, resource: Resource) -> QuerySet[Item]:
 
 
 def _references(actor: Actor) -> QuerySet[Reference]:
-    return Reference.objects.filter(item__in=items_for_agent(actor).values("id"))
+    # From the reference to its item, as most items have none.
+    return Reference.objects.filter(Exists(items_for_agent(actor).filter(id=OuterRef("item"))))
