@@ -33,6 +33,15 @@ class ShownField(forms.Field):
         return {forms.UUIDField().clean(name): forms.CharField().clean(claim) for name, _, claim in pairs}
 
 
+class QuotesField(forms.Field):
+    """The ids of the quotes that were on the page."""
+
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: Any) -> set[int]:
+        return {forms.IntegerField().clean(one) for one in value or ()}
+
+
 class OpinionForm(forms.Form):
     verdict = forms.ChoiceField(choices=Endorsement.Verdict.choices)
     reason = forms.ChoiceField(choices=Endorsement.Reason.choices, required=False)

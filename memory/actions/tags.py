@@ -112,7 +112,7 @@ def _retag(actor: Actor, item: Item, wording: Wording, outcome: Renamed) -> None
         claim.created_at = item.claim.created_at + timedelta(microseconds=1)
         claim.save(update_fields=["created_at"])
         revision = open_revision(actor, claim)
-        decided = decide(actor, revision.id, Verdict.Choice.APPROVE, "A tag was renamed.", saw_quotes=False)
+        decided = decide(actor, revision.id, Verdict.Choice.APPROVE, "A tag was renamed.", quotes=())
         is_done = decided.decided_at is not None
         outcome.changed += is_done
         outcome.pending += not is_done

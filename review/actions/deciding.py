@@ -1,6 +1,7 @@
 """The gate. Nothing else raises an item's tier or changes approved words."""
 
 import uuid
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -42,13 +43,13 @@ def decide(
     edit: Wording | None = None,
     signed: Any = None,
     batch: uuid.UUID | None = None,
-    saw_quotes: bool = True,
+    quotes: Collection[int] | None = None,
 ) -> Promotion:
     """`claim_id` is the wording that the reviewer saw. `edit` is approved in its place.
 
     `signed` stands for `verdict` and `basis` when the reviewer keeps their own key.
     Verdicts with the same `batch` are undone together. An approval shares the item's nominated quotes,
-    unless it is given where they are not shown.
+    or only those among `quotes`, the ids of the ones that were shown.
     """
     require_person(actor)
     lock_project(actor.project)
@@ -58,7 +59,8 @@ def decide(
     record = _sign(me, promotion, verdict, basis) if signed is None else _accept(actor, promotion, signed)
     approved = record.envelope["body"]["verdict"] == Verdict.Choice.APPROVE
 
-    was = _before_deciding(promotion) | {"quotes": _unshared_quotes(promotion.item) if saw_quotes else []}
+    seen = [one for one in _unshared_quotes(promotion.item) if quotes is None or one in quotes]
+    was = _before_deciding(promotion) | {"quotes": seen}
     if edit and promotion.tier == Tier.COMMONS:
         edit = replace(edit, refs=())
     is_edit = False
@@ -70,7 +72,7 @@ def decide(
     own_claim = promotion.nominated.author_id == actor.user.id
     recorded = _record(promotion, record, reviewer=actor.user, is_edit=is_edit, own_claim=own_claim)
     if not approved or promotion.approvals >= promotion.approvals_needed:
-        _settle(promotion, approved, recorded.basis, was["quotes"])
+        _settle(promotion, approved, recorded.basis, seen)
         if approved and promotion.tier == Tier.TEAM:
             carry_out_supersessions(actor, promotion.item)
     if promotion.draft == Promotion.Draft.WAITING:

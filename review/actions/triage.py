@@ -1,7 +1,7 @@
 """The queue's compound decisions. Each is made of verdicts at the gate, and is undone as one."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from copy import copy
 from typing import Any
 
@@ -26,13 +26,15 @@ Shown = Mapping[Any, str]
 
 
 @transaction.atomic
-def decide_each(actor: Actor, shown: Shown, verdict: str, basis: str = "") -> tuple[int, list[Problem]]:
+def decide_each(
+    actor: Actor, shown: Shown, verdict: str, basis: str, quotes: Collection[int]
+) -> tuple[int, list[Problem]]:
     """How many were decided, and why the others were not."""
     require_person(actor)
     batch, problems = uuid.uuid4(), []
     for promotion_id, claim_id in shown.items():
         try:
-            decide(actor, promotion_id, verdict, basis, claim_id=claim_id, batch=batch)
+            decide(actor, promotion_id, verdict, basis, claim_id=claim_id, quotes=quotes, batch=batch)
         except Problem as problem:
             problems.append(problem)
     return len(shown) - len(problems), problems
@@ -70,14 +72,14 @@ def merge(actor: Actor, promotion_id: Any, claim_id: str, into: Shown) -> Item:
 
 @transaction.atomic
 def approve_against(
-    actor: Actor, promotion_id: Any, claim_id: str, others: Shown, *, replace: bool
+    actor: Actor, promotion_id: Any, claim_id: str, others: Shown, quotes: Collection[int], *, replace: bool
 ) -> Promotion:
     """Approves an item that contradicts others. They are kept beside it, or with `replace` give way to it.
 
     The conflict stays open if the item needs another reviewer's approval. It is then theirs to settle.
     """
     rivals, batch = as_shown(actor, others), uuid.uuid4()
-    promotion = decide(actor, promotion_id, "approve", claim_id=claim_id, batch=batch)
+    promotion = decide(actor, promotion_id, "approve", claim_id=claim_id, quotes=quotes, batch=batch)
     if promotion.status != Promotion.Status.ACCEPTED:
         return promotion
     for rival in rivals:

@@ -15,7 +15,7 @@ from knowledge.actions.endorsing import LONGEST_BASIS
 from knowledge.forms import WordingForm
 from review.actions import triage, undoing
 from review.actions.deciding import decide
-from review.forms import ShownField, valid
+from review.forms import QuotesField, ShownField, valid
 from review.models import Promotion, Verdict
 from review.queries import get_promotion
 from review.views.queue import show_queue
@@ -30,6 +30,7 @@ OUTCOMES = {
 class BasisForm(forms.Form):
     verdict = forms.ChoiceField(choices=Verdict.Choice.choices)
     basis = forms.CharField(required=False, max_length=LONGEST_BASIS)
+    quotes = QuotesField(required=False)
 
 
 class VerdictForm(BasisForm):
@@ -42,6 +43,7 @@ class BulkForm(BasisForm):
 
 class PairingForm(forms.Form):
     claim_id = forms.CharField()
+    quotes = QuotesField(required=False)
     into = ShownField(required=False)
     keep = ShownField(required=False)
     replace = ShownField(required=False)
@@ -88,7 +90,7 @@ def pair(request: PageRequest, id: UUID) -> HttpResponse:
         else:
             others = asked["replace"] or asked["keep"]
             promotion = triage.approve_against(
-                actor, id, asked["claim_id"], others, replace=bool(asked["replace"])
+                actor, id, asked["claim_id"], others, asked["quotes"], replace=bool(asked["replace"])
             )
             messages.success(request, f"{OUTCOMES[promotion.status]}: {promotion.claim.title}")
     except Conflict as conflict:

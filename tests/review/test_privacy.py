@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.people import Person, settle
@@ -49,6 +51,20 @@ def test_readers_see_the_approved_quotes_and_a_count_of_the_rest(found, teammate
         )
     page = reader.page(f"knowledge/{found['id']}")
     assert "With npm?" not in page and "1 more quote" in page
+
+
+def test_an_approval_shares_no_quote_that_came_after_the_page_was_shown(found, teammate, reviewer, reader):
+    teammate.page("settings/auto-nominate", {"on": "yes"})
+    teammate.nominate(found["id"])
+    [promotion] = reviewer.queue()
+    on_page = set(re.findall(r'name="quotes" value="(\d+)"', reviewer.page("review")))
+    teammate.say(f"Once more: {RULE.lower()}")
+    settle()
+    assert len(reviewer.get(f"items/{found['id']}")["evidence_refs"]) == 2
+
+    form = {"verdict": "approve", "claim_id": promotion["claim_id"], "quotes": list(on_page)}
+    reviewer.page(f"review/{promotion['id']}/verdict", form)
+    assert [one["quote"] for one in reader.list("items")[0]["evidence_refs"]] == [RULE]
 
 
 def test_an_owner_can_switch_on_automatic_nomination(found, teammate, reviewer):

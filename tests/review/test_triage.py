@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from knowledge.models import Item, Relation
+from knowledge.models import Evidence, Item, Relation
 from review.export.verifying import verify_export
 from review.export.writing import export_project
 from review.models import Verdict
@@ -22,7 +22,8 @@ def shown(promotion, name="id"):
 
 
 def decide(reviewer, promotion, action="verdict", expect=200, **form):
-    form = {"verdict": "approve", "claim_id": promotion["claim_id"], **form}
+    on_page = Evidence.objects.filter(item=promotion["item_id"]).values_list("id", flat=True)
+    form = {"verdict": "approve", "claim_id": promotion["claim_id"], "quotes": list(on_page), **form}
     return reviewer.page(f"review/{promotion['id']}/{action}", form, expect)
 
 
