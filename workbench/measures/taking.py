@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
+from uuid import UUID
 
 from django.utils import timezone
 
@@ -45,7 +46,7 @@ def schedule_measuring() -> None:
 
 
 def keep_measures(subject: str) -> None:
-    census = Census.objects.filter(project=subject.split()[0])
+    census = Census.objects.filter(project=UUID(subject.split()[0]))
     if project := Project.objects.filter(id__in=census.values("project")).first():
         now, began = timezone.now(), time.thread_time()
         measures = _measure(project)
