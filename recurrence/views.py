@@ -22,7 +22,7 @@ from review.actions.triage import as_shown
 from review.forms import ShownField, valid
 from review.queue.listing import counts_for
 
-CASES_A_PAGE = 20
+CASES_A_PAGE = 10
 
 
 @project_page

@@ -61,13 +61,13 @@ def disputed_items(actor: Actor) -> QuerySet[Item]:
 def contested_items(actor: Actor) -> QuerySet[Item]:
     """Served items with an open flag, or that contradict each other. Pending ones show theirs in the queue."""
     served = items_for(actor).filter(status=Item.Status.ACTIVE).exclude(tier=Tier.LOCAL)
-    approved = [Tier.TEAM, Tier.COMMONS]
-    clashes = unsettled_contradictions().filter(
-        **{f"{end}__tier__in": approved for end in ("source", "target")},
-        **{f"{end}__status": Item.Status.ACTIVE for end in ("source", "target")},
+    clashing = (
+        unsettled_contradictions()
+        .filter(**{f"{far}__tier__in": [Tier.TEAM, Tier.COMMONS], f"{far}__status": Item.Status.ACTIVE})
+        .values(near)
+        for near, far in (("source", "target"), ("target", "source"))
     )
-    flagged = Endorsement.objects.open_flags().values("item")
-    disputed = flagged.union(clashes.values("source"), clashes.values("target"))
+    disputed = Endorsement.objects.open_flags().values("item").union(*clashing, all=True)
     # By a time that has no index, or SQLite would walk that index through every item.
     return served.filter(id__in=disputed).order_by("updated_at", "id")
 

@@ -45,7 +45,9 @@ class Plan:
 def plan_dataset(actor: Actor, filters: Filters, model: str, questions_per_item: int) -> Plan:
     actor.require(Ability.REVIEW)
     model = endpoints.check_model_name(model)
-    items = search_within(actor, "", served_items(actor.project), MOST_ITEMS + 1, filters)
+    items = search_within(
+        actor, "", served_items(actor.project).defer("claim__body"), MOST_ITEMS + 1, filters
+    )
     if not items:
         raise Invalid("No approved, active item matches.", code="no_items")
     if len(items) > MOST_ITEMS:
