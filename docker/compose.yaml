@@ -12,8 +12,8 @@ x-gleanwell: &gleanwell
     CELERY_BROKER_URL: redis://:${VALKEY_PASSWORD:?run docker/make-env}@valkey:6379/0
     GLEANWELL_SECRET_KEY: ${GLEANWELL_SECRET_KEY:?run docker/make-env}
     GLEANWELL_PUBLIC_URL: ${GLEANWELL_PUBLIC_URL:-http://localhost:8750}
-    # A proxy on the host arrives from the gateway of one of Docker's networks.
-    GLEANWELL_TRUSTED_PROXIES: ${GLEANWELL_TRUSTED_PROXIES:-172.16.0.0/12,192.168.0.0/16}
+    # A proxy on the host arrives from the gateway of the network below.
+    GLEANWELL_TRUSTED_PROXIES: ${GLEANWELL_TRUSTED_PROXIES:-172.29.87.1}
   volumes:
     - data:/data
     - models:/cache
@@ -83,6 +83,12 @@ services:
       test: [CMD-SHELL, valkey-cli ping | grep -q PONG]
       interval: 5s
     restart: unless-stopped
+
+networks:
+  default:
+    ipam:
+      config:
+        - {subnet: 172.29.87.0/24, gateway: 172.29.87.1}
 
 volumes:
   data:
