@@ -9,12 +9,16 @@ import re
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 
-from benchmarks.seeding import arguments, copies, notes_of, process_inside
+from benchmarks.seeding import arguments, catch_up, copies, notes_of, process_inside
 from benchmarks.timing import Comparison, Lap
 from tests.fake_model import FakeModel
 from tests.scripted import Extractor
+
+# These send the whole project, so one person asks for them.
+WHOLE = ("/api/v1/export", "/api/v1/snapshot")
 
 
 @dataclass
@@ -28,12 +32,13 @@ class Inside:
 def prepare(notes: dict, model_url: str) -> list[str]:
     """Gives the name of each request."""
     from django.conf import settings
+    from django.utils import timezone
 
-    from core import jobs
     from core.actions.endpoints import save_endpoint
     from extraction import queries
-    from gleanwell.scheduler import SWEEPS
+    from extraction.models import Backfill
     from knowledge.search import meaning_of
+    from packs.trials.models import Task
     from tests.people import Person
     from tests.routes import Call, calls
     from tests.stage import ROLES, Stage
@@ -47,10 +52,10 @@ def prepare(notes: dict, model_url: str) -> list[str]:
         person.get("me")
     administrator = people["administrator"].actor
     save_endpoint(administrator.user, name="spare", base_url=model_url, model="m", api_key="")
-    for sweep in SWEEPS:
-        if sweep.__name__ != "announce_jobs":
-            sweep()
-    jobs.work()
+    catch_up()
+    # Only now, so that it is there to be cancelled and has read nothing.
+    Backfill.objects.filter(id=notes["names"]["backfill"]).update(status=Backfill.Status.RUNNING)
+    Task.objects.exclude(lease=None).update(lease_until=timezone.now() + timedelta(hours=1))
     meaning_of(administrator.project, "ready")
     cookie = settings.SESSION_COOKIE_NAME
     sessions = {name: f"{cookie}={one.browser.cookies[cookie].value}" for name, one in people.items() if one}
@@ -60,7 +65,7 @@ def prepare(notes: dict, model_url: str) -> list[str]:
         f"{call.line} as {who}": (call, who)
         for call in [*pages, *calls(Inside.stage)]
         for members in [[who for who in call.allowed if who not in ("signed-out", "outsider")]]
-        for who in members[:1] + members[-1:]
+        for who in members[: not call.path.startswith(WHOLE)] + members[-1:]
     }
     return list(Inside.requests)
 
@@ -93,7 +98,9 @@ def _paths(notes: dict) -> list[tuple[str, str]]:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--only", default="", help="a regular expression for the requests to time")
-    options, comparison = parser.parse_args(), Comparison(rounds=5)
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    comparison = Comparison(options.rounds)
     with FakeModel(Extractor()) as model, copies(options, model) as servers, ExitStack() as stack:
         sides = [stack.enter_context(process_inside(server)) for server in servers]
         prepared = [

@@ -96,6 +96,17 @@ def seeded_server(folder: Path, texts: list[str], vectors: np.ndarray) -> Iterat
         server.kill()
 
 
+def catch_up() -> None:
+    """Twice, as some sweeps look for what others have written."""
+    from core import jobs
+    from gleanwell.scheduler import SWEEPS, announce_jobs
+
+    for _ in range(2):
+        for sweep in SWEEPS.keys() - {announce_jobs}:
+            sweep()
+        jobs.work()
+
+
 def _enter(environment: dict[str, str]) -> None:
     os.environ.update(environment, GLEANWELL_ALLOWED_HOSTS="testserver", GLEANWELL_IDLE_SECONDS="0")
     start_django()
@@ -134,6 +145,8 @@ def _fill(size: int) -> dict[str, str]:
     crowd.add_repeats(size // 10)
     crowd.add_gaps(max(5, size // 200))
     crowd.add_packs(max(5, size // 500))
+    # What a running server's scheduler and worker would have kept up.
+    catch_up()
     if connection.vendor == "postgresql":
         # As autovacuum would have, along the way.
         connection.cursor().execute("VACUUM ANALYZE")
