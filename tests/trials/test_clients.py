@@ -135,3 +135,20 @@ def test_a_lease_that_runs_out_frees_the_task_and_an_agents_failure_is_no_score(
     admin.post(f"trials/{trial['id']}/retry")
     assert admin.post(claims)
     assert admin.post(f"trials/{bench.start()['id']}/claims", expect=409)["code"] == "not_outside"
+
+
+def test_briefs_are_drafted_and_shared_from_the_command_line(checkout):
+    checkout.api.patch("settings", json={"auto_extract": True})
+    checkout.post("goals", name="Rules", instruction="Keep rules.")
+    turns = [("user", "Add a picker."), ("assistant", "Done."), ("user", "No. Always install with pnpm.")]
+    checkout.post(
+        "conversations", external_id="c", messages=[{"role": who, "content": text} for who, text in turns]
+    )
+    [item] = eventually(lambda: checkout.get("items"))
+    pack = checkout.post(
+        "packs", name="tools", item_ids=[checkout.approve(item["id"]), checkout.publish("Be kind.")]
+    )
+    drafted = checkout.run("briefs", "draft", pack["id"])
+    assert drafted.code == 0 and "(private)\n    Add a picker." in drafted.out and "Be kind." in drafted.err
+    checkout.run("briefs", "share", checkout.get("briefs")[0]["id"])
+    assert "(private)" not in checkout.run("briefs", "list").out
