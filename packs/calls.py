@@ -10,7 +10,7 @@ from core import endpoints, jobs
 from core.llm.chat import Chat, Reply
 from core.llm.failures import Busy
 from core.models import Project
-from core.spending import check_cap, spend
+from core.spending import CappedLedger
 
 MOST_ATTEMPTS = 6
 
@@ -30,16 +30,19 @@ class Account:
         with endpoints.calling(self.model) as model:
             yield Chat(model, self)
 
+    @property
+    def _capped(self) -> CappedLedger:
+        return CappedLedger(self.project, external=not endpoints.is_embedded(self.model))
+
     def recall(self, key: str) -> None:
         """Each answer is saved as soon as it is given, which leaves nothing to recall."""
 
     def authorize(self, tokens: int) -> None:
-        if not endpoints.is_embedded(self.model):
-            check_cap(self.project, tokens)
+        self._capped.authorize(tokens)
 
     def record(self, key: str, reply: Reply, *, usable: bool) -> None:
         self.last = reply.prompt_tokens + reply.completion_tokens
-        spend(self.project, self.last, external=not endpoints.is_embedded(self.model))
+        self._capped.record(key, reply, usable=usable)
         self.row.update(tokens=F("tokens") + self.last)
 
 

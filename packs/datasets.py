@@ -13,6 +13,7 @@ from core.marks import DELIVERED
 from core.roles import Ability
 from knowledge.models import Item
 from packs.models import Dataset
+from packs.queries import UNAPPROVED
 
 PURPOSE = "teach_project_knowledge"
 JSONL = "application/x-ndjson"
@@ -38,12 +39,16 @@ def split_of(item_id: Any, test_percent: int) -> str:
 
 
 def export(actor: Actor, dataset_id: Any, split: str = "") -> Iterator[str]:
-    """A line for each question. Items withdrawn or reworded since are left out."""
+    """A line for each question. Items withdrawn, unapproved or reworded since are left out."""
     dataset = get_dataset(actor, dataset_id)
     if dataset.status == Dataset.Status.RUNNING:
         raise Conflict("The dataset's questions are still being written.", code="dataset_running")
     current = dataset.examples.filter(item__status=Item.Status.ACTIVE, item__claim=F("claim"))
-    rows = current.order_by("item").values_list("item", "claim", "claim__content", "questions")
+    rows = (
+        current.exclude(UNAPPROVED)
+        .order_by("item")
+        .values_list("item", "claim", "claim__content", "questions")
+    )
     return (
         _line(question, answer, item_id=str(item_id), claim_id=claim_id, split=side)
         for item_id, claim_id, answer, questions in rows

@@ -57,6 +57,8 @@ class Entry(models.Model):
         WITHDRAWN = "withdrawn"
         SUPERSEDED = "superseded"
         REWORDED = "reworded"
+        # Its approval was undone.
+        UNAPPROVED = "unapproved"
 
     pack = models.ForeignKey(Pack, models.CASCADE, related_name="entries", db_index=False)
     rank = models.PositiveIntegerField()
@@ -71,6 +73,15 @@ class Entry(models.Model):
     def problem(self) -> str:
         """What has become of the claim since, as `packs_for` found. Empty while it is current."""
         return getattr(self, "found_problem", "")
+
+    @property
+    def title(self) -> str:
+        """To show. Empty once it is purged or unapproved, as is `content`."""
+        return "" if self.problem == self.Problem.UNAPPROVED else self.claim.title
+
+    @property
+    def content(self) -> str:
+        return "" if self.problem == self.Problem.UNAPPROVED else self.claim.content
 
     @property
     def statement(self) -> Statement:

@@ -12,14 +12,20 @@ from core.access import Actor, get_or_refuse
 from core.errors import Invalid
 from core.roles import Ability
 from knowledge.layout import Layout, lay_out
-from knowledge.models import Item, Relation
+from knowledge.models import Item, Relation, Tier
 from knowledge.queries import items_for, served_items
 from knowledge.search import Filters, search_within
 from packs.cids import pack_cid
 from packs.models import Entry, Pack, Rendering
+from review.models import Promotion
 
 MOST_ITEMS = 1000
 SUPERSESSIONS = Relation.objects.filter(kind=Relation.Kind.SUPERSEDES, resolved_at=None)
+_APPROVALS = Promotion.objects.filter(
+    item=OuterRef("item"), claim=OuterRef("claim"), tier=Tier.TEAM, status=Promotion.Status.ACCEPTED
+)
+# Of a row with an `item` and a `claim`: the approval of that wording was undone, so it is private again.
+UNAPPROVED = Q(item__tier=Tier.LOCAL) | (~Q(item__claim=F("claim")) & ~Exists(_APPROVALS))
 
 
 def packs_for(actor: Actor) -> QuerySet[Pack]:
@@ -27,6 +33,7 @@ def packs_for(actor: Actor) -> QuerySet[Pack]:
     actor.require(Ability.READ)
     archived = Q(item__status=Item.Status.ARCHIVED)
     problem = Case(
+        When(UNAPPROVED, Value(Entry.Problem.UNAPPROVED)),
         When(
             archived & Exists(SUPERSESSIONS.filter(target=OuterRef("item"))), Value(Entry.Problem.SUPERSEDED)
         ),
@@ -50,12 +57,18 @@ def outdated_in(pack: Pack) -> list[Entry]:
     return [entry for entry in pack.entries.all() if entry.problem]
 
 
+def holds_unapproved(pack_id: Any) -> bool:
+    """If so, its Markdown is not to be shown."""
+    return Entry.objects.filter(UNAPPROVED, pack=pack_id).exists()
+
+
 def markdown_of(pack: Pack) -> str:
     return lay_out([entry.statement for entry in pack.entries.all()], pack.token_budget).markdown
 
 
 def renderings_for(actor: Actor, pack_id: Any) -> QuerySet[Rendering]:
-    return get_pack(actor, pack_id).renderings.order_by("-created_at", "id")
+    renderings = get_pack(actor, pack_id).renderings.order_by("-created_at", "id")
+    return renderings.none() if holds_unapproved(pack_id) else renderings
 
 
 def items_by_id(actor: Actor, item_ids: Sequence[Any]) -> list[Item]:

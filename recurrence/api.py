@@ -9,8 +9,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.api.base import ProjectView
-from core.marks import DELIVERED
+from core.api.base import MarkedSerializer, ProjectView
 from knowledge.queries import get_item
 from recurrence.accounts import account_of
 from recurrence.actions import settling
@@ -23,12 +22,6 @@ from traces.queries import open_conversation
 
 def counts(**options: Any) -> serializers.DictField:
     return serializers.DictField(child=serializers.IntegerField(), **options)
-
-
-class MarkedSerializer(serializers.Serializer):
-    # Marked, so that an agent's copy of these quotes is no evidence.
-    def to_representation(self, shown: object) -> dict[str, Any]:
-        return {"source": DELIVERED, **super().to_representation(shown)}
 
 
 class RepeatSerializer(serializers.Serializer):

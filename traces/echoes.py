@@ -7,7 +7,12 @@ from core.speakers import Kind, Speaker
 from traces.shapes import ParsedMessage
 
 _FOLDER = re.compile(r"[/\\]+".join(map(re.escape, marks.KNOWLEDGE_FOLDER.split("/"))))
-_FIND = re.compile(r"gleanwell(\.exe)?[\"',\s]{1,8}knowledge[\"',\s]{1,8}find")
+_GAP = r"[\"',\s]{1,8}"
+# The commands that print items' words, or the quotes behind them.
+_COMMAND = re.compile(
+    rf"gleanwell(\.exe)?{_GAP}(knowledge{_GAP}find|maintenance|provenance|briefs|trials"
+    rf"|packs{_GAP}(create|diff|provenance|refresh|show|test))\b"
+)
 # Agents put the MCP server's name before the tool's, or use the tool's name alone.
 _MCP_TOOL = re.compile(r"\S{0,200}?(gleanwell|search_knowledge)", re.IGNORECASE)
 
@@ -47,5 +52,5 @@ def is_own_call(messages: list[ParsedMessage]) -> bool:
 
 def _fetches_knowledge(call: str) -> bool:
     return bool(
-        _MCP_TOOL.match(call) or ("gleanwell" in call and (_FOLDER.search(call) or _FIND.search(call)))
+        _MCP_TOOL.match(call) or ("gleanwell" in call and (_FOLDER.search(call) or _COMMAND.search(call)))
     )

@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from rest_framework.serializers import ListField, Serializer
 
 from core.access import Actor
+from core.marks import DELIVERED
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +41,12 @@ class ProjectView(GenericAPIView):
 
     def options(self, request: Any, *arguments: Any, **options: Any) -> Response:
         return Response(status=204)
+
+
+class MarkedSerializer(Serializer):
+    # Marked, so that an agent's copy of these words is no evidence. A docstring would describe every subclass.
+    def to_representation(self, shown: object) -> dict[str, Any]:
+        return {"source": DELIVERED, **super().to_representation(shown)}
 
 
 class RecordedResponse(Response):

@@ -207,7 +207,9 @@ def _show(pack: Any, as_json: bool) -> None:
     say(f"{_summary(pack)}\n{pack['description']}\nCID {pack['cid']}")
     for entry in pack["entries"]:
         problem = f" [{entry['problem']}]" if entry["problem"] else ""
-        say(f"{entry['rank']:>4}. {entry['title'] or 'A purged item'}{_LEVELS[entry['level']]}{problem}")
+        say(
+            f"{entry['rank']:>4}. {entry['title'] or 'A purged or private item'}{_LEVELS[entry['level']]}{problem}"
+        )
 
 
 def _warn_of_budget(pack: Any) -> None:

@@ -22,7 +22,7 @@ from packs.models import LONGEST_DESCRIPTION, LONGEST_NAME, Entry, Pack, Renderi
 class EntrySerializer(serializers.ModelSerializer):
     item_id = serializers.UUIDField()
     claim_id = serializers.CharField()
-    title = serializers.CharField(source="claim.title")
+    title = serializers.CharField(allow_blank=True, help_text="Empty if it was purged, or is unapproved.")
     problem = serializers.ChoiceField(
         Entry.Problem.values, allow_blank=True, help_text="Empty while it is current."
     )
@@ -40,7 +40,7 @@ class PackSerializer(serializers.ModelSerializer):
     supersedes = serializers.UUIDField(source="supersedes_id", allow_null=True)
     superseded_by = serializers.SerializerMethodField()
     ancestor_ids = serializers.ListField(child=serializers.UUIDField())
-    outdated = serializers.SerializerMethodField(help_text="An item was withdrawn, superseded or reworded.")
+    outdated = serializers.SerializerMethodField(help_text="One of its entries has a `problem`.")
     item_ids = serializers.SerializerMethodField()
     entries = EntrySerializer(many=True)
 
@@ -218,7 +218,7 @@ class Renderings(ProjectView):
 
     @extend_schema(responses=RenderingSerializer(many=True))
     def get(self, request: Request, id: UUID) -> Response:
-        """Those made so far, even if the pack has since gone out of date."""
+        """Those made so far, even if the pack is out of date. None while it holds an unapproved item."""
         return self.show_page(queries.renderings_for(self.actor, id))
 
     @extend_schema(request=RenderSerializer, responses={200: RenderingSerializer, 201: RenderingSerializer})

@@ -9,7 +9,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.api.base import ProjectView
+from core.api.base import MarkedSerializer, ProjectView
 from packs.provenance import moltnet
 from packs.provenance.chains import chain_from
 from packs.provenance.hops import Chain, State
@@ -36,7 +36,7 @@ class EdgeSerializer(serializers.Serializer):
     label = serializers.CharField()  # type: ignore[assignment]
 
 
-class ChainSerializer(serializers.Serializer):
+class ChainSerializer(MarkedSerializer):
     format = serializers.SerializerMethodField()
     root_id = serializers.CharField()
     broken = serializers.SerializerMethodField(help_text="The ids of the hops that fail. Empty if all hold.")

@@ -28,10 +28,10 @@ _DIGEST = re.compile("[0-9a-f]{64}")
 
 
 def chain_from(actor: Actor, reference: str) -> Chain:
-    """`reference` is the id of an item, claim, pack, rendering, trial or score, or a pack's or rendering's CID."""
+    """From the id of an item, claim, pack, rendering, trial or score, or the CID of a pack, rendering or result."""
     match _find(actor, reference.strip().lower()):
         case Claim() as claim:
-            hop = claim_hops(actor, [claim.id], in_pack=False, quotes_each=MOST_CHECKED)[claim.id]
+            hop = claim_hops(actor, [claim.id], MOST_CHECKED)[claim.id]
             return Chain(hop.id, [hop])
         case Pack() as pack:
             return _chain_of(actor, f"pack:{pack.id}", pack.id, {})
@@ -57,7 +57,11 @@ def _find(actor: Actor, reference: str) -> object:
     except ValueError:
         if not (reference.isascii() and reference.isalnum()):
             return None
-        return packs.filter(cid=reference).first() or renderings.filter(cid=reference).first()
+        return (
+            packs.filter(cid=reference).first()
+            or renderings.filter(cid=reference).first()
+            or trials_for(actor).filter(cid=reference).first()
+        )
     if item := items.filter(id=id).first():
         return item.claim
     return (
@@ -78,7 +82,7 @@ def _chain_of(
     """`rendered` narrows the pack's renderings."""
     pack = get_pack(actor, pack_id)
     entries = list(pack.entries.all())
-    by_id = claim_hops(actor, [one.claim_id for one in entries], in_pack=True, quotes_each=QUOTES_IN_A_PACK)
+    by_id = claim_hops(actor, [one.claim_id for one in entries], QUOTES_IN_A_PACK, entries)
     claims = [by_id[entry.claim_id] for entry in entries]
     for entry, claim in zip(entries, claims, strict=True):
         claim.link = f"item {entry.rank}"

@@ -11,16 +11,20 @@ from core.access import Actor
 from core.errors import Invalid
 from core.models import Key
 from core.roles import Ability
-from knowledge.models import Claim, SignedRecord, Tier
+from knowledge.models import Claim, Tier
 from knowledge.queries import items_for
 from knowledge.statements import wording_in
+from packs.models import Entry
 from packs.provenance.hops import Hop, State, page
 from packs.provenance.quotes import add_quotes
+from packs.signatures import fault_in_signature
 from review.models import Promotion, Verdict
 
 
-def claim_hops(actor: Actor, claim_ids: Sequence[str], *, in_pack: bool, quotes_each: int) -> dict[str, Hop]:
-    """By claim id. The caller has checked that they are of the actor's project."""
+def claim_hops(
+    actor: Actor, claim_ids: Sequence[str], quotes_each: int, entries: Sequence[Entry] = ()
+) -> dict[str, Hop]:
+    """By claim id. The caller has checked that they are of the actor's project. A pack gives its `entries`."""
     claims = list(Claim.objects.filter(id__in=claim_ids).select_related("item", "key__user"))
     items = items_for(actor, as_admin=False).filter(id__in=[claim.item_id for claim in claims])
     visible = set(items.values_list("id", flat=True))
@@ -29,12 +33,13 @@ def claim_hops(actor: Actor, claim_ids: Sequence[str], *, in_pack: bool, quotes_
         verdicts[verdict.claim_id].append(verdict)
     # As on an item's page, and a pack's: an earlier wording may hold what was edited out.
     is_reviewer, me = actor.can(Ability.REVIEW), actor.user.id
+    packed = {one.claim_id for one in entries if one.problem != Entry.Problem.UNAPPROVED}
     readable = {
         claim.id
         for claim in claims
         if claim.item_id in visible
         and (
-            in_pack
+            claim.id in packed
             or is_reviewer
             or claim.id == claim.item.claim_id
             or me in (claim.item.owner_id, claim.author_id)
@@ -49,7 +54,7 @@ def claim_hops(actor: Actor, claim_ids: Sequence[str], *, in_pack: bool, quotes_
     add_quotes(actor, hops, quotes_each)
     for claim, hop in hops.items():
         if not _is_purged(claim):
-            hop.faults += _faults_in_approval(claim, verdicts[claim.id], in_pack=in_pack)
+            hop.faults += _faults_in_approval(claim, verdicts[claim.id], in_pack=bool(entries))
     return {claim.id: hop for claim, hop in hops.items()}
 
 
@@ -62,8 +67,9 @@ def _claim_hop(claim: Claim, *, is_open: bool) -> Hop:
     if _is_purged(claim):
         hop.unless_broken = State.PURGED
         return hop
-    hop.faults = _faults_in("claim", claim, item.project_id)
-    if not hop.faults and wording_in(claim.body) != claim.wording:
+    if fault := fault_in_signature("claim", claim, item.project_id):
+        hop.faults.append(fault)
+    elif wording_in(claim.body) != claim.wording:
         hop.faults.append("Its stored words are not those that were signed.")
     if not is_open:
         hop.label, hop.is_closed = "A wording that you may not read", True
@@ -124,8 +130,8 @@ def _verdict_hops(actor: Actor, claim: Claim, verdicts: list[Verdict], above: Ho
 
 
 def _faults_in_verdict(verdict: Verdict, project_id: Any) -> list[str]:
-    if faults := _faults_in("verdict", verdict, project_id):
-        return faults
+    if fault := fault_in_signature("verdict", verdict, project_id):
+        return [fault]
     if (verdict.body["promotion_id"], verdict.body["verdict"]) != (
         str(verdict.promotion_id),
         verdict.verdict,
@@ -143,13 +149,3 @@ def _faults_in_verdict(verdict: Verdict, project_id: Any) -> list[str]:
     except Invalid as problem:
         return [problem.detail]
     return []
-
-
-def _faults_in(context: str, record: SignedRecord, project_id: Any) -> list[str]:
-    try:
-        author = signing.verify(context, record.envelope)["author"]
-    except Invalid as problem:
-        return [problem.detail]
-    # The commons' key belongs to no project.
-    is_known = record.key.address == author and record.key.project_id in (project_id, None)
-    return [] if is_known else ["It is signed by a key other than the one on record."]

@@ -75,7 +75,7 @@ def _parts_of(actor: Actor, pack: Pack) -> Iterator[tuple[Json, Json | None]]:
 
 def _entry_node(pack: Pack, entry: Entry, item: Item | None) -> Json:
     """`item` is missing if it was purged, or is no longer the actor's to see."""
-    claim, is_shown = entry.claim, bool(item and entry.claim.title)
+    claim, is_shown = entry.claim, bool(item and entry.title)
     type = item.type if item and item.type in _ENTRY_TYPES else _ENTRY_TYPES[0]
     cid = entry_cid(type, claim.title, claim.content, claim.tags) if is_shown else None
     meta = {
@@ -93,8 +93,8 @@ def _entry_node(pack: Pack, entry: Entry, item: Item | None) -> Json:
 
 
 def _packing(entry: Entry, node: Json) -> Json:
-    whole = tokens_in(entry.claim.content)
-    packed: dict[str, int] = {Level.FULL: whole, Level.TITLE: tokens_in(entry.claim.title)}
+    whole = tokens_in(entry.content)
+    packed: dict[str, int] = {Level.FULL: whole, Level.TITLE: tokens_in(entry.title)}
     return {
         # The format's nearest to a title alone. `packedTokens` is 0 for an item that the budget left out.
         "compressionLevel": "full" if entry.level == Level.FULL else "keywords",

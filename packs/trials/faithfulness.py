@@ -3,12 +3,13 @@
 Code makes renderings and rewords nothing, so code can judge them exactly, with no model.
 """
 
-from core import signing
-from core.errors import Invalid
+from typing import Any
+
 from knowledge.layout import Statement, blocks_of, frame_lines
 from knowledge.models import Claim
 from knowledge.statements import wording_in
 from packs.models import Rendering
+from packs.signatures import fault_in_signature
 from packs.trials.scoring import thousandths
 
 # Those of MoltNet's example rubric for a pack.
@@ -24,7 +25,7 @@ def faithfulness_of(rendering: Rendering) -> dict[str, int]:
     entries = list(rendering.pack.entries.select_related("claim__key"))
     rest, whole, signed = rendering.markdown, 0, 0
     for entry in entries:
-        if statement := _as_signed(entry.claim):
+        if statement := _as_signed(entry.claim, rendering.pack.project_id):
             in_full, by_title = blocks_of(statement)
             signed, whole = signed + 1, whole + (in_full in rest)
             rest = rest.replace(in_full if in_full in rest else by_title, "", 1)
@@ -37,12 +38,9 @@ def faithfulness_of(rendering: Rendering) -> dict[str, int]:
     return {name: thousandths(share) for name, share in shares.items()}
 
 
-def _as_signed(claim: Claim) -> Statement | None:
+def _as_signed(claim: Claim, project_id: Any) -> Statement | None:
     """From the signed bytes, not from the columns that the rendering was made from."""
-    try:
-        body = signing.verify("claim", claim.envelope)
-    except Invalid:
+    if fault_in_signature("claim", claim, project_id):
         return None
-    wording = wording_in(body)
-    is_authors = body["author"] == claim.key.address
-    return Statement(str(claim.item_id), claim.id, wording.title, wording.content) if is_authors else None
+    wording = wording_in(claim.body)
+    return Statement(str(claim.item_id), claim.id, wording.title, wording.content)

@@ -8,7 +8,9 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from core.access import Actor, get_or_refuse
 from core.errors import Invalid
 from core.roles import Ability
+from knowledge.models import Tier
 from packs.models import Entry, Pack
+from packs.queries import UNAPPROVED
 from packs.trials.models import Brief, Draft, Task, Trial
 from traces.queries import is_open_to, log_admin_reading
 
@@ -60,7 +62,11 @@ def progress_of(trial: Trial) -> dict[str, int]:
 def briefs_for(actor: Actor) -> QuerySet[Brief]:
     """Their prompts, checks and rubrics are to be shown only if they are `readable`."""
     actor.require(Ability.READ)
-    briefs = actor.project.briefs.exclude(prompt="").select_related("creator", "owner")
+    # A drafted one's name and rubric are its item's words.
+    unapproved = Brief.objects.filter(UNAPPROVED, id=OuterRef("id"), is_drafted=True, claim__isnull=False)
+    briefs = (
+        actor.project.briefs.filter(~Exists(unapproved)).exclude(prompt="").select_related("creator", "owner")
+    )
     return briefs.order_by("-created_at", "id")
 
 
@@ -85,7 +91,11 @@ def briefs_about(actor: Actor, pack: Pack) -> QuerySet[Brief]:
 
 def drafts_for(actor: Actor) -> QuerySet[Draft]:
     actor.require(Ability.CONTRIBUTE)
-    drafts = actor.project.drafts.filter(item__purged_at=None).select_related("item__claim")
+    drafts = (
+        actor.project.drafts.filter(item__purged_at=None)
+        .exclude(item__tier=Tier.LOCAL)
+        .select_related("item__claim")
+    )
     mine = drafts if actor.can(Ability.REVIEW) else drafts.filter(creator=actor.user)
     return mine.order_by("-created_at", "id")
 

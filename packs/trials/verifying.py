@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from core import signing
-from core.errors import Invalid
 from core.models import Key
 from packs import cids
 from packs.models import Rendering
-from packs.trials.models import SignedLater, Task, Trial
+from packs.signatures import fault_in_signature
+from packs.trials.models import Task, Trial
 from packs.trials.scoring import thousandths
 
 
@@ -38,7 +37,7 @@ def faults_in_result(trial: Trial) -> Iterator[Fault]:
             yield Fault("rendering", rendering.id, "Its Markdown does not hash to its CID.")
     if trial.status != Trial.Status.DONE:
         return
-    if reason := _bad_signature("trial_result", trial, trial.project_id):
+    if reason := fault_in_signature("trial_result", trial, trial.project_id):
         yield Fault("result", trial.id, reason)
     elif trial.key and trial.key.kind != Key.Kind.PROJECT:
         yield Fault("result", trial.id, "It is not signed with the project's key.")
@@ -60,7 +59,7 @@ def faults_in_task(task: Task) -> Iterator[Fault]:
         named = {"task_id": str(task.id), "input_cid": task.input_cid, "output_cid": task.output_cid}
         if task.output and cids.output_cid(task.output) != task.output_cid:
             yield Fault("output", task.id, "It does not hash to its CID.")
-        if reason := _bad_signature("trial_output", task, trial.project_id):
+        if reason := fault_in_signature("trial_output", task, trial.project_id):
             yield Fault("output", task.id, reason)
         elif not named.items() <= task.body.items():
             yield Fault("output", task.id, "Its signature is for another task, input or output.")
@@ -94,12 +93,3 @@ def line_of(task: Task) -> dict[str, Any]:
         "marks": task.marks,
         "score": None if task.score is None else thousandths(task.score),
     }
-
-
-def _bad_signature(context: str, record: SignedLater, project_id: Any) -> str:
-    try:
-        author = signing.verify(context, record.envelope)["author"]
-    except Invalid as error:
-        return error.detail
-    is_known = record.key and (record.key.address, record.key.project_id) == (author, project_id)
-    return "" if is_known else "It is signed by a key other than the one on record."

@@ -1,14 +1,11 @@
 """The API for briefings."""
 
-from typing import Any
-
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.api.base import ProjectView
-from core.marks import DELIVERED
+from core.api.base import MarkedSerializer, ProjectView
 from knowledge.api.serializers import ClaimSerializer, TrustSerializer
 from review import briefing
 
@@ -36,12 +33,9 @@ class BriefedSerializer(serializers.Serializer):
     doubts = serializers.ListField(child=serializers.CharField())
 
 
-class BriefingSerializer(serializers.Serializer):
+class BriefingSerializer(MarkedSerializer):
     items = BriefedSerializer(many=True)
     conflicts = serializers.ListField(child=StatementSerializer(many=True))
-
-    def to_representation(self, briefed: briefing.Briefing) -> dict[str, Any]:
-        return {"source": DELIVERED, **super().to_representation(briefed)}
 
 
 class Brief(ProjectView):

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from core.marks import DELIVERED
 from packs.trials.models import Brief, Task, Trial
 from tests.provenance.test_chain import broken, hops
 from tests.trials.conftest import bench  # noqa: F401
@@ -24,6 +25,8 @@ def test_a_score_leads_to_its_brief_and_through_its_result_to_the_claims(scored,
     assert chain["root_id"] == f"score:{task.id}" and {hop["state"] for hop in chain["hops"]} == {"sound"}
     assert [hop["label"] for hop in hops(reader, task.id, "score")] == ["1.00, with the pack"]
     assert "12 scores" in reader.page(f"provenance/{task.trial_id}")
+    assert reader.get(f"provenance/{task.trial.cid}")["root_id"] == f"result:{task.trial_id}"
+    assert chain["source"] == DELIVERED
     outsider.get(f"provenance/{task.id}", 404)
 
 

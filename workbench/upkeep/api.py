@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from core.api.base import ProjectView
+from core.api.base import MarkedSerializer, ProjectView
 from core.text import MOST_COUNTED
 from knowledge.actions.endorsing import LONGEST_BASIS
 from knowledge.gaps import actions as gaps
@@ -19,7 +19,7 @@ from workbench.upkeep.sections import KINDS, get_section, summarise
 MOST_ROWS = 200
 
 
-class DueSerializer(serializers.Serializer):
+class DueSerializer(MarkedSerializer):
     subject = serializers.CharField(help_text="item, pack, trial, gap or resource.")
     id = serializers.CharField()
     title = serializers.CharField()

@@ -17,6 +17,7 @@ from core.llm.failures import Busy, ModelFailure
 from core.signing import timestamp
 from packs.calls import MOST_ATTEMPTS, Account, lane_for, pause_after
 from packs.cids import output_cid
+from packs.queries import holds_unapproved
 from packs.trials import asking, scoring
 from packs.trials.actions.results import OPEN, conclude
 from packs.trials.models import Task, Trial
@@ -55,7 +56,7 @@ def keep_output(task: Task, output: str, signed: Signed, *, is_reused: bool = Fa
 
 
 def markdown_for(task: Task) -> str:
-    """Raises Conflict once any of the task's text has been purged."""
+    """Raises Conflict once any of the task's text has been purged, and while any is unapproved."""
     rendering = task.trial.rendering_on(task.side)
     if (
         task.brief.is_purged
@@ -63,6 +64,8 @@ def markdown_for(task: Task) -> str:
         or (task.output_cid and not task.output)
     ):
         raise Conflict(PURGED, code="purged")
+    if rendering and holds_unapproved(rendering.pack_id):
+        raise Conflict("The approval of one of the pack's items was undone.", code="pack_outdated")
     return rendering.markdown if rendering else ""
 
 

@@ -189,8 +189,11 @@ def _predecessor(actor: Actor, pack: Pack, other_id: Any) -> Pack:
     other = get_pack(actor, other_id)
     if other.id == pack.id:
         raise Invalid("A pack cannot be compared with itself.")
-    if any(not entry.claim.content for entry in other.entries.all()):
-        raise Conflict("An item of the earlier pack was purged, so it cannot be rendered.", code="purged")
+    if any(not entry.content for entry in other.entries.all()):
+        raise Conflict(
+            "An item of the earlier pack was purged or is unapproved, so it cannot be rendered.",
+            code="purged",
+        )
     return other
 
 
