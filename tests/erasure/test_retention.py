@@ -12,7 +12,7 @@ from tests.erasure.test_purge import OTHER, RULE, faults, holders
 from tests.fake_model import Answer
 from tests.people import settle
 from tests.traces.spans import calls
-from traces.models import Conversation
+from traces.models import Conversation, Message
 from workbench.models import Retention
 from workbench.retention import actions
 
@@ -24,7 +24,9 @@ def age(days=31):
     """As if everything so far had happened that long ago."""
     ago = timedelta(days=days)
     Conversation.objects.update(updated_at=F("updated_at") - ago, expired_at=F("expired_at") - ago)
-    Run.objects.update(finished_at=F("finished_at") - ago)
+    Conversation.objects.update(started_at=F("started_at") - ago, last_message_at=F("last_message_at") - ago)
+    Message.objects.update(written_at=F("written_at") - ago)
+    Run.objects.update(finished_at=F("finished_at") - ago, since=F("since") - ago, until=F("until") - ago)
 
 
 def expire(admin, **period):
@@ -155,6 +157,21 @@ def test_what_no_goal_has_read_stays_unless_the_admin_says_otherwise(admin, mode
     assert len(texts(admin, conversation)) == 3
     expire(admin, include_unread=True)
     assert texts(admin, conversation) == []
+
+
+@pytest.mark.parametrize("middle", [[], ["Said while nothing was read."]])
+def test_a_conversation_whose_start_and_end_were_read_stays_if_its_middle_was_not(goal, admin, middle):
+    conversation = admin.say(*TURNS, name="long")
+    settle()
+    admin.patch("settings", {"auto_extract": False})
+    admin.say(*TURNS, *middle, name="long")
+    settle()
+    admin.patch("settings", {"auto_extract": True})
+    admin.say(*TURNS, *middle, OTHER, name="long")
+    settle()
+    age()
+    expire(admin)
+    assert len(texts(admin, conversation)) == (4 if middle else 0)
 
 
 def test_a_failed_reading_holds_a_conversation_until_it_is_made_good(goal, admin, model):

@@ -4,9 +4,11 @@ from itertools import permutations
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from tests.erasure.test_retention import expire
 from tests.formats.transcripts import claude, claude_call, claude_result, lines
 from tests.people import Person, settle
 from tests.traces.spans import START, log, logs, post, stored, texts
+from traces.models import Conversation, Message
 
 
 def at(second, line):
@@ -61,6 +63,17 @@ def test_events_after_the_transcripts_end_are_kept(admin):
     upload(admin, 4)
     export(admin, 5)
     assert texts(admin) == SAID
+
+
+def test_a_transcript_does_not_bring_back_the_text_of_expired_events(admin, model):
+    export(admin, 3)
+    settle()
+    Conversation.objects.update(updated_at=datetime.fromtimestamp(START, UTC))
+    expire(admin, include_unread=True)
+    for _ in range(2):
+        upload(admin, 6)
+        kept = Message.objects.order_by("position").values_list("text", flat=True)
+        assert list(kept) == ["", "", "", "", "yes", "Done"]
 
 
 def test_words_that_come_by_the_hook_and_with_an_ingest_token_count_once(admin, model):

@@ -47,11 +47,11 @@ def prepared(messages: list[ParsedMessage]) -> list[ParsedMessage]:
     pieces = [piece for message in messages for piece in by_writer(message)]
     for piece in pieces:
         piece.text = clean_text(piece.text)
-        piece.key = _digest(piece)
+        piece.key = digest(piece)
     return pieces
 
 
-def _digest(message: ParsedMessage) -> str:
+def digest(message: ParsedMessage) -> str:
     text = message.text
     if message.speaker is Speaker.TOOL:
         # A tool's span and the next call's history often write the same JSON differently.

@@ -11,7 +11,7 @@ from core.models import Project
 from core.roles import Ability
 from extraction.models import Backfill, Run
 from goals.models import Goal
-from traces.models import HOLDS_TEXT, Conversation
+from traces.models import HOLDS_TEXT, Conversation, Message
 from workbench.models import Retention
 
 LONGEST_DAYS = 36_500
@@ -63,16 +63,26 @@ def _is_backfilling(project: Project) -> bool:
 
 
 def _is_read() -> Q:
-    """Some run has read its start, some its end, and no goal's last try at it has failed."""
+    """Each message was in some run's window when that ran, and no goal's last try at it has failed."""
     real = Run.objects.filter(dry_run=None)
     readings = real.exclude(status__in=Run.RETRYABLE).exclude(covered=[])
     own = readings.filter(conversation=OuterRef("id"))
-    start = own.filter(Q(since=None) | Q(since__lte=OuterRef("started_at")))
     end = own.filter(
         Q(until=None) | Q(until__gte=OuterRef("last_message_at")), finished_at__gte=OuterRef("updated_at")
     )
+    whole = end.filter(Q(since=None) | Q(since__lte=OuterRef("started_at")))
+    written = OuterRef("written_at")
+    around = readings.filter(
+        Q(since=None) | Q(since__lte=written),
+        Q(until=None) | Q(until__gte=written),
+        conversation=OuterRef("conversation"),
+        finished_at__gte=written,
+    )
+    missed = Message.objects.filter(~Exists(around), conversation=OuterRef("id")).exclude(text="")
     made_good = readings.filter(
         conversation=OuterRef("conversation"), goal=OuterRef("goal"), finished_at__gt=OuterRef("finished_at")
     )
     failures = real.filter(~Exists(made_good), conversation=OuterRef("id"), status__in=Run.RETRYABLE)
-    return Q(Exists(start), Exists(end), ~Exists(failures.exclude(goal__status=Goal.Status.ARCHIVED)))
+    has_failed = Exists(failures.exclude(goal__status=Goal.Status.ARCHIVED))
+    # Most have one run for the whole, which spares looking at their messages.
+    return (Exists(whole) | (Exists(end) & ~Exists(missed))) & ~has_failed
