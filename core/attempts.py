@@ -4,9 +4,11 @@ import ipaddress
 import math
 from contextlib import suppress
 
+from django.conf import settings
 from django.core.cache import caches
 from django.db import connection, transaction
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.connection import ConnectionProxy
 from django.utils.crypto import salted_hmac
@@ -19,6 +21,8 @@ WINDOW_SECONDS = 15 * 60
 MOST_FOR_AN_ACCOUNT = 10
 # A whole office may share one.
 MOST_FROM_AN_ADDRESS = 30
+KNOWN_BROWSER = "gleanwell_browser"
+KNOWN_SECONDS = 365 * 24 * 3600
 
 
 class TooManyAttempts(Problem):
@@ -56,9 +60,12 @@ class Attempt:
     """Counted before it is judged, so that guesses sent together cannot pass the limit. Raises TooManyAttempts."""
 
     def __init__(self, request: HttpRequest, door: str, account: str = "") -> None:
-        self.limits = [_Limit(f"{door} from {_network_of(request)}", MOST_FROM_AN_ADDRESS)]
-        if account:
-            self.limits.append(_Limit(f"{door} for {account.casefold()}", MOST_FOR_AN_ACCOUNT))
+        if request.get_signed_cookie(KNOWN_BROWSER, "", salt=account, max_age=KNOWN_SECONDS):
+            self.limits = [_Limit(f"{door} in a known browser for {account}", MOST_FOR_AN_ACCOUNT)]
+        else:
+            self.limits = [_Limit(f"{door} from {_network_of(request)}", MOST_FROM_AN_ADDRESS)]
+            if account:
+                self.limits.append(_Limit(f"{door} for {account.casefold()}", MOST_FOR_AN_ACCOUNT))
         with transaction.atomic():
             _take_turn()
             for limit in self.limits:
@@ -70,6 +77,21 @@ class Attempt:
         _take_turn()
         for limit in self.limits:
             limit.give_back()
+
+
+def remember_browser(request: HttpRequest, response: HttpResponse) -> HttpResponse:
+    """Browsers that have signed in to an account count apart, so that others' guesses cannot shut them out."""
+    response.set_signed_cookie(
+        KNOWN_BROWSER,
+        "known",
+        salt=request.user.get_username(),
+        max_age=KNOWN_SECONDS,
+        path=reverse("sign-in"),
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Lax",
+    )
+    return response
 
 
 def forget_old_attempts() -> None:

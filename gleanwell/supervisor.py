@@ -80,8 +80,9 @@ def serve(host: str, port: int, *, demo: bool) -> None:
 
 
 def _supervise(host: str, port: int, demo: bool, stopping: threading.Event) -> None:
-    if host not in ("localhost", "127.0.0.1", "::1") and not os.environ.get("GLEANWELL_PUBLIC_URL"):
-        os.environ.setdefault("GLEANWELL_ALLOWED_HOSTS", "*")
+    is_named = environment.PUBLIC_URL.read() or environment.ALLOWED_HOSTS.read()
+    if host not in ("localhost", "127.0.0.1", "::1") and not is_named:
+        os.environ[environment.ALLOWED_HOSTS.name] = "*"
     reachable = _reachable(host)
     url = f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
     children: list[Child] = []
@@ -113,7 +114,7 @@ def _prepare(url: str, demo: bool) -> str:
     if demo:
         create_demo(administrator)
     lines = [f"Gleanwell is running at {url}, with its data in {data_folder()}. Ctrl-C stops it.", ""]
-    if administrator.has_usable_password():
+    if accounts.has_way_in(administrator):
         lines.append(f"Sign in as {administrator.username}.")
     else:
         lines.append(

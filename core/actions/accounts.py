@@ -36,14 +36,25 @@ def ensure_administrator() -> User:
     administrator, _ = ensure_user(ADMINISTRATOR_NAME)
     if administrator.last_login:
         raise Conflict("The instance has no administrator. Run `gleanwell manage createsuperuser`.")
+    # A project's admin may have invited someone under that name.
+    withdraw_invitations(administrator)
     administrator.is_superuser = True
     administrator.save(update_fields=["is_superuser"])
     return administrator
 
 
+def has_way_in(user: User) -> bool:
+    """Without a one-time link."""
+    has_password = settings.PASSWORD_SIGN_IN and user.has_usable_password()
+    return has_password or bool(settings.OIDC_ISSUER and user.sign_ons.exists())
+
+
 def create_sign_in_link(user: User, *, invitation: bool = False, site: str = "") -> str:
     secret = secrets.token_urlsafe(32)
-    SignInLink.objects.filter(expires_at__lt=timezone.now()).delete()
+    # An expired invitation still shows that nobody has taken its account.
+    SignInLink.objects.filter(expires_at__lt=timezone.now(), is_invitation=False).delete()
+    if invitation:
+        withdraw_invitations(user)
     SignInLink.objects.create(
         user=user,
         digest=vault.digest(secret),
@@ -63,12 +74,32 @@ def find_sign_in_link(secret: str) -> SignInLink:
 def spend_sign_in_link(link_id: UUID | str) -> User:
     """Of two who try at once, one deletes it."""
     if (link := _live_links().filter(id=link_id).first()) and link.delete()[0]:
+        withdraw_invitations(link.user)
         return link.user
     raise _spent()
 
 
+def withdraw_invitations(user: User) -> None:
+    """Whoever made one has seen it, and could use it."""
+    _invitations_to(user).delete()
+
+
+def is_only_invited(user: User) -> bool:
+    """An invitation made the account, and nobody has come into it."""
+    return user.is_active and not user.last_login and _invitations_to(user).exists()
+
+
+def is_kept_for_address(user: User) -> bool:
+    """Signing on names accounts by verified addresses, so no project's admin may take such a name by invitation."""
+    return bool(settings.OIDC_ISSUER) and "@" in user.username
+
+
 def forget_expired_sessions() -> None:
     SessionStore.clear_expired()
+
+
+def _invitations_to(user: User) -> QuerySet[SignInLink]:
+    return SignInLink.objects.filter(user=user, is_invitation=True)
 
 
 def _live_links() -> QuerySet[SignInLink]:
@@ -80,5 +111,5 @@ def _live_links() -> QuerySet[SignInLink]:
 def _spent() -> NotFound:
     return NotFound(
         "This sign-in link was already used, or has expired. For a new one, run `gleanwell link` on the"
-        " server's machine, or ask whoever invited you."
+        " server's machine, or ask whoever invited you to add you again."
     )

@@ -1,6 +1,6 @@
 """Which account belongs to someone whom the provider has identified.
 
-Only the provider's issuer and subject find an account. A name or an email address never does.
+Only the provider's issuer and subject find an account that is in use. A name or an email address never does.
 """
 
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from core.actions.accounts import ensure_user, spend_sign_in_link
+from core.actions import accounts
 from core.errors import Conflict, Forbidden
 from core.models import AuditEvent, Member, Project, SignOn, User
 
@@ -24,16 +24,17 @@ def sign_on(claims: Claims) -> User:
             raise Forbidden("Your account here is switched off.")
         return known.user
     # An admin adds members by name, so a name that anyone could choose would let them wait for another's place.
-    user, is_new = ensure_user(_admitted_address(claims))
-    if not is_new:
+    user, is_new = accounts.ensure_user(_admitted_address(claims))
+    if not (is_new or accounts.is_only_invited(user)):
         raise Conflict(
             f"An account named {user.username} exists, and is not linked to this sign-on. If it is yours,"
-            " open your invitation, or sign in to it another way and link it under Account.",
+            " sign in to it another way and link it under Account.",
             code="name_taken",
         )
+    accounts.withdraw_invitations(user)
     link_account(user, claims)
     roles = dict(settings.OIDC_JOIN)
-    for project in Project.objects.filter(slug__in=roles):
+    for project in Project.objects.filter(slug__in=roles).exclude(members__user=user):
         role = roles[project.slug]
         Member.objects.create(project=project, user=user, role=role)
         AuditEvent.objects.create(
@@ -45,7 +46,12 @@ def sign_on(claims: Claims) -> User:
 @transaction.atomic
 def accept_invitation(invitation_id: str, claims: Claims) -> User:
     """A refusal leaves the invitation unspent."""
-    user = spend_sign_in_link(invitation_id)
+    user = accounts.spend_sign_in_link(invitation_id)
+    if accounts.is_kept_for_address(user) and _verified_address(claims) != user.username.lower():
+        raise Forbidden(
+            f"This invitation is for {user.username}, and the provider has not verified that address as yours."
+            " Ask for an invitation under a name with no @."
+        )
     link_account(user, claims)
     return user
 
@@ -73,16 +79,20 @@ def _identity(claims: Claims) -> dict[str, str]:
     return {"issuer": claims["iss"], "subject": str(claims["sub"])}
 
 
-def _admitted_address(claims: Claims) -> str:
+def _verified_address(claims: Claims) -> str:
     address = str(claims.get("email") or "")
     # Some providers send the word.
     is_verified = claims.get("email_verified") in (True, "true")
     # Outside ASCII, two addresses can look the same, or become the same in lower case.
-    if not (is_verified and "@" in address and address.isascii()):
+    return address.lower() if is_verified and "@" in address and address.isascii() else ""
+
+
+def _admitted_address(claims: Claims) -> str:
+    if not (address := _verified_address(claims)):
         raise Forbidden(
             f"You have no account here, and the provider has not verified your email address. {_ASK}"
         )
     domains = {domain.lower() for domain in settings.OIDC_DOMAINS or ["*"]}
-    if not domains & {"*", address.lower().rpartition("@")[2]}:
+    if not domains & {"*", address.rpartition("@")[2]}:
         raise Forbidden(f"{address} has no account here. {_ASK}")
-    return address.lower()
+    return address

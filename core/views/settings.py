@@ -114,13 +114,19 @@ def revoke_token(request: PageRequest, id: UUID) -> HttpResponse:
 @project_page
 def members(request: PageRequest) -> HttpResponse:
     request.actor.require(Ability.ADMINISTER)
-    form, invitation = MemberForm(request.POST or None), None
+    form, added, invitation = MemberForm(request.POST or None), "", None
     if form.is_valid():
         with errors_on(form):
             invitation = projects.add_member(request.actor, **form.cleaned_data, site=site_url(request))
-            form = MemberForm()
+            added, form = form.cleaned_data["name"], MemberForm()
     everyone = request.actor.project.members.select_related("user").order_by("user__username")
-    context = {"form": form, "invitation": invitation, "members": everyone, "roles": Role.values}
+    context = {
+        "form": form,
+        "added": added,
+        "invitation": invitation,
+        "members": everyone,
+        "roles": Role.values,
+    }
     return render(request, "core/members.html", context | {"former": former_members(request.actor.project)})
 
 

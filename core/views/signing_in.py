@@ -1,6 +1,7 @@
 """The ways in: a password, a one-time link, and single sign-on. Also the page where people manage theirs."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from functools import wraps
 from typing import Any
 
@@ -16,7 +17,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
 from core.actions import accounts, signing_on
-from core.attempts import Attempt
+from core.attempts import Attempt, remember_browser
 from core.errors import Forbidden, NotFound, Problem
 from core.views.base import PageRequest, View, refusal, signed_in
 
@@ -24,8 +25,9 @@ from core.views.base import PageRequest, View, refusal, signed_in
 CAME_BY_LINK = "came_by_link"
 # What the person went to the provider for.
 ERRAND = "sign_on_errand"
-# Someone whom the provider has since shut out is let in no longer than this.
-SIGN_ON_SECONDS = 12 * 3600
+# Someone whom the provider has since shut out is let in no longer than this. As a number of seconds,
+# Django would count it from the session's latest change.
+SIGN_ON_LIFE = timedelta(hours=12)
 
 
 def door(view: Callable[..., HttpResponse]) -> View:
@@ -51,22 +53,26 @@ def sign_in(request: HttpRequest) -> HttpResponse:
         if form.is_valid():
             attempt.succeeded()
             login(request, form.get_user())
-            return redirect(_next_page(request))
+            return remember_browser(request, redirect(_next_page(request)))
     return _show(request, "core/sign_in.html", form=form, next=_next_page(request))
 
 
 @door
 def sign_in_link(request: HttpRequest, secret: str) -> HttpResponse:
-    attempt = Attempt(request, "link")
-    link = accounts.find_sign_in_link(secret)
-    attempt.succeeded()
+    try:
+        link = accounts.find_sign_in_link(secret)
+    except NotFound:
+        # A good link is too long to guess, and is the way in for whoever another's guesses have shut out.
+        Attempt(request, "link")
+        raise
+    needs_provider = accounts.is_kept_for_address(link.user) or not settings.PASSWORD_SIGN_IN
     if request.method != ("POST" if link.is_invitation else "GET"):
-        return _show(request, "core/invitation.html", link=link)
-    if link.is_invitation and (request.POST.get("sign_on") or not settings.PASSWORD_SIGN_IN):
+        return _show(request, "core/invitation.html", link=link, needs_provider=needs_provider)
+    if link.is_invitation and (request.POST.get("sign_on") or needs_provider):
         return _go_to_provider(request, invitation=str(link.id))
     login(request, accounts.spend_sign_in_link(link.id))
     request.session[CAME_BY_LINK] = settings.PASSWORD_SIGN_IN
-    return redirect("password" if link.is_invitation else "home")
+    return remember_browser(request, redirect("password" if link.is_invitation else "home"))
 
 
 @require_POST
@@ -94,7 +100,7 @@ def sign_on_callback(request: HttpRequest) -> HttpResponse:
         request,
         signing_on.accept_invitation(invitation, claims) if invitation else signing_on.sign_on(claims),
     )
-    request.session.set_expiry(SIGN_ON_SECONDS)
+    request.session.set_expiry(SIGN_ON_LIFE)
     return redirect(errand.get("next", "home"))
 
 

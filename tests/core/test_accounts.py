@@ -7,7 +7,7 @@ from django.test import Client
 from django.utils import timezone
 
 from core.actions.accounts import create_sign_in_link, ensure_administrator
-from core.models import Endpoint, SignInLink, Token
+from core.models import Endpoint, SignInLink, Token, User
 from tests.people import Person
 
 PASSWORD = {"new_password1": "a long enough phrase", "new_password2": "a long enough phrase"}
@@ -41,16 +41,45 @@ def test_there_is_no_password_until_one_is_set(db):
 
 
 def test_an_invitation_survives_a_link_preview(admin):
-    link = re.search(
-        r"/sign-in/[\w-]+", admin.page("settings/members", {"name": "newcomer", "role": "reader"})
-    )[0]
+    link = invite(admin)
     Client().get(link)
     assert Client().post(link).url == "/password"
 
 
 def test_adding_an_existing_user_gives_no_link_to_their_account(admin, outsider):
     page = admin.page("settings/members", {"name": "outsider", "role": "reader"})
-    assert "outsider" in page and "/sign-in/" not in page
+    assert "outsider already existed" in page and "/sign-in/" not in page
+
+
+def invite(person, name="newcomer"):
+    found = re.search(r"/sign-in/[\w-]+", person.page("settings/members", {"name": name, "role": "reader"}))
+    return found and found[0]
+
+
+def test_an_invitation_that_was_lost_or_has_expired_can_be_made_again(admin):
+    lost = invite(admin)
+    invite(admin)
+    assert Client().post(lost).status_code == 404
+    SignInLink.objects.update(expires_at=timezone.now())
+    invite(admin, "another")
+    assert Client().post(invite(admin)).url == "/password"
+    assert not invite(admin)
+
+
+def test_no_new_invitation_opens_another_projects_account_or_one_with_tokens(admin, outsider):
+    assert invite(admin) and not invite(outsider) and not invite(admin)
+    invite(admin, "sender")
+    member = Person("acme", "sender", "contributor").actor.token.member
+    assert not invite(admin, "sender")
+    admin.page(f"settings/members/{member.id}", {"remove": "yes"})
+    assert not invite(admin, "sender")
+
+
+def test_an_invitation_ends_when_its_account_is_entered_or_becomes_the_administrators(admin):
+    links = [invite(admin), invite(admin, "admin")]
+    Client().get(create_sign_in_link(User.objects.get(username="newcomer")))
+    ensure_administrator()
+    assert [Client().post(link).status_code for link in links] == [404, 404]
 
 
 def test_the_last_admin_stays(admin):

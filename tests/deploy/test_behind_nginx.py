@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import time
 from urllib.parse import parse_qs, urlsplit
 
 import httpx2
@@ -27,7 +28,7 @@ def site(tmp_path_factory):
         issuer = f"http://127.0.0.1:{provider.server_port}"
         with Site(tmp_path_factory.mktemp("site"), model, issuer) as site, site.nginx():
             site.start()
-            site.admin = site.token("acme")
+            site.provider, site.admin = provider, site.token("acme")
             site.bearer = {"Authorization": f"Bearer {site.admin}"}
             yield site
 
@@ -53,6 +54,7 @@ def test_links_and_cookies_are_the_public_addresss(site, administrator, direct):
     assert {cookie.name: cookie.secure for cookie in administrator.cookies.jar} == {
         "gleanwell_session": True,
         "gleanwell_csrf": True,
+        "gleanwell_browser": True,
     }
     assert administrator.get("/projects").headers["Strict-Transport-Security"].startswith("max-age=31536000")
     assert say(site, "one", "Hello.").is_success and say(site, "two", "Hello again.").is_success
@@ -90,6 +92,8 @@ def test_a_client_cannot_choose_the_address_that_it_is_limited_by(site):
     claims = {"X-Forwarded-For": "192.0.2.99", "Host": urlsplit(site.public).netloc}
     assert around.get(f"{site.url}/sign-in/guess", headers=claims).status_code == 429
     assert site.browser("127.0.0.3").get("/sign-in/guess").status_code == 404
+    # Nor can a client whose own address is in a trusted network.
+    assert site.browser().get("/sign-in/guess", headers={"X-Forwarded-For": "127.0.0.2"}).status_code == 404
     assert any("GLEANWELL_TRUSTED_PROXIES" in line["message"] for line in site.logged())
 
 
@@ -136,6 +140,20 @@ def test_signing_on_gives_no_project_and_its_answer_works_once(site):
     assert browser.get(back).status_code == 400
 
 
+def test_a_sign_on_cannot_be_made_to_last_longer(site):
+    def ends():
+        return next(cookie.expires for cookie in browser.cookies.jar if cookie.name == "gleanwell_session")
+
+    claims = {"email": "leaver@example.com", "email_verified": True}
+    httpx2.put(f"{site.issuer}/users/leaver", json=claims, trust_env=False)
+    browser = site.browser()
+    browser.answer_provider(browser.submit("/sign-on"), sub="leaver")
+    first = ends()
+    time.sleep(2.5)
+    browser.submit("/sign-on")
+    assert ends() <= first + 1
+
+
 def test_an_existing_account_is_reached_only_by_linking_it(site, administrator):
     httpx2.put(
         f"{site.issuer}/users/boss", json={"preferred_username": "admin", "email": "admin"}, trust_env=False
@@ -179,11 +197,13 @@ def test_failures_leave_no_text_and_no_secret_in_the_log(site, administrator):
     assert log.count(site.sign_in_link.rpartition("/")[2]) == 1
 
 
-def test_metrics_need_their_token_and_count_what_every_process_did(site, direct):
+def test_metrics_need_their_token_and_count_what_every_process_did(site, administrator, direct):
     assert (
         direct.get("/metrics").status_code == direct.get("/metrics", headers=site.bearer).status_code == 401
     )
-    api = site.api(site.token("counted"))
+    administrator.submit("/projects", slug="counted")
+    made = administrator.submit("/p/counted/settings/tokens", name="test", role="admin")
+    api = site.api(re.search(r"gw_\w{48}", made.text)[0])
     api.patch("settings", json={"auto_extract": True})
     api.post("goals", json={"name": "Rules", "instruction": "Keep rules."})
     api.post(
@@ -208,7 +228,7 @@ def test_metrics_need_their_token_and_count_what_every_process_did(site, direct)
     )
 
 
-def test_the_doctor_passes_a_working_server_and_not_a_stopped_one(site):
+def test_the_doctor_passes_a_working_server_and_not_a_stopped_one_or_its_provider(site):
     def examine():
         done = site.run("doctor", "--json", SSL_CERT_FILE=site.certificate)
         return done.returncode, {check["name"]: check for check in json.loads(done.stdout)["checks"]}
@@ -217,9 +237,13 @@ def test_the_doctor_passes_a_working_server_and_not_a_stopped_one(site):
     status, checks = examine()
     sure = ("database", "keys", "broker", "worker", "scheduler", "jobs", "model", "public address", "sign-on")
     assert (status, {checks[name]["status"] for name in sure}) == (0, {"ok"}), checks
+    site.provider.shutdown()
+    site.provider.server_close()
+    refused = site.browser().submit("/sign-on")
+    assert refused.status_code == 503 and "provider is not answering" in refused.text
     site.kill()
     site.execute("DELETE FROM core_pulse")
     status, checks = examine()
     failed = {name for name, check in checks.items() if check["status"] == "failed" and check["remedy"]}
-    assert (status, failed) == (1, {"web", "worker", "scheduler", "public address"})
+    assert (status, failed) == (1, {"web", "worker", "scheduler", "public address", "sign-on"})
     eventually(lambda: site.run("alive", "worker").returncode == 1)

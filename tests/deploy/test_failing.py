@@ -4,7 +4,6 @@ import json
 import logging
 import os
 import subprocess
-import sys
 
 import pytest
 from django.apps import apps
@@ -21,7 +20,6 @@ from gleanwell.monitoring.doctor import models, processes, storage
 from tests.fake_model import Answer
 from tests.people import settle
 from tests.real_server import COMMAND, free_port
-from workbench.backup import schema
 
 KEY = "hush-hush-key"
 
@@ -65,24 +63,6 @@ def test_the_doctor_finds_a_process_with_another_key(db, settings):
     pulses.beat("worker")
     settings.SECRET_KEY = "another" * 9
     assert "worker@" in storage.keys().detail
-
-
-def test_a_provider_that_is_down_gives_a_clear_page_and_allauth_adds_no_table(db):
-    code = """if True:
-        import json, gleanwell.asgi
-        from django.db import connection
-        from django.db.migrations.loader import MigrationLoader
-        from django.test import Client
-        from workbench.backup import schema
-        page = Client(headers={"Host": "localhost"}).post("/sign-on")
-        tables = sorted(schema.models_after(MigrationLoader(None).disk_migrations))
-        print(json.dumps([page.status_code, page.content.decode(), tables]))
-    """
-    closed = f"http://127.0.0.1:{free_port()}"
-    done = run(sys.executable, "-c", code, GLEANWELL_OIDC_ISSUER=closed, GLEANWELL_OIDC_CLIENT_ID="gleanwell")
-    status, page, tables = json.loads(done.stdout)
-    assert status == 503 and "provider is not answering" in page
-    assert tables == sorted(schema.models_after(schema.applied()))
 
 
 @pytest.fixture

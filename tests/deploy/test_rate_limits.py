@@ -42,11 +42,24 @@ def test_guesses_from_one_network_are_stopped_for_any_account(user):
     assert "guess" not in str(list(Attempts.objects.values()))
 
 
-def test_guesses_at_links_and_invitations_are_stopped(user):
+def test_others_guesses_do_not_shut_out_a_browser_that_has_signed_in_before(user):
+    def try_in(browser, name, password):
+        return browser.post("/sign-in", {"username": name, "password": password}).status_code
+
+    User.objects.create_user("outsider", password=RIGHT)
+    own, other = Client(), Client()
+    assert try_in(own, "owner", RIGHT) == try_in(other, "outsider", RIGHT) == 302
+    for _ in range(MOST_FOR_AN_ACCOUNT):
+        assert try_in(other, "owner", "wrong") == 200
+    assert (try_in(other, "owner", RIGHT), try_in(own, "owner", RIGHT)) == (429, 302)
+    assert [try_in(own, "owner", "wrong") for _ in range(MOST_FOR_AN_ACCOUNT + 1)][-2:] == [200, 429]
+
+
+def test_guesses_at_links_are_stopped_and_a_good_link_still_works(user):
     invitation = create_sign_in_link(user, invitation=True)
     assert {Client().get(f"/sign-in/guess{n}").status_code for n in range(MOST_FROM_AN_ADDRESS)} == {404}
-    assert Client().post(invitation).status_code == 429
-    assert Client(REMOTE_ADDR="192.0.2.7").post(invitation).status_code == 302
+    assert Client().get("/sign-in/guess").status_code == 429
+    assert Client().post(invitation).status_code == 302
 
 
 def test_guesses_at_the_old_password_are_stopped_but_a_weak_new_one_is_no_guess(user, client):

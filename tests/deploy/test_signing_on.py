@@ -1,12 +1,12 @@
 """Who gets which account. test_behind_nginx.py signs on through a real provider."""
 
-import subprocess
 import sys
 
 import pytest
 
 from core.access import projects_of
-from core.actions.accounts import create_sign_in_link
+from core.actions.accounts import create_sign_in_link, ensure_administrator, has_way_in
+from core.actions.projects import add_member
 from core.actions.signing_on import accept_invitation, link_account, sign_on, unlink_account
 from core.errors import Conflict, Forbidden, NotFound
 from core.models import SignInLink, User
@@ -63,6 +63,23 @@ def test_an_invitation_is_spent_only_when_it_links(teammate):
         accept_invitation(invitation, person("late"))
 
 
+def test_inviting_an_address_neither_takes_its_account_nor_keeps_its_owner_out(outsider, client, settings):
+    settings.OIDC_ISSUER = "https://id.example.com"
+    link = add_member(outsider.actor, "newcomer@example.com", "reader", "")
+    assert b"choose a password" not in client.get(link).content
+    with pytest.raises(Forbidden, match="not verified that address"):
+        accept_invitation(SignInLink.objects.get().id, person("2", "outsider@example.com"))
+    assert sign_on(person()).memberships.get().role == "reader"
+    assert client.post(link).status_code == 404
+
+
+def test_an_administrator_who_signs_on_needs_no_link_in_the_servers_output(db, settings):
+    link_account(administrator := ensure_administrator(), person())
+    assert not has_way_in(administrator)
+    settings.OIDC_ISSUER = "https://id.example.com"
+    assert has_way_in(administrator)
+
+
 def test_the_only_way_in_cannot_be_unlinked_and_a_closed_account_stays_closed(teammate):
     link_account(teammate.actor.user, person())
     with pytest.raises(Conflict):
@@ -85,5 +102,4 @@ def test_passwords_can_be_switched_off(db, client, settings):
 
 def test_with_no_provider_its_pages_are_absent_and_allauth_is_not_loaded(db, client):
     assert client.post("/sign-on").status_code == client.get("/sign-on/callback").status_code == 404
-    code = "import sys, gleanwell.asgi, gleanwell.urls; sys.exit('allauth' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+    assert "allauth" not in sys.modules
