@@ -137,6 +137,15 @@ class Nomination(ProjectView):
         return self.show(settling.show_to_reviewers(self.actor, id))
 
 
+class Rejection(ProjectView):
+    serializer_class = RepeatSerializer
+
+    @extend_schema(request=None)
+    def post(self, request: Request, id: int) -> Response:
+        """Says that the quote is about something else, so that it no longer counts as a repeat."""
+        return self.show(settling.strike_out(self.actor, id))
+
+
 class ConversationKnowledge(ProjectView):
     serializer_class = AccountSerializer
 
@@ -159,5 +168,6 @@ urlpatterns = [
     path("items/<uuid:id>/dismissals", Dismissals.as_view()),
     path("repeated-items", Repeated.as_view()),
     path("repeats/<int:id>/nomination", Nomination.as_view()),
+    path("repeats/<int:id>/rejection", Rejection.as_view()),
     path("conversations/<uuid:id>/knowledge", ConversationKnowledge.as_view()),
 ]

@@ -61,7 +61,7 @@ def settle(request: PageRequest, id: UUID) -> HttpResponse:
     else:
         settling.dismiss_repeats(actor, id, chosen["outcome"])
     messages.success(request, "Settled.")
-    return redirect(f"{reverse('repeated', args=[actor.project.slug])}?show={chosen['outcome']}")
+    return _to_list(request, chosen["outcome"])
 
 
 @require_POST
@@ -70,3 +70,18 @@ def show_to_reviewers(request: PageRequest, id: int) -> HttpResponse:
     repeat = settling.show_to_reviewers(request.actor, id)
     messages.success(request, "Reviewers can now read it.")
     return go_to(request, "item", repeat.item_id)
+
+
+@require_POST
+@project_page
+def strike_out(request: PageRequest, id: int) -> HttpResponse:
+    repeat = settling.strike_out(request.actor, id)
+    messages.success(request, "It no longer counts as a repeat.")
+    # The queue's form names its list.
+    if (outcome := request.POST.get("outcome")) in FAILURES:
+        return _to_list(request, outcome)
+    return go_to(request, "item", repeat.item_id)
+
+
+def _to_list(request: PageRequest, outcome: str) -> HttpResponse:
+    return redirect(f"{reverse('repeated', args=[request.actor.project.slug])}?show={outcome}")

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from knowledge.models import Endorsement, Item
 from recurrence.measures.statistics import count_interval, direction, share_interval
+from recurrence.models import Repeat
 from tests.formats.transcripts import claude
 from tests.people import settle
 from tests.recurrence.sittings import RULE, Sitting, catch_up
@@ -46,7 +47,7 @@ def test_a_fall_is_claimed_only_with_enough_conversations_that_could_have_shown_
     catch_up(admin)
     found = rates(admin)
     assert (counts(found["after"]), found["verdict"]) == ((1, 25, 4), "fell")
-    assert found["outcomes"] == {"before": 8, "served": 0, "unserved": 1, "unknown": 0}
+    assert found["outcomes"] == {"before": 8, "served": 0, "unserved": 1, "unknown": 0, "mistaken": 0}
     monkeypatch.setattr("workbench.figures.LARGE", 0)
     count_large_projects()
     schedule_measuring()
@@ -75,6 +76,21 @@ def test_an_archived_item_keeps_its_past_and_gains_no_more_conversations(admin, 
     routine(admin, 2)
     catch_up(admin)
     assert counts(rates(admin)["after"]) == (1, 1, 100)
+
+
+def test_a_match_that_a_reviewer_strikes_out_counts_nowhere_and_stays_out(admin, item, teammate, outsider):
+    routine(admin, 2, days_ago=5)
+    Sitting(admin).corrects().send()
+    Sitting(teammate).corrects().send()
+    catch_up(admin)
+    own, private = Repeat.objects.order_by("said_at").values_list("id", flat=True)
+    admin.post(f"repeats/{private}/rejection", expect=404)
+    outsider.post(f"repeats/{own}/rejection", expect=404)
+    teammate.post(f"repeats/{private}/rejection", expect=403)
+    assert "Said again in 1 conversation" in admin.page(f"repeats/{own}/strike", {"outcome": "unserved"})
+    settle()
+    assert counts(rates(admin)["after"]) == (1, 2, 50)
+    assert "says something else" in admin.page(f"knowledge/{item}")
 
 
 def test_an_empty_project_has_too_little_data_and_readers_get_no_measures(admin, reader):

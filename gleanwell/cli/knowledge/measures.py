@@ -55,7 +55,7 @@ def timeline(item_id: UUID, project: ProjectOption = None, as_json: JsonOption =
         repeat, person = event["repeat"], event["person"]
         parts = [
             event["at"][:16].replace("T", " "),
-            f"repeated {OUTCOMES[repeat['outcome']]}" if repeat else event["kind"],
+            f"repeated {OUTCOMES[repeat['outcome']]}" if event["kind"] == "repeated" else event["kind"],
             person and f"{'to' if event['kind'] == 'served' else 'by'} {person}",
             event["channel"] and f"({event['channel']})",
             event["conversation_id"] and f"in {event['conversation_id']}",
@@ -63,7 +63,7 @@ def timeline(item_id: UUID, project: ProjectOption = None, as_json: JsonOption =
             repeat and repeat["outcome"] != "before" and f"\n    {repeat['detail']}",
         ]
         say(" ".join(filter(None, parts)))
-    if private := sum(found["private"].values()):
+    if private := sum(found["private"][name] for name in OUTCOMES):
         say(f"{count(private, 'repeat')} not shown, as you may not read the words.")
     if found["has_earlier"]:
         say("Some earlier events are left out.")
