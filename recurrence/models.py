@@ -21,18 +21,18 @@ class Reason(models.TextChoices):
 
     UNAPPROVED = "unapproved", "It had not been approved yet."
     IN_TRANSCRIPT = "in_transcript", "The transcript shows that the agent had been given its words."
-    DELIVERED = "delivered", "It had been delivered to this conversation."
-    OPENING = "opening", "It was served to this conversation, but said before the agent's first turn."
-    UNDATED = "undated", "It was served to this conversation, whose messages have no times to tell how early."
+    DELIVERED = "delivered", "It had been delivered to the agent."
+    OPENING = "opening", "It was served, but said before the agent's first turn."
+    UNDATED = "undated", "It was served, and the messages have no times to tell how early."
     INSTRUCTIONS = (
         "instructions",
         "It was in an instruction file, and nothing shows whether this agent loaded it.",
     )
     UNTIED = "untied", "It had been served to this person, and the transcript leaves out what tools returned."
-    LATE = "late", "It was served to this conversation too late."
+    LATE = "late", "It was served too late."
     UNOPENED = "unopened", "It had been pulled or installed, but the agent did not open it."
     ARCHIVED = "archived", "It was archived at the time."
-    NOTHING = "nothing", "Nothing had delivered it to this conversation."
+    NOTHING = "nothing", "Nothing had delivered it to the agent."
     MISTAKEN = "mistaken", "A reviewer found that it says something else."
 
 

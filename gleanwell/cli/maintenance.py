@@ -50,6 +50,8 @@ def list_due(
     else:
         found = client.get("maintenance", limit=limit or ROWS_EACH, private=private)
         text = "\n\n".join(_section(one) for one in found["sections"] if one["count"])
+        if unseen := not private and found["private_searches"]:
+            text = f"{text}\n\nGaps that are private to whoever asked: {unseen:,}.".lstrip()
     if as_json:
         say_json(found)
     else:
@@ -134,7 +136,8 @@ def _for_each(ids: list[UUID], action: str, fields: dict[str, str], project: str
 
 def _section(section: Any) -> str:
     more = [f"For the rest: gleanwell maintenance list {section['kind']}"] * section["has_more"]
-    return "\n".join([f"{section['heading']}. {section['meaning']}", *map(_lines, section["rows"]), *more])
+    heading = f"{section['heading']} ({section['kind']}). {section['meaning']}"
+    return "\n".join([heading, *map(_lines, section["rows"]), *more])
 
 
 def _lines(row: Any) -> str:

@@ -130,6 +130,13 @@ def test_only_a_reviewer_settles_flags_and_only_those_that_were_shown(admin, rev
     assert due(admin, "contested") == []
 
 
+def test_reconfirming_says_where_the_item_stays_listed(admin, teammate):
+    item = admin.publish("Use pnpm.")
+    teammate.post(f"items/{item}/endorsements", {"verdict": "contradict", "basis": "We moved to bun."})
+    assert "stays listed as contested" in admin.post("maintenance/reconfirm", {"id": item})["detail"]
+    assert admin.post("maintenance/reconfirm", {"id": item, "settle": "contested"})["detail"] == "Confirmed."
+
+
 def test_contradicting_items_are_compared_side_by_side(admin):
     one, other = admin.publish("Deploy on Fridays."), admin.publish("Never deploy on Fridays.")
     admin.post(f"items/{one}/relations", {"kind": "contradicts", "item_id": other})
@@ -244,7 +251,7 @@ def test_the_command_line_lists_and_deals_with_what_is_due(checkout):
     )
     checkout.post("invalidations", uris=["package.json"])
     listed = checkout.run("maintenance").out
-    assert "Suspect." in listed and f"{kept}  Use pnpm. [reconfirm, revise, archive]" in listed
+    assert "Suspect (suspect)." in listed and f"{kept}  Use pnpm. [reconfirm, revise, archive]" in listed
     assert gone in listed and "\x1b" not in listed
     assert len(json.loads(checkout.run("maintenance", "list", "never_served", "--json").out)) == 2
     assert "Confirmed" in checkout.run("maintenance", "reconfirm", kept).out

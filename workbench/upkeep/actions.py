@@ -20,6 +20,8 @@ from recurrence.models import Outcome
 from review.actions.editing import change_item
 from review.actions.resolving import dismiss_flags
 from workbench.purge.actions import scrub_after_commit
+from workbench.upkeep.queries import Look
+from workbench.upkeep.sections import get_section
 
 _REPEATED = {"repeated_served": Outcome.SERVED, "repeated_unserved": Outcome.UNSERVED}
 # The lists that only a reviewer's word takes an item off.
@@ -45,6 +47,8 @@ def reconfirm(
         dismiss_repeats(actor, id, _REPEATED[settle])
     elif settle:
         dismiss_flags(actor, id, list(flag_ids) or None)
+    if left := [kind for kind in SETTLED if get_section(kind).find(Look(actor)).filter(id=id).exists()]:
+        return f"Confirmed. It stays listed as {' and '.join(left)} until a reviewer settles that."
     return "Confirmed."
 
 
