@@ -20,7 +20,7 @@ from benchmarks.scale_workers import slow_model
 from benchmarks.seeding import PROJECT, arguments, copies, process_inside, signed_in
 from tests.real_server import Server
 
-A_DAY = 86_400
+MINUTE, A_DAY = 60, 86_400
 TURNS = 10
 # One conversation in this many holds a rule.
 RULE_EVERY = 10
@@ -98,13 +98,13 @@ def report(load: Load, minutes: int, processes: dict[str, psutil.Process]) -> No
     """Each minute, as it passes."""
     began, seen, cpu = time.monotonic(), Counter(), {name: _cpu(one) for name, one in processes.items()}
     for minute in range(1, minutes + 1):
-        time.sleep(began + 60 * minute - time.monotonic())
+        time.sleep(max(0, began + MINUTE * minute - time.monotonic()))
         parts = [f"minute {minute}"]
         for name, taken in sorted(load.seconds.items()):
             parts.append(f"{name} p95 {1000 * np.percentile(taken[seen[name] :] or [np.nan], 95):.0f} ms")
             seen[name] = len(taken)
         for name, process in processes.items():
-            share, cpu[name] = (_cpu(process) - cpu[name]) / 60, _cpu(process)
+            share, cpu[name] = (_cpu(process) - cpu[name]) / MINUTE, _cpu(process)
             parts.append(f"{name} {process.memory_info().rss / 2**20:.0f} MiB {share:.2f} cores")
         print(", ".join(parts), flush=True)
 
@@ -124,7 +124,9 @@ def main() -> None:
         children = psutil.Process(server.process.pid).children()
         processes = {one.cmdline()[one.cmdline().index("gleanwell.processes") + 1]: one for one in children}
         with ThreadPoolExecutor(len(rates)) as senders:
-            sending = [senders.submit(load.keep_up, *rate, 60 * options.minutes) for rate in rates.items()]
+            sending = [
+                senders.submit(load.keep_up, *rate, MINUTE * options.minutes) for rate in rates.items()
+            ]
             report(load, options.minutes, processes)
         for one in sending:
             one.result()
@@ -150,10 +152,11 @@ def extraction_so_far() -> str:
     runs = Run.objects.filter(conversation__in=sent)
     ended = runs.exclude(finished_at=None).values_list("conversation__created_at", "finished_at")
     delays = np.percentile([(end - start).total_seconds() for start, end in ended], [50, 95, 100])
+    statuses = dict(runs.values_list("status").annotate(Count("id")))
     return (
-        f"Stored {sent.count():,} conversations. Runs: {dict(runs.values_list('status').annotate(Count('id')))},"
+        f"Stored {sent.count():,} conversations. Runs: {statuses},"
         f" {runs.aggregate(found=Sum('new_items'))['found']:,} new items."
-        " From arrival to read: p50 {:.1f} s, p95 {:.1f} s, slowest {:.1f} s.".format(*delays)
+        f" From arrival to read: p50 {delays[0]:.1f} s, p95 {delays[1]:.1f} s, slowest {delays[2]:.1f} s."
     )
 
 

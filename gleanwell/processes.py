@@ -9,6 +9,10 @@ from collections.abc import Callable
 
 from core.monitoring import logs
 
+# After every query, a thread waits this long for one that is computing. At Python's 5 ms, one long job or
+# export would make every transaction beside it hold its locks for several times as long.
+SWITCH_SECONDS = 0.001
+
 
 def web(host: str = "127.0.0.1", port: str = "8750") -> None:
     import uvicorn
@@ -20,6 +24,7 @@ def web(host: str = "127.0.0.1", port: str = "8750") -> None:
     from core.monitoring import pulses
     from knowledge.indexing import keep_warm
 
+    sys.setswitchinterval(SWITCH_SECONDS)
     logs.capture_strays()
     pulses.keep_beating("web")
     threading.Thread(target=keep_warm, name="search index", daemon=True).start()
@@ -44,6 +49,7 @@ def worker() -> None:
 
     from gleanwell.celery import app
 
+    sys.setswitchinterval(SWITCH_SECONDS)
     logs.capture_strays()
     _fetch_embedding_models()
     # Threads, as jobs mostly wait for a model and share one search index.

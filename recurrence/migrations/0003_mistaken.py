@@ -4,25 +4,70 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('recurrence', '0002_count_past_repeats'),
+        ("recurrence", "0002_count_past_repeats"),
     ]
 
     operations = [
         migrations.AlterField(
-            model_name='dismissal',
-            name='outcome',
-            field=models.CharField(choices=[('served', 'Repeated although served'), ('unserved', 'Repeated and never served'), ('unknown', 'Repeated, and it may have been served'), ('before', 'Repeated before approval'), ('mistaken', 'Not a repeat')], max_length=10),
+            model_name="dismissal",
+            name="outcome",
+            field=models.CharField(
+                choices=[
+                    ("served", "Repeated although served"),
+                    ("unserved", "Repeated and never served"),
+                    ("unknown", "Repeated, and it may have been served"),
+                    ("before", "Repeated before approval"),
+                    ("mistaken", "Not a repeat"),
+                ],
+                max_length=10,
+            ),
         ),
         migrations.AlterField(
-            model_name='repeat',
-            name='outcome',
-            field=models.CharField(choices=[('served', 'Repeated although served'), ('unserved', 'Repeated and never served'), ('unknown', 'Repeated, and it may have been served'), ('before', 'Repeated before approval'), ('mistaken', 'Not a repeat')], max_length=10),
+            model_name="repeat",
+            name="outcome",
+            field=models.CharField(
+                choices=[
+                    ("served", "Repeated although served"),
+                    ("unserved", "Repeated and never served"),
+                    ("unknown", "Repeated, and it may have been served"),
+                    ("before", "Repeated before approval"),
+                    ("mistaken", "Not a repeat"),
+                ],
+                max_length=10,
+            ),
         ),
         migrations.AlterField(
-            model_name='repeat',
-            name='reason',
-            field=models.CharField(choices=[('unapproved', 'It had not been approved yet.'), ('in_transcript', 'The transcript shows that the agent had been given its words.'), ('delivered', 'It had been delivered to this conversation.'), ('opening', "It was served to this conversation, but said before the agent's first turn."), ('undated', 'It was served to this conversation, whose messages have no times to tell how early.'), ('instructions', 'It was in an instruction file, and nothing shows whether this agent loaded it.'), ('untied', 'It had been served to this person, and the transcript leaves out what tools returned.'), ('late', 'It was served to this conversation too late.'), ('unopened', 'It had been pulled or installed, but the agent did not open it.'), ('archived', 'It was archived at the time.'), ('nothing', 'Nothing had delivered it to this conversation.'), ('mistaken', 'A reviewer found that it says something else.')], max_length=20),
+            model_name="repeat",
+            name="reason",
+            field=models.CharField(
+                choices=[
+                    ("unapproved", "It had not been approved yet."),
+                    ("in_transcript", "The transcript shows that the agent had been given its words."),
+                    ("delivered", "It had been delivered to this conversation."),
+                    (
+                        "opening",
+                        "It was served to this conversation, but said before the agent's first turn.",
+                    ),
+                    (
+                        "undated",
+                        "It was served to this conversation, whose messages have no times to tell how early.",
+                    ),
+                    (
+                        "instructions",
+                        "It was in an instruction file, and nothing shows whether this agent loaded it.",
+                    ),
+                    (
+                        "untied",
+                        "It had been served to this person, and the transcript leaves out what tools returned.",
+                    ),
+                    ("late", "It was served to this conversation too late."),
+                    ("unopened", "It had been pulled or installed, but the agent did not open it."),
+                    ("archived", "It was archived at the time."),
+                    ("nothing", "Nothing had delivered it to this conversation."),
+                    ("mistaken", "A reviewer found that it says something else."),
+                ],
+                max_length=20,
+            ),
         ),
     ]
