@@ -12,7 +12,7 @@ from knowledge.models import Tier
 from packs.models import Entry, Pack
 from packs.queries import UNAPPROVED
 from packs.trials.models import Brief, Draft, Task, Trial
-from traces.queries import is_open_to, log_admin_reading
+from traces.queries import is_open_to, log_admin_reading, open_to
 
 
 def trials_for(actor: Actor) -> QuerySet[Trial]:
@@ -87,6 +87,11 @@ def briefs_about(actor: Actor, pack: Pack) -> QuerySet[Brief]:
     written = Q(is_drafted=False) & (Q(item=None) | Q(item__in=entries.values("item")))
     about = written | Q(claim__in=entries.values("claim"))
     return briefs_for(actor).filter(about, is_listed=True).order_by("created_at", "id")
+
+
+def claimable_by(actor: Actor, prefix: str = "") -> Q:
+    """The briefs that the actor's agent may be given. `prefix` leads from another model to the brief."""
+    return Q((f"{prefix}is_private", False)) | open_to(actor, prefix)
 
 
 def drafts_for(actor: Actor) -> QuerySet[Draft]:

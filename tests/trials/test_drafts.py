@@ -93,7 +93,9 @@ def test_nobody_drafts_from_another_persons_conversation(admin, reviewer, taught
 def test_a_drafted_brief_and_its_answers_are_private_until_shared(teammate, reviewer, model, taught):
     brief = draft(teammate, taught)["brief_id"]
     model.respond = {"answer": "For Initech I would guess.", "met": False}
-    trial, outside = tried(reviewer, taught), tried(reviewer, taught, outside=True)
+    trial, outside = tried(reviewer, taught), tried(reviewer, taught, outside=True, brief_ids=[brief])
+    # Unless it is chosen, it is left out of a trial whose agent could never claim it.
+    assert reviewer.post("trials", {"pack_id": taught["pack"], "outside": True}, 400)["code"] == "no_briefs"
 
     def seen(person):
         replies = [person.list(f"{trial}/tasks"), person.list("briefs"), person.post(f"{outside}/claims")]

@@ -19,8 +19,7 @@ from packs.cids import output_cid
 from packs.trials.actions.results import conclude
 from packs.trials.actions.running import keep_output, markdown_for
 from packs.trials.models import Task, Trial
-from packs.trials.queries import get_task, get_trial
-from traces.queries import open_to
+from packs.trials.queries import claimable_by, get_task, get_trial
 
 USUAL_LEASE_SECONDS, LONGEST_LEASE_SECONDS = 600, 86_400
 
@@ -35,7 +34,7 @@ def claim_task(actor: Actor, trial_id: Any, seconds: int) -> Task | None:
         raise Conflict("This trial is answered by the server's own model.", code="not_outside")
     free = trial.tasks.filter(
         Q(lease_until=None) | Q(lease_until__lte=timezone.now()),
-        Q(brief__is_private=False) | open_to(actor, "brief__"),
+        claimable_by(actor, "brief__"),
         status=Task.Status.WAITING,
         trial__status=Trial.Status.RUNNING,
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 
 from core import endpoints
 from core.access import Actor
@@ -21,7 +22,7 @@ from packs.trials.actions.results import OPEN
 from packs.trials.actions.running import PURGED, schedule
 from packs.trials.briefs import MOST_BRIEFS, Outline
 from packs.trials.models import Brief, Task, Trial
-from packs.trials.queries import briefs_about, briefs_by_id, get_trial, may_change
+from packs.trials.queries import briefs_about, briefs_by_id, claimable_by, get_trial, may_change
 from packs.trials.verifying import input_cid_of
 
 
@@ -168,7 +169,9 @@ def retry_trial(actor: Actor, trial_id: Any) -> Trial:
 
 def _briefs(actor: Actor, pack: Pack, order: Order) -> list[Brief | Outline]:
     chosen: list[Brief | Outline] = [*briefs_by_id(actor, order.brief_ids), *order.briefs]
-    chosen = chosen or [*briefs_about(actor, pack)[: MOST_BRIEFS + 1]]
+    # Their agent could never claim someone else's private brief, so the trial would not end.
+    within_reach = claimable_by(actor) if order.outside else Q()
+    chosen = chosen or [*briefs_about(actor, pack).filter(within_reach)[: MOST_BRIEFS + 1]]
     # The same brief twice would narrow the interval with no more evidence.
     briefs = list({brief_cid(**_content(one)): one for one in chosen}.values())
     if not briefs:
