@@ -13,14 +13,14 @@ app = typer.Typer()
 
 @app.command()
 def backup(
-    path: Annotated[Path, typer.Argument(help="A new file, or a folder to put one in.")] = Path(),
+    path: Annotated[str, typer.Argument(help="A new file, or a folder to put one in.")] = ".",
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write the database and its keys to one file. The server may be running."""
     _start()
     from workbench.backup.saving import back_up
 
-    saved = back_up(path, overwrite=overwrite)
+    saved = back_up(Path(path), is_folder=path.endswith("/"), overwrite=overwrite)
     say(f"Backed up {count(saved.manifest.rows, 'row')} to {saved.path}")
     say("It holds every conversation and the secret key. Keep it as private as the server.")
     if saved.locked:

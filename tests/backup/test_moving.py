@@ -124,11 +124,15 @@ def test_sqlite_is_replaced_only_when_told_and_not_in_use_even_if_it_is_damaged(
     with closing(sqlite3.connect(laptop.file)) as server:
         server.executescript("PRAGMA journal_mode=WAL; CREATE TABLE django_session (x)")
         assert "Stop the server first" in laptop.run("restore", BACKUP, "--replace", fails=True)
+        server.executescript("CREATE TABLE orders AS SELECT 1")
+    assert "Another program" in laptop.run("restore", BACKUP, "--replace", fails=True)
     laptop.file.write_bytes(b"Damaged." * 1000)
     assert "Pass --replace" in laptop.run("restore", BACKUP, fails=True)
     assert laptop.file.read_bytes() == b"Damaged." * 1000
     laptop.run("restore", BACKUP, "--replace")
     assert "There is data in" in laptop.run("restore", BACKUP, fails=True)
+    laptop.run("backup", f"{laptop.home}/new folder/")
+    assert len(list(laptop.home.glob("new folder/gleanwell-*.zip"))) == 1
 
 
 def test_postgresql_is_replaced_only_when_not_in_use_and_keeps_its_data_if_that_fails(team, tmp_path):
@@ -142,6 +146,12 @@ def test_postgresql_is_replaced_only_when_not_in_use_and_keeps_its_data_if_that_
         "CREATE TABLE core_project AS SELECT 1 AS old; CREATE TABLE django_migrations AS SELECT 1 AS id,"
         " 'core' AS app, '9999_later' AS name, now() AS applied"
     )
+    assert "Another program" in team.run("restore", BACKUP, "--replace", fails=True)
+    run("CREATE TABLE traces_conversation (); CREATE TABLE knowledge_claim ()")
+    run("INSERT INTO django_migrations (id, app) VALUES (0, 'shop'), (2, 'traces'), (3, 'knowledge')")
+    run("UPDATE django_migrations SET name = '9999_later'")
+    assert "Another program" in team.run("restore", BACKUP, "--replace", fails=True)
+    run("DELETE FROM django_migrations WHERE app = 'shop'")
     with psycopg.connect(team.env["DATABASE_URL"]):
         assert "Stop the server first" in team.run("restore", BACKUP, "--replace", fails=True)
     too_long = altered(tmp_path / "long.zip", "tables/traces_message.jsonl", b'"human"', b'"human and more"')

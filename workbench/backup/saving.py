@@ -25,10 +25,10 @@ class Saved:
     locked: int
 
 
-def back_up(path: Path, *, overwrite: bool = False) -> Saved:
+def back_up(path: Path, *, is_folder: bool = False, overwrite: bool = False) -> Saved:
     """In a folder, the file is named for the time."""
     try:
-        if path.is_dir():
+        if is_folder or path.is_dir():
             path /= f"gleanwell-{timezone.now():%Y%m%d-%H%M%S}.zip"
         if path.exists() and not (overwrite and path.is_file()):
             raise FileExistsError

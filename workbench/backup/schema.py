@@ -1,6 +1,7 @@
 """The tables as some set of migrations leaves them, so that no step depends on today's models."""
 
 from collections.abc import Iterable
+from itertools import takewhile
 
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
@@ -19,14 +20,19 @@ def are_known(migrations: Iterable[Migration]) -> bool:
     return set(migrations) <= MigrationLoader(None).disk_migrations.keys()
 
 
+def began_as_another_programs() -> bool:
+    """As when a server was once started with another project's DATABASE_URL in its shell."""
+    apps = MigrationRecorder(connection).migration_qs.order_by("id").values_list("app", flat=True)
+    return not set(takewhile(lambda app: app != "core", apps)) <= MigrationLoader(None).migrated_apps
+
+
 def models_after(migrations: Iterable[Migration]) -> dict[str, type[Model]]:
     """By the names of their tables."""
     loader = MigrationLoader(None)
     apps = loader.project_state(_steps(loader, migrations)).apps
     everything = apps.get_models(include_auto_created=True)
-    models = (model for model in everything if model._meta.app_label in loader.migrated_apps)
     # django-allauth is loaded with no migrations, and so has models but no tables.
-    stored = (model for model in models if model._meta.app_label in loader.migrated_apps)
+    stored = (model for model in everything if model._meta.app_label in loader.migrated_apps)
     return {model._meta.db_table: model for model in stored if model._meta.managed and not model._meta.proxy}
 
 

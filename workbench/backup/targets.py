@@ -12,11 +12,12 @@ from django.db import DatabaseError, connection, transaction
 from filelock import FileLock, Timeout
 
 from core.errors import Conflict
-from core.models import Project
 from workbench.backup import schema
 
 # Migrating fills these, so rows in them are nobody's data.
 BOOKKEEPING = {"django_migrations", "django_content_type", "auth_permission"}
+# Every release has these. Many a Django program has a `core_project`.
+LANDMARKS = {"core_project", "traces_conversation", "knowledge_claim"}
 # PostgreSQL still lists a session for a moment after its client has gone.
 LEAVING_SECONDS = 2
 
@@ -43,10 +44,10 @@ def _new_file(replace: bool) -> Iterator[None]:
     """Built beside the old one, which may be too damaged to open."""
     path = Path(connection.settings_dict["NAME"]).resolve()
     draft = path.with_name(f"{path.name}.restoring")
-    if not replace:
-        try:
-            _own_tables(replace=False)
-        except DatabaseError as error:
+    try:
+        _own_tables(replace=replace)
+    except DatabaseError as error:
+        if not replace:
             raise _not_empty(f"{path} cannot be read ({error}).") from None
     connection.close()
     with _sole_use_of(path):
@@ -118,9 +119,12 @@ def _other_sessions() -> int:
 def _own_tables(*, replace: bool) -> list[str]:
     """By the apps that the database itself names, as a newer release may have made tables unknown here."""
     prefixes = ("django_", *(f"{app}_" for app, _ in schema.applied()))
-    own = [table for table in connection.introspection.table_names() if table.startswith(prefixes)]
-    if any(_has_rows(table) for table in own if table not in BOOKKEEPING):
-        if Project._meta.db_table not in own:
+    tables = [table for table in connection.introspection.table_names() if not table.startswith("sqlite_")]
+    own = [table for table in tables if table.startswith(prefixes)]
+    # SQLite's file is replaced whole.
+    at_stake = tables if connection.vendor == "sqlite" else own
+    if filled := {table for table in at_stake if table not in BOOKKEEPING and _has_rows(table)}:
+        if not (LANDMARKS | filled) <= set(own) or schema.began_as_another_programs():
             raise Conflict(
                 f"Another program keeps its data in {whereabouts()}. Nothing was changed.", code="not_ours"
             )

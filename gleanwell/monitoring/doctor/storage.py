@@ -12,6 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 from core import vault
 from core.files import model_folder
 from core.monitoring import pulses
+from core.monitoring.alive import DEAD_AFTER_SECONDS
 from gleanwell.monitoring.doctor import Finding
 from workbench.backup import schema, sealed
 from workbench.backup.targets import whereabouts
@@ -54,7 +55,10 @@ def keys() -> Finding:
             " to the old one and run `gleanwell manage reseal`.",
         )
     if others := list(pulses.living().exclude(key_mark=vault.key_mark()).values_list("name", flat=True)):
-        remedy = "Give every process the same GLEANWELL_SECRET_KEY, and restart them."
+        remedy = (
+            "Give every process the same GLEANWELL_SECRET_KEY, and restart them."
+            f" One that has stopped is listed for {DEAD_AFTER_SECONDS} s more."
+        )
         return Finding("failed", f"These processes have another secret key: {', '.join(others)}.", remedy)
     if (file := settings.HOME / "secret.key").exists() and file.stat().st_mode & 0o077:
         return Finding("warning", f"Other users may read {file}.", "Run `chmod 600` on it.")
