@@ -26,7 +26,7 @@ def age(days=31):
     Conversation.objects.update(updated_at=F("updated_at") - ago, expired_at=F("expired_at") - ago)
     Conversation.objects.update(started_at=F("started_at") - ago, last_message_at=F("last_message_at") - ago)
     Message.objects.update(written_at=F("written_at") - ago)
-    Run.objects.update(finished_at=F("finished_at") - ago, since=F("since") - ago, until=F("until") - ago)
+    Run.objects.update(**{time: F(time) - ago for time in ("created_at", "finished_at", "since", "until")})
 
 
 def expire(admin, **period):
@@ -172,6 +172,18 @@ def test_a_conversation_whose_start_and_end_were_read_stays_if_its_middle_was_no
     age()
     expire(admin)
     assert len(texts(admin, conversation)) == (4 if middle else 0)
+
+
+def test_a_message_that_arrived_during_the_only_run_was_not_read(admin, model):
+    conversation, goal = admin.say(*TURNS, name="live"), admin.add_goal()
+    admin.post(f"goals/{goal}/backfills")
+    settle()
+    admin.say(*TURNS, OTHER, name="live")
+    Run.objects.update(finished_at=timezone.now(), until=None)
+    settle()
+    age()
+    expire(admin)
+    assert len(texts(admin, conversation)) == 3
 
 
 def test_a_failed_reading_holds_a_conversation_until_it_is_made_good(goal, admin, model):

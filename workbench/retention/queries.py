@@ -83,6 +83,8 @@ def _is_read() -> Q:
         conversation=OuterRef("conversation"), goal=OuterRef("goal"), finished_at__gt=OuterRef("finished_at")
     )
     failures = real.filter(~Exists(made_good), conversation=OuterRef("id"), status__in=Run.RETRYABLE)
+    # A run does not see a message that arrives while it waits for the model.
+    begun_since = real.filter(conversation=OuterRef("id"), created_at__gte=OuterRef("updated_at"))
     has_failed = Exists(failures.exclude(goal__status=Goal.Status.ARCHIVED))
     # Most have one run for the whole, which spares looking at their messages.
-    return (Exists(whole) | (Exists(end) & ~Exists(missed))) & ~has_failed
+    return (Q(Exists(whole)) | Q(Exists(end), ~Exists(missed))) & Q(Exists(begun_since), ~has_failed)
