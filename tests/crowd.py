@@ -90,10 +90,11 @@ class Crowd:
 
     def add_servings(self, count):
         """Ten to a conversation, of items approved by then. The oldest items get most, as a team's main rules do."""
-        served = self.project.items.filter(tier="team").order_by("reviewed_at")
-        items = list(served.values_list("id", "claim", "reviewed_at"))
+        items = list(self._served().values_list("id", "claim", "reviewed_at"))
         approved_at = [at for _, _, at in items]
-        later = self.project.conversations.filter(started_at__gt=approved_at[SERVED_AT_ONCE])
+        later = self.project.conversations.filter(started_at__gt=approved_at[SERVED_AT_ONCE]).exclude(
+            owner=None
+        )
         conversations = list(later.values_list("external_id", "owner", "started_at"))
         for start in range(0, count, 20_000):
             rows = []
@@ -113,9 +114,7 @@ class Crowd:
             self._save(rows)
 
     def add_disputes(self, count):
-        calm = self.project.items.filter(
-            tier="team", endorsements=None, relations_in=None, relations_out=None
-        )
+        calm = self._served().filter(endorsements=None, relations_in=None, relations_out=None).order_by("id")
         served, rows = list(calm[: 3 * count]), []
         for flagged, one, other in zip(served[::3], served[1::3], served[2::3], strict=True):
             rows.append(self._endorsement(flagged, "contradict", timezone.now()))
@@ -124,7 +123,7 @@ class Crowd:
 
     def add_repeats(self, count):
         """Each in a conversation of its own. The oldest items get most, and one in a hundred is still open."""
-        served, rows = list(self.project.items.filter(tier="team").order_by("reviewed_at")), []
+        served, rows = list(self._served()), []
         for number in range(count):
             item = served[int(len(served) * self.chance.random() ** 3)]
             at = item.reviewed_at + (timezone.now() - item.reviewed_at) * self.chance.random()
@@ -151,10 +150,15 @@ class Crowd:
             report_gap(self.chance.choice(self.people), f"what about {uuid.uuid4().hex[:8]}?")
 
     def add_packs(self, count):
-        served = list(self.project.items.filter(tier="team").values_list("id", flat=True))
+        served = list(self._served().values_list("id", flat=True))
         for _ in range(count):
             chosen = self.chance.sample(served, 20)
             create_pack(self.actor, name=self.sentence(2), description=self.sentence(), item_ids=chosen)
+
+    def _served(self):
+        """The crowd's own, which are back-dated, in order of approval."""
+        earlier = timezone.now() - timedelta(days=1)
+        return self.project.items.filter(tier="team", created_at__lt=earlier).order_by("reviewed_at")
 
     @transaction.atomic
     def _save(self, rows):
