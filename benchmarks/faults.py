@@ -114,7 +114,7 @@ def inflict(faults: list[Fault], setup: SetUp, model: Model, chance: random.Rand
 
 
 def is_at_work(fault: str, model: Model) -> bool:
-    if fault == "kill web":
+    if fault == "kill web" or "PostgreSQL" in fault:
         return time.monotonic() - model.record.acknowledged_at < 0.3
     return (
         not fault.startswith(("kill worker", "fill", "model"))
@@ -134,7 +134,6 @@ def judge(record: Record, model: Model, faults_ended: datetime) -> bool:
         f" conversations. {Run.objects.count():,} runs, {done_meanwhile:,} of them finished among the faults,"
         f" which {outlasting} backfills outlasted. {Item.objects.count()} items with {Evidence.objects.count()} quotes."
         f"\nReplies to senders: {dict(record.replies)}\nModel calls: {dict(model.calls)}"
-        f"\nComparisons that got only garbage: {record.unjudged.total()}"
     )
     wrong = faults_check.faults_in(record)
     wrong += [f"senders were answered {reply}" for reply in record.replies.keys() - GOOD_REPLIES]

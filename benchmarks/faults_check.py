@@ -56,15 +56,14 @@ def _in_items(record: Record) -> Iterator[str]:
         SERVICE.findall(content)[0] for content in Item.objects.values_list("claim__content", flat=True)
     )
     for service, count in items.items():
-        if count > 1 + record.unjudged[service]:
+        if count > 1:
             yield f"items: the rule about {service} has {count}"
     quoted = defaultdict(list)
     for quote, content in Evidence.objects.values_list("quote", "item__claim__content"):
         quoted[quote].append(SERVICE.findall(content)[0])
     read = (texts for name, texts in record.acknowledged.items() if not name.startswith(UNREAD))
     for rule in RULE.findall(" ".join(text for texts in read for text in texts)):
-        [service] = SERVICE.findall(rule)
-        if set(quoted[rule]) != {service} or len(quoted[rule]) > items[service]:
+        if quoted[rule] != SERVICE.findall(rule):
             yield f"items: “{rule}” is quoted by items about {quoted[rule]}"
 
 
@@ -77,9 +76,7 @@ def _copy(row: Model, **changes: object) -> None:
 def damages(record: Record) -> dict[str, Callable[[], object]]:
     """Each is named for the check that must find it."""
     runs = Run.objects.exclude(conversation__external_id__in=record.continued)
-    item = next(
-        item for item in Item.objects.all() if not record.unjudged[SERVICE.findall(item.claim.content)[0]]
-    )
+    item = Item.objects.earliest("created_at")
     return {
         "messages: one lost": lambda: Message.objects.latest("id").delete(),
         "messages: one doubled": lambda: _copy(Message.objects.latest("id")),

@@ -43,8 +43,6 @@ class Record:
     acknowledged: dict[str, list[str]] = field(default_factory=dict)
     # Those sent again longer, which take a second run if they had gone quiet meanwhile.
     continued: set[str] = field(default_factory=set)
-    # By service, how often its comparison got garbage twice. The product then files a new item rather than lose one.
-    unjudged: Counter[str] = field(default_factory=Counter)
     replies: Counter[str] = field(default_factory=Counter)
     acknowledged_at: float = 0
 
@@ -84,8 +82,6 @@ class Model(FakeModel):
             case "fail":
                 return Answer("Overloaded", self.chance.choice([500, 502, 503]))
             case "garbage":
-                if "<new>" in question and question.endswith("JSON object only."):
-                    self.record.unjudged[SERVICE.findall(question)[0]] += 1
                 return self.chance.choice(GARBAGE)
         if is_extraction(request):
             return {"items": [self._item(quote) for quote in RULE.findall(question)]}

@@ -17,6 +17,7 @@ from extraction.interruptions import start_again_if_overtaken
 from extraction.ledger import RunLedger
 from extraction.models import Backfill, Run
 from extraction.pipeline.extract import extract
+from extraction.pipeline.judge import Unjudged
 from extraction.pipeline.shapes import Extraction
 from extraction.unread import Unread, aim_of, recent_rejections, unread_for
 from goals.models import Goal
@@ -39,13 +40,13 @@ def perform(run_id: str) -> None:
     except Obstacle as obstacle:
         _note_obstacle(run, obstacle.code, obstacle.detail)
         raise jobs.Later(obstacle.seconds) from None
-    except Busy as failure:
+    except (Busy, Unjudged) as failure:
         run.attempts += 1
         if run.attempts >= MOST_ATTEMPTS:
             return _finish(run, Run.Status.FAILED, f"{failure} Gave up after {run.attempts} attempts.")
         _note_obstacle(run, Obstacle.code, str(failure))
-        pause = min(max(failure.retry_after or 0, 2**run.attempts), endpoints.LONGEST_RETRY_AFTER)
-        raise jobs.Aside(pause) from None
+        asked = failure.retry_after if isinstance(failure, Busy) else None
+        raise jobs.Aside(min(max(asked or 0, 2**run.attempts), endpoints.LONGEST_RETRY_AFTER)) from None
     except ModelFailure as failure:
         _finish(run, Run.Status.FAILED, str(failure))
 

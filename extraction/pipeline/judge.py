@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from core.llm.chat import Chat
-from core.llm.failures import BadOutput, Overflow
+from core.llm.failures import BadOutput, CutOff, Overflow
 from extraction.pipeline import examples
 from extraction.pipeline.markup import defuse, tagged
 from extraction.pipeline.schemas import object_of
@@ -43,23 +43,28 @@ _NEGATIONS = frozenset(
 )
 
 
-def compare(statement: str, neighbours: Sequence[str], chat: Chat) -> list[str]:
+class Unjudged(Exception):
+    """The model's comparison was unreadable."""
+
+
+def compare(statement: str, neighbours: Sequence[str], chat: Chat, *, may_guess: bool = True) -> list[str]:
     """One relation for each neighbour. In doubt it is distinct: a duplicate costs less than a lost lesson."""
     if not neighbours:
         return []
     if chat.model.is_small:
         return [_one_by_one(statement, neighbour, chat) for neighbour in neighbours]
+    relations = _all_at_once(statement, neighbours, chat, may_guess)
     return [
         DISTINCT if relation == SAME and _cannot_be_same(statement, neighbour) else relation
-        for neighbour, relation in zip(neighbours, _all_at_once(statement, neighbours, chat), strict=True)
+        for neighbour, relation in zip(neighbours, relations, strict=True)
     ]
 
 
-def _all_at_once(statement: str, neighbours: Sequence[str], chat: Chat) -> list[str]:
+def _all_at_once(statement: str, neighbours: Sequence[str], chat: Chat, may_guess: bool) -> list[str]:
     notes = [tagged("note", neighbour[:LONGEST_STATEMENT]) for neighbour in neighbours]
     question = "\n".join([tagged("new", statement[:LONGEST_STATEMENT]), *notes])
     schema = {"type": "array", "items": {"type": "string", "enum": [DISTINCT, SAME, CONTRADICTS]}}
-    said = _ask(chat, COMPARING, question, "relations", schema)
+    said = _ask(chat, COMPARING, question, "relations", schema, may_guess=may_guess)
     answers = (said if isinstance(said, list) else [said]) + [DISTINCT] * len(neighbours)
     words = (str(answer).strip().lower() for answer in answers[: len(neighbours)])
     return [word if word in (SAME, CONTRADICTS) else DISTINCT for word in words]
@@ -90,6 +95,7 @@ def _ask(
     field: str,
     schema: dict[str, Any],
     shown: Sequence[tuple[str, str]] = (),
+    may_guess: bool = True,
 ) -> Any:
     try:
         return chat.ask(
@@ -100,8 +106,12 @@ def _ask(
             parse=lambda reply: reply.get(field, reply.get("items")),
             examples=shown,
         )
-    except (BadOutput, Overflow):
-        return None
+    except (CutOff, Overflow):
+        return None  # Asking later would end the same way.
+    except BadOutput:
+        if may_guess:
+            return None
+        raise Unjudged("The model's comparison of an item with known ones was unreadable.") from None
 
 
 def _cannot_be_same(first: str, second: str) -> bool:

@@ -43,14 +43,6 @@ def test_a_contradiction_keeps_both_and_shows_each_beside_the_other(admin, model
         assert other["content"] in shown.partition("Contradicts")[2]
 
 
-def test_a_judge_that_talks_nonsense_loses_nothing(admin, model):
-    admin.start_extracting()
-    model.respond.judge = lambda request: "Bananas."
-    learn(admin, PNPM)
-    learn(admin, PNPM_AGAIN)
-    assert len(admin.list("items")) == 2
-
-
 @pytest.mark.parametrize("ending", ["rejected", "retracted"])
 def test_a_lesson_that_was_turned_down_stays_out_of_the_queue(admin, ending):
     admin.start_extracting()
@@ -134,3 +126,18 @@ def test_two_workers_finding_one_lesson_at_once_make_one_item(transactional_db, 
     for worker in workers:
         worker.join()
     assert [found["evidence_count"] for found in admin.list("items")] == [2]
+
+
+@pytest.mark.parametrize(("bad_spells", "items"), [(3, 1), (4, 2)])
+def test_an_unreadable_comparison_is_asked_again_before_a_new_item_is_made(admin, model, bad_spells, items):
+    admin.start_extracting()
+    model.respond.judgement = "same"
+    learn(admin, PNPM)
+    model.script = [model.respond, *["Bananas."] * 2 * bad_spells]
+    learn(admin, PNPM_AGAIN)
+    for _ in range(3):
+        jobs.wake()
+        settle()
+    assert [run["status"] for run in admin.list("runs")] == ["produced"] * 2
+    assert len(admin.list("items")) == items
+    assert sum(map(is_extraction, model.requests)) == 2
