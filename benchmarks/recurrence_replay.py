@@ -47,8 +47,8 @@ def replay(chat: Chat) -> dict[Any, str]:
         start_runs([Run(goal=goal, version=goal.current, conversation_id=one) for one in added])
         # Only so that replies come from the cache, which makes a run resumable.
         with (
-            patch("core.endpoints.calling", lambda name: nullcontext(chat.model)),
-            patch("extraction.actions.running.Chat", lambda model, ledger: chat),
+            patch("core.endpoints.calling", return_value=nullcontext(chat.model)),
+            patch("extraction.actions.running.Chat", return_value=chat),
         ):
             jobs.work()
         nominate_due_items()
