@@ -140,7 +140,11 @@ def _repeats(people, names):
     settle()
     repeat = Repeat.objects.get(item=item)
     Evidence.objects.filter(repeat=repeat).update(quote=f"{rule} Ask {UNNOMINATED}.")
-    return {"repeated": item, "repeat": repeat.id}
+    owner.say("Ship it.", "Shipped.", rule)
+    settle()
+    shown = Repeat.objects.exclude(id=repeat.id).get(item=item)
+    owner.post(f"repeats/{shown.id}/nomination")
+    return {"repeated": item, "repeat": repeat.id, "shown_repeat": shown.id}
 
 
 def _undoable(owner, reviewer):
