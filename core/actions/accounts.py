@@ -16,17 +16,21 @@ from core.errors import Conflict, Invalid, NotFound
 from core.models import SignInLink, User
 
 ADMINISTRATOR_NAME = "admin"
+LONGEST_NAME = 150
 LINK_LIFE = timedelta(days=1)
 INVITATION_LIFE = timedelta(days=7)
 
 
 def ensure_user(name: str) -> tuple[User, bool]:
-    if user := User.objects.filter(username__iexact=name).first():
+    # SQLite fails on a very long pattern, where the check below gives the reason.
+    if len(name) <= LONGEST_NAME and (user := User.objects.filter(username__iexact=name).first()):
         return user, False
     try:
         User._meta.get_field("username").clean(name, None)
     except ValidationError:
-        raise Invalid("A user name has up to 150 letters, digits and @ . + - _ characters.") from None
+        raise Invalid(
+            f"A user name has up to {LONGEST_NAME} letters, digits and @ . + - _ characters."
+        ) from None
     return User.objects.get_or_create(username=name, defaults={"password": make_password(None)})
 
 

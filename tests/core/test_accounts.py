@@ -138,3 +138,7 @@ def test_unknown_routes_and_missing_tokens_get_problem_documents(client, db):
 def test_the_openapi_document_is_valid_and_complete(client):
     call_command("spectacular", "--validate", "--fail-on-warn", "--file", "/dev/null")
     assert "/api/v1/promotions/{id}/verdicts" in client.get("/api/openapi.json").json()["paths"]
+
+
+def test_a_name_that_is_far_too_long_is_refused_with_the_limit(admin):
+    assert "up to 150 letters" in admin.page("settings/members", {"name": "x" * 70_000, "role": "reader"})
