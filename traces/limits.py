@@ -1,4 +1,4 @@
-"""How much one sender may bring. Clients stay under these, and docs/sending-traces.md states them."""
+"""How much one sender may bring. Clients stay under these, and docs/reference/sending-traces.md states them."""
 
 from core.errors import TooLarge
 

@@ -53,7 +53,7 @@ EMBEDDED_MODEL = Variable(
 )
 EMBEDDING_MODEL = Variable(
     "GLEANWELL_EMBEDDING_MODEL",
-    "`large` or `small`: the local [model for search](search.md#embedding-models)",
+    "`large` or `small`: the local [model for search](reference/search.md#embedding-models)",
     one_of("small", "large"),
     "large",
 )
@@ -92,7 +92,7 @@ HSTS_SECONDS = Variable(
 
 OIDC_ISSUER = Variable(
     "GLEANWELL_OIDC_ISSUER",
-    "The OpenID Connect provider's issuer URL. It turns [single sign-on](sign-on.md) on",
+    "The OpenID Connect provider's issuer URL. It turns [single sign-on](reference/sign-on.md) on",
     parsing.issuer,
 )
 OIDC_CLIENT_ID = Variable("GLEANWELL_OIDC_CLIENT_ID", "From the provider", str)
