@@ -69,7 +69,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, nargs="+", default=[4, 1])
     parser.add_argument(
-        "--per-thread", type=int, default=100, help="conversations for each thread of one worker"
+        "--per-thread", type=int, default=150, help="conversations for each thread of one worker"
     )
     options = parser.parse_args()
     for threads in options.threads:
