@@ -135,6 +135,17 @@ def test_the_commands_dry_run_estimates_and_starts_nothing(admin, capsys):
     assert "1 unread" in capsys.readouterr().out and admin.list(f"goals/{goal}/backfills") == []
 
 
+def test_the_command_estimates_for_the_servers_model_from_a_shell_without_its_variables(server):
+    api = server.api(server.token("other-shell"))
+    api.post("conversations", json={"external_id": "1", "messages": [{"role": "user", "content": "Hello."}]})
+    goal = api.post("goals", json={"name": "Rules", "instruction": "Keep rules."}).json()["id"]
+    tokens = api.post(f"goals/{goal}/estimates", json={}).json()["tokens"]
+    command = "manage", "backfill", "--project", "other-shell", "--goal", "Rules", "--dry-run"
+    shell = {"GLEANWELL_LLM_BASE_URL": "", "GLEANWELL_LLM_MODEL": ""}
+    assert f"About {tokens:,} tokens on the external model" in server.run(*command, **shell).stdout
+    assert "0 in the window" in server.run(*command, "--until", "2020-01-01", **shell).stdout
+
+
 def test_a_scan_starts_from_the_browser_with_its_estimate(admin):
     goal = admin.add_goal()
     import_days(admin, 1)

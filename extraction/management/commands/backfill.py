@@ -3,6 +3,7 @@ from argparse import ArgumentTypeError
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+import httpx2
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -10,8 +11,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from core import local_server
 from core.actions.projects import operator
 from extraction.actions.backfills import start_backfill
-from extraction.estimates import estimate_backfill
+from extraction.estimates import Estimate, estimate_backfill
 from extraction.models import Backfill
+from goals.models import Goal
 from goals.queries import get_goal_named
 
 
@@ -28,15 +30,33 @@ def end_of(text: str) -> datetime:
     return start_of(text) + (timedelta(0) if ":" in text else timedelta(days=1, microseconds=-1))
 
 
+def servers_estimate(goal: Goal, since: datetime | None, until: datetime | None) -> Estimate | None:
+    """The running server knows which model will read: this shell may lack its GLEANWELL_LLM_* variables."""
+    if not (server := local_server.find()):
+        return None
+    try:
+        response = httpx2.post(
+            f"{server.url}/api/v1/goals/{goal.id}/estimates",
+            json={name: at.isoformat() for name, at in (("since", since), ("until", until)) if at},
+            headers={"Authorization": f"Bearer {server.key}", local_server.PROJECT_HEADER: goal.project.slug},
+            timeout=120,
+            trust_env=False,
+        )
+        return Estimate(**response.raise_for_status().json())
+    except httpx2.HTTPError:
+        # A server that was killed leaves its address behind.
+        return None
+
+
 class Command(BaseCommand):
     help = "Apply a goal to past conversations. The running server's workers do the reading."
     requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--project", required=True, metavar="SLUG")
-        parser.add_argument("--goal", required=True, metavar="NAME")
+        parser.add_argument("--project", required=True, metavar="SLUG", help="The project's name.")
+        parser.add_argument("--goal", required=True, metavar="NAME", help="The goal's name.")
         parser.add_argument("--since", type=start_of, metavar="T", help="A date or time. UTC unless it says.")
-        parser.add_argument("--until", type=end_of, metavar="T")
+        parser.add_argument("--until", type=end_of, metavar="T", help="The same. A date includes its day.")
         parser.add_argument("--dry-run", action="store_true", help="Only print the estimate.")
         parser.add_argument("--wait", action="store_true", help="Show progress until it ends.")
 
@@ -44,10 +64,11 @@ class Command(BaseCommand):
         actor = operator(options["project"])
         goal = get_goal_named(actor, options["goal"])
         window = options["since"], options["until"]
-        estimate = estimate_backfill(actor, goal.id, *window)
+        estimate = servers_estimate(goal, *window) or estimate_backfill(actor, goal.id, *window)
+        model = "the embedded model" if estimate.embedded else f'the external model "{goal.current.model}"'
         self.stdout.write(
             f"Conversations: {estimate.conversations:,} in the window, {estimate.unread:,} unread."
-            f" About {estimate.tokens:,} tokens on {'the embedded model' if estimate.embedded else goal.current.model}."
+            f" About {estimate.tokens:,} tokens on {model}."
         )
         if estimate.days_at_cap > 1:
             self.stdout.write(f"At the daily token cap that takes {estimate.days_at_cap:,} days.")
