@@ -66,5 +66,16 @@ def test_commands_and_their_options_exist(path):
     assert [call for call in calls if unknown_in(call.split())] == []
 
 
+def without_help(command, name):
+    for word, inner in getattr(command, "commands", {}).items():
+        if not inner.hidden:
+            yield from without_help(inner, f"{name} {word}")
+    yield from (f"{name}: {each.name}" for each in command.params if not (each.help or each.hidden))
+
+
+def test_every_option_and_argument_has_help():
+    assert list(without_help(typer.main.get_command(app), "gleanwell")) == []
+
+
 def test_the_command_reference_is_up_to_date():
     assert (ROOT / "docs" / "cli.md").read_text() == reference.page(), "Run `make docs`"

@@ -8,17 +8,17 @@ from uuid import UUID
 import typer
 
 from gleanwell.cli.client import ProjectOption, connect
-from gleanwell.cli.output import at_terminal, count, say, say_json, warn
-from gleanwell.cli.packs import Json, PackId
+from gleanwell.cli.output import JsonOption, at_terminal, count, say, say_json, warn
+from gleanwell.cli.packs import PackId
 from gleanwell.cli.trials import POLL_SECONDS, DryRun, Model
 
 app = typer.Typer(help="Write or draft the briefs that trials run.", no_args_is_help=True)
 
-BriefId = Annotated[UUID, typer.Argument(metavar="BRIEF_ID")]
+BriefId = Annotated[UUID, typer.Argument(metavar="BRIEF_ID", help="From `gleanwell briefs list`.")]
 
 
 @app.command("list")
-def list_briefs(as_json: Json = False, project: ProjectOption = None) -> None:
+def list_briefs(as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Show the project's briefs, newest first."""
     briefs = list(connect(project).list_all("briefs"))
     if as_json:

@@ -28,7 +28,7 @@ class AgentName(StrEnum):
 
 @app.command()
 def connect(
-    agent: AgentName,
+    agent: Annotated[AgentName, typer.Argument(help="The agent to connect.")],
     project: ProjectOption = None,
     import_past: Annotated[
         bool | None, typer.Option(help="Import this repository's earlier transcripts. Default: ask.")

@@ -15,7 +15,7 @@ from gleanwell.cli.output import at_terminal, count, say, warn
 
 app = typer.Typer(help="Export approved items as chat-format JSONL.", no_args_is_help=True)
 
-DatasetId = Annotated[UUID, typer.Argument(metavar="DATASET_ID")]
+DatasetId = Annotated[UUID, typer.Argument(metavar="DATASET_ID", help="From `gleanwell datasets list`.")]
 POLL_SECONDS = 0.5
 
 

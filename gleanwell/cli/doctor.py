@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Annotated
 
 import typer
 
 from core.errors import Problem
-from gleanwell.cli.output import say, say_json
+from gleanwell.cli.output import JsonOption, say, say_json
 from gleanwell.monitoring.doctor import Finding
 
 app = typer.Typer()
@@ -15,7 +14,7 @@ app = typer.Typer()
 
 @app.command()
 def doctor(
-    as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Check the database, keys, disk, broker, processes and models. Exit 1 if a check fails.
 

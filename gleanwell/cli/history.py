@@ -6,7 +6,7 @@ import typer
 
 from core.marks import DELIVERED
 from gleanwell.cli.client import ProjectOption, connect
-from gleanwell.cli.output import count, say, say_json
+from gleanwell.cli.output import JsonOption, count, say, say_json
 
 app = typer.Typer()
 
@@ -17,8 +17,8 @@ def commands(
         list[str] | None, typer.Argument(help="Such as: what ran the integration tests?")
     ] = None,
     outcome: Annotated[str, typer.Option(help="Only success, or only failure.")] = "",
-    limit: Annotated[int, typer.Option(min=1, max=200)] = 20,
-    as_json: Annotated[bool, typer.Option("--json")] = False,
+    limit: Annotated[int, typer.Option(min=1, max=200, help="The most commands to show.")] = 20,
+    as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
     """Search the commands that your agents ran."""

@@ -9,12 +9,12 @@ import typer
 
 from core.errors import Invalid
 from gleanwell.cli.client import ProjectOption, connect
-from gleanwell.cli.output import say, say_json
+from gleanwell.cli.output import JsonOption, say, say_json
 
 app = typer.Typer(help="See what is stale, contested, unused or missing, and deal with it.")
 
 Ids = Annotated[list[UUID], typer.Argument(metavar="ID...", help="Items or packs.")]
-GapId = Annotated[str, typer.Argument(metavar="GAP_ID")]
+GapId = Annotated[str, typer.Argument(metavar="GAP_ID", help="From `gleanwell maintenance list gaps`.")]
 Private = Annotated[bool, typer.Option("--private", help="For an admin, and logged: everyone's gaps.")]
 
 ROWS_EACH = 10
@@ -37,7 +37,7 @@ def list_due(
         int | None, typer.Option(min=1, help=f"Rows a list. By default {ROWS_EACH}, or all of one list.")
     ] = None,
     private: Private = False,
-    as_json: Annotated[bool, typer.Option("--json")] = False,
+    as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
     """Show what is due."""
@@ -74,7 +74,10 @@ def reconfirm(
 
 @app.command()
 def revise(
-    item_id: UUID, title: str | None = None, content: str | None = None, project: ProjectOption = None
+    item_id: Annotated[UUID, typer.Argument(help="The item's id.")],
+    title: Annotated[str | None, typer.Option(help="Its new title.")] = None,
+    content: Annotated[str | None, typer.Option(help="Its new content.")] = None,
+    project: ProjectOption = None,
 ) -> None:
     """Propose new words for an item. The approved ones are served until a reviewer decides."""
     if not (words := {name: text for name, text in (("title", title), ("content", content)) if text}):
@@ -88,15 +91,19 @@ def revise(
 
 
 @app.command()
-def archive(ids: Ids, reason: str = "", project: ProjectOption = None) -> None:
+def archive(
+    ids: Ids,
+    reason: Annotated[str, typer.Option(help="Why it no longer holds.")] = "",
+    project: ProjectOption = None,
+) -> None:
     """Take an item out of service. A pack is deleted, or made a one-off if a trial cites it."""
     _for_each(ids, "archive", {"reason": reason}, project)
 
 
 @app.command()
 def write(
-    title: Annotated[str, typer.Option()],
-    content: Annotated[str, typer.Option()],
+    title: Annotated[str, typer.Option(help="A short name for it.")],
+    content: Annotated[str, typer.Option(help="What agents should know.")],
     project: ProjectOption = None,
 ) -> None:
     """Write an item that fills a gap, and nominate it for review."""

@@ -11,12 +11,11 @@ from core.errors import Invalid
 from core.files import file_errors
 from gleanwell.checkout.git import checkout_root
 from gleanwell.cli.client import ProjectOption, connect
-from gleanwell.cli.output import count, say, say_json, warn
+from gleanwell.cli.output import JsonOption, count, say, say_json, warn
 
 app = typer.Typer(help="Bundle approved items into packs, and install them as skills.", no_args_is_help=True)
 
-PackId = Annotated[UUID, typer.Argument(metavar="PACK_ID")]
-Json = Annotated[bool, typer.Option("--json")]
+PackId = Annotated[UUID, typer.Argument(metavar="PACK_ID", help="From `gleanwell packs list`.")]
 Items = Annotated[
     list[UUID] | None, typer.Option("--item", help="An item's id. Repeat it, most important first.")
 ]
@@ -37,7 +36,11 @@ class Catalog(StrEnum):
 
 
 @app.command("list")
-def list_packs(catalog: Catalog | None = None, as_json: Json = False, project: ProjectOption = None) -> None:
+def list_packs(
+    catalog: Annotated[Catalog | None, typer.Option(help="Only packs in this place.")] = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
     """Show the catalog."""
     packs = list(connect(project).list_all("packs", **({"catalog": catalog.value} if catalog else {})))
     if as_json:
@@ -74,7 +77,7 @@ def preview(
 
 @app.command()
 def create(
-    name: str,
+    name: Annotated[str, typer.Argument(help="The pack's name, which its skill takes too.")],
     description: Annotated[
         str, typer.Option(help="What it covers and when to use it. Agents load it by this.")
     ],
@@ -85,7 +88,7 @@ def create(
     budget: Budget = None,
     catalog: Annotated[Catalog | None, typer.Option(help="Default: on_demand, or the predecessor's.")] = None,
     supersedes: Annotated[UUID | None, typer.Option(help="The pack that this one replaces.")] = None,
-    as_json: Json = False,
+    as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
     """Make a pack from chosen items, a query or tags."""
@@ -95,7 +98,7 @@ def create(
 
 
 @app.command()
-def show(pack_id: PackId, as_json: Json = False, project: ProjectOption = None) -> None:
+def show(pack_id: PackId, as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Show a pack's items, and any that are out of date."""
     _show(connect(project).get(f"packs/{pack_id}"), as_json)
 
@@ -122,7 +125,7 @@ def diff(
 
 
 @app.command()
-def refresh(pack_id: PackId, as_json: Json = False, project: ProjectOption = None) -> None:
+def refresh(pack_id: PackId, as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Make a successor with the items' present wordings and replacements, and without withdrawn ones."""
     _show(connect(project).post(f"packs/{pack_id}/refresh", {}), as_json)
 

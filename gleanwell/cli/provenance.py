@@ -10,7 +10,7 @@ import typer
 
 from core.errors import Invalid
 from gleanwell.cli.client import ProjectOption, connect
-from gleanwell.cli.output import count, say, say_json, warn
+from gleanwell.cli.output import JsonOption, count, say, say_json, warn
 
 app = typer.Typer()
 for_packs = typer.Typer()
@@ -28,7 +28,7 @@ def follow(
             help="A pulled file, a SKILL.md, or the id or CID of an item, claim, pack, rendering, trial or score.",
         ),
     ],
-    as_json: Annotated[bool, typer.Option("--json")] = False,
+    as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
     """Follow something back to who approved it and who said it. Exit 1 if a hash or signature fails."""
@@ -61,7 +61,7 @@ def follow(
 
 @for_packs.command("provenance")
 def export(
-    pack_id: Annotated[UUID, typer.Argument(metavar="PACK_ID")],
+    pack_id: Annotated[UUID, typer.Argument(metavar="PACK_ID", help="From `gleanwell packs list`.")],
     depth: Annotated[int, typer.Option(min=0, max=10, help="How many predecessors to follow.")] = 2,
     verify: Annotated[bool, typer.Option("--verify", help="Only verify, and print no graph.")] = False,
     project: ProjectOption = None,

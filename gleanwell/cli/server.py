@@ -11,11 +11,15 @@ app = typer.Typer()
 token = typer.Typer(help="Make API tokens.", no_args_is_help=True)
 app.add_typer(token, name="token")
 
+Process = Annotated[
+    Literal["web", "worker", "scheduler"], typer.Argument(help="Which of the server's processes.")
+]
+
 
 @app.command()
 def serve(
-    host: str = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=1, max=65535)] = 8750,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8750,
     demo: Annotated[bool, typer.Option("--demo", help="Add a project with sample conversations.")] = False,
 ) -> None:
     """Migrate, then run the web server, worker and scheduler."""
@@ -26,9 +30,9 @@ def serve(
 
 @app.command()
 def run(
-    process: Literal["web", "worker", "scheduler"],
-    host: Annotated[str, typer.Option(help="For web.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=1, max=65535, help="For web.")] = 8750,
+    process: Process,
+    host: Annotated[str, typer.Option(help="The address that web listens on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port that web listens on.")] = 8750,
 ) -> None:
     """Migrate, then run one process of a team's server. Run one scheduler, and any number of the others."""
     from gleanwell import standalone
@@ -37,7 +41,7 @@ def run(
 
 
 @app.command()
-def alive(process: Literal["web", "worker", "scheduler"]) -> None:
+def alive(process: Process) -> None:
     """For a container's health check: exit 0 if such a process on this machine is at work, else 1.
 
     It must have reached the database in the last 30 seconds, and a worker must be connected to the broker.

@@ -9,6 +9,8 @@ from gleanwell.cli.output import count, say
 
 app = typer.Typer(help="List, describe, rename, merge and prune tags.", no_args_is_help=True)
 
+Tag = Annotated[str, typer.Argument(help="A tag, such as testing:unit.")]
+
 
 @app.command("list")
 def list_tags(
@@ -26,7 +28,11 @@ def list_tags(
 
 
 @app.command()
-def describe(name: str, description: str, project: ProjectOption = None) -> None:
+def describe(
+    name: Tag,
+    description: Annotated[str, typer.Argument(help="What it stands for.")],
+    project: ProjectOption = None,
+) -> None:
     """Say what a tag stands for."""
     connect(project).request("POST", "tags/details", json={"name": name, "description": description})
     say("Saved.")
@@ -34,7 +40,11 @@ def describe(name: str, description: str, project: ProjectOption = None) -> None
 
 @app.command("merge", help="Move a tag's items to another tag. The same as rename.")
 @app.command()
-def rename(name: str, to: str, project: ProjectOption = None) -> None:
+def rename(
+    name: Tag,
+    to: Annotated[str, typer.Argument(help="Its new name, or a tag that exists.")],
+    project: ProjectOption = None,
+) -> None:
     """Rename a tag and those under it. Approved items take a reviewer."""
     done = connect(project).post("tags/rename", {"name": name, "to": to})
     say(f"Retagged {count(done['changed'], 'item')}.")

@@ -12,13 +12,13 @@ import typer
 
 from core.errors import Invalid, Problem, Unavailable
 from gleanwell.cli.client import Client, ProjectOption, connect
-from gleanwell.cli.output import at_terminal, count, say, say_json, warn
-from gleanwell.cli.packs import Json, PackId
+from gleanwell.cli.output import JsonOption, at_terminal, count, say, say_json, warn
+from gleanwell.cli.packs import PackId
 
 testing = typer.Typer()
 app = typer.Typer(help="Follow trials. `gleanwell packs test` starts one.", no_args_is_help=True)
 
-TrialId = Annotated[UUID, typer.Argument(metavar="TRIAL_ID")]
+TrialId = Annotated[UUID, typer.Argument(metavar="TRIAL_ID", help="From `gleanwell trials list`.")]
 Model = Annotated[str, typer.Option(help="A configured model. By default, the default.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only print the estimate.")]
 Timeout = Annotated[float, typer.Option(min=0, help="Seconds to wait. The trial goes on after that.")]
@@ -44,7 +44,7 @@ def test(
     fresh: Annotated[bool, typer.Option("--fresh", help="Reuse nothing from earlier trials.")] = False,
     dry_run: DryRun = False,
     timeout: Timeout = USUAL_TIMEOUT,
-    as_json: Json = False,
+    as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
     """Run briefs with and without a pack. Exits with 0 for a pass, 1 for a fail, 2 for an error or no verdict."""
@@ -79,7 +79,7 @@ def test(
 @app.command("list")
 def list_trials(
     pack: Annotated[UUID | None, typer.Option(help="Only this pack's.")] = None,
-    as_json: Json = False,
+    as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
     """Show the trials, newest first."""
@@ -92,7 +92,10 @@ def list_trials(
 
 @app.command()
 def show(
-    trial_id: TrialId, timeout: Timeout = USUAL_TIMEOUT, as_json: Json = False, project: ProjectOption = None
+    trial_id: TrialId,
+    timeout: Timeout = USUAL_TIMEOUT,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
 ) -> None:
     """Wait for a trial and print its result. Exits as `packs test` does."""
     with _errors_apart():
@@ -101,7 +104,10 @@ def show(
 
 @app.command()
 def retry(
-    trial_id: TrialId, timeout: Timeout = USUAL_TIMEOUT, as_json: Json = False, project: ProjectOption = None
+    trial_id: TrialId,
+    timeout: Timeout = USUAL_TIMEOUT,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
 ) -> None:
     """Take up the tasks that have no score, and wait. Exits as `packs test` does."""
     with _errors_apart():

@@ -5,7 +5,7 @@ import typer
 
 from core.errors import NotFound
 from gleanwell.cli.client import Client, ProjectOption, connect
-from gleanwell.cli.output import count, say, say_json
+from gleanwell.cli.output import JsonOption, count, say, say_json
 
 app = typer.Typer(help="Work on Learning Goals.", no_args_is_help=True)
 
@@ -32,7 +32,7 @@ def evaluate(
         int, typer.Option(min=1, help="The most conversations to take from past verdicts.")
     ] = 30,
     project: ProjectOption = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Score a goal and model against labels or past verdicts. Spends tokens, and makes no items."""
     from gleanwell.cli.goals import evaluation

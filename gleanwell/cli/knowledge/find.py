@@ -23,7 +23,9 @@ class Format(StrEnum):
 def find(
     query: Annotated[list[str], typer.Argument(help="A task, a question or an identifier.")],
     directory: FolderOption = None,
-    output: Annotated[Format, typer.Option("--format")] = Format.TEXT,
+    output: Annotated[
+        Format, typer.Option("--format", help="Whole items, one path a line, or JSON.")
+    ] = Format.TEXT,
     limit: Annotated[int, typer.Option(min=1, help="The most items to show.")] = 5,
     tag: Annotated[list[str] | None, typer.Option(help="Only items with this tag. Can be repeated.")] = None,
     type: Annotated[str, typer.Option(help="Only items of this type.")] = "",

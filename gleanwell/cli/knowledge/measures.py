@@ -7,9 +7,8 @@ import typer
 
 from core.marks import DELIVERED
 from gleanwell.cli.client import ProjectOption, connect
-from gleanwell.cli.output import count, say, say_json
+from gleanwell.cli.output import JsonOption, count, say, say_json
 
-JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 OUTCOMES = {
     "before": "before approval",
     "served": "although served",
@@ -45,7 +44,11 @@ def repeats(project: ProjectOption = None, as_json: JsonOption = False) -> None:
     return None
 
 
-def timeline(item_id: UUID, project: ProjectOption = None, as_json: JsonOption = False) -> None:
+def timeline(
+    item_id: Annotated[UUID, typer.Argument(help="The item's id.")],
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """Show when an item was said, approved and served, and whether it had to be said again."""
     found = connect(project).get(f"items/{item_id}/timeline")
     if as_json:

@@ -4,7 +4,7 @@ import typer
 
 from core.marks import DELIVERED
 from gleanwell.cli.client import ProjectOption, connect
-from gleanwell.cli.output import count, say, say_json
+from gleanwell.cli.output import JsonOption, count, say, say_json
 
 if TYPE_CHECKING:
     from gleanwell.cli.resources.tracker import Tracker
@@ -17,7 +17,7 @@ Uri = Annotated[str, typer.Argument(help="A path, a URL, or command:... for a co
 @app.command()
 def add(
     uri: Uri,
-    description: str | None = None,
+    description: Annotated[str | None, typer.Option(help="What it is.")] = None,
     refresh: Annotated[str | None, typer.Option(help="A command that prints it.")] = None,
     max_age_days: Annotated[int | None, typer.Option(min=1, help="When it is overdue. Default: 7.")] = None,
     project: ProjectOption = None,
@@ -50,9 +50,7 @@ def refresh(
 
 
 @app.command("list")
-def list_resources(
-    as_json: Annotated[bool, typer.Option("--json")] = False, project: ProjectOption = None
-) -> None:
+def list_resources(as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Show each resource, and when it was last checked."""
     found = list(connect(project).list_all("resources"))
     if as_json:
@@ -79,7 +77,11 @@ def show(uri: Uri, project: ProjectOption = None) -> None:
 
 
 @app.command()
-def limit(uri: Uri, days: Annotated[int, typer.Argument(min=1)], project: ProjectOption = None) -> None:
+def limit(
+    uri: Uri,
+    days: Annotated[int, typer.Argument(min=1, help="How long it may go unchecked.")],
+    project: ProjectOption = None,
+) -> None:
     """Set after how many days unchecked a resource is overdue."""
     tracker = _tracker(project)
     if tracker.save([{"uri": tracker.find(uri)["uri"], "max_age_days": days}], quiet=True)["error"]:

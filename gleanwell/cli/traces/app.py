@@ -7,7 +7,7 @@ import typer
 
 from core.errors import Problem
 from gleanwell.cli.client import Client, ProjectOption, connect
-from gleanwell.cli.output import at_terminal, count, say, say_json, warn
+from gleanwell.cli.output import JsonOption, at_terminal, count, say, say_json, warn
 
 app = typer.Typer(help="Send agents' conversations to Gleanwell.", no_args_is_help=True)
 
@@ -18,7 +18,7 @@ def import_(
         list[Path], typer.Argument(help="Files or folders. Files may be gzipped.", readable=False)
     ],
     project: ProjectOption = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: JsonOption = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print what would be sent, and send nothing.")
     ] = False,
