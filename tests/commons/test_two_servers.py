@@ -60,6 +60,7 @@ def test_push_verify_follow_withdraw_and_purge(servers):
     conversation = send(mine, "conversations", {"external_id": "c", "messages": said})["id"]
     [local] = eventually(lambda: listed(mine, "items"))
 
+    assert local["id"][:8] in knowledge("push") and "Choose items" in knowledge("push", "--yes", status=1)
     preview = knowledge("push", local["id"][:8], input="n\n")
     assert RULE in preview and "Nothing was sent" in preview and listed(admin, "items") == []
     assert "Proposed" in knowledge("push", local["id"][:8], input="y\n")

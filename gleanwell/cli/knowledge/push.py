@@ -36,9 +36,12 @@ def push(
     if not (ids or tag or approved):
         for item in own:
             say(f"{item['id'][:8]}  {item['review']:<11}  {item['title']}")
-        raise Invalid(
-            "Choose items by id, with --tag or with --approved." if own else "There are no items here."
-        )
+        hint = "Choose items by id, with --tag or with --approved." if own else "There are no items here."
+        # A script that meant to send something must not succeed.
+        if yes:
+            raise Invalid(hint)
+        warn(hint)
+        return
     chosen = _choose(own, ids or [], {name.lower() for name in tag or ()}, approved)
     team = connect(project)
     if team.target.token == local.key:
