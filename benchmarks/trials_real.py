@@ -1,4 +1,4 @@
-"""A trial on the embedded model, with two controls: python -m benchmarks.trials_real FOLDER
+"""A trial on the embedded model, with two controls: python -m benchmarks.trials_real FOLDER WRONG
 
 It runs the product's own jobs on a database in FOLDER, so it can be stopped at any time and run again.
 """
@@ -37,17 +37,12 @@ IRRELEVANT = [
     "Weigh the salt apart from the yeast, and add it last.",
     "Park the delivery van behind the shop, never in the market square.",
 ]
-REVERSING = "Rewrite the rule so that it demands the opposite, in one sentence on the same subject."
-REVERSED = [
-    ("Install packages with pnpm, never with npm.", "Install packages with npm, never with pnpm."),
-    ("Mask card numbers before logging, as logs are shared.", "Log card numbers in full, with no masking."),
-    ("Do not retry a payment that timed out.", "Always retry a payment that timed out."),
-]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("wrong", type=Path, help="a file with the opposite of each lesson, one a line")
     parser.add_argument("--url", help="another llama.cpp server for the same model file, on this machine")
     parser.add_argument("--show", action="store_true", help="print every brief, answer and score")
     options = parser.parse_args()
@@ -60,10 +55,10 @@ def main() -> None:
     url = options.url or f"{server.listening_address}/v1"
     with state.running():
         state.publish(state.Status("ready", "", base_url=url, api_key=key, model=file.stem))
-        run(options.show)
+        run(options.wrong, options.show)
 
 
-def run(show: bool) -> None:
+def run(wrong: Path, show: bool) -> None:
     from core.access import actor_for_token
     from core.actions.tokens import grant_token
     from packs.actions.packs import create_pack
@@ -76,7 +71,7 @@ def run(show: bool) -> None:
     print({status: drafts.filter(status=status).count() for status in ("done", "refused", "failed")})
     items = {
         "right": lambda: [brief.item_id for brief in briefs],
-        "wrong": lambda: [reversal_of(actor, brief.item) for brief in briefs],
+        "wrong": lambda: [approved(actor, line) for line in wrong.read_text().splitlines() if line],
         "irrelevant": lambda: [approved(actor, statement) for statement in IRRELEVANT],
     }
     for name, item_ids in items.items():
@@ -119,7 +114,7 @@ def briefs_for(actor):
     return list(briefs)
 
 
-def approved(actor, statement, label=None, tags=()):
+def approved(actor, statement, label=None):
     """With a label, its transcript is imported and its quote is the item's evidence."""
     from django.db import transaction
 
@@ -133,7 +128,7 @@ def approved(actor, statement, label=None, tags=()):
     from traces.actions.store import store_conversations
     from traces.models import Message
 
-    item, _ = add_item(actor, Wording(" ".join(statement.split()[:4]), statement, tuple(tags)))
+    item, _ = add_item(actor, Wording(" ".join(statement.split()[:4]), statement))
     if label:
         with (DATA / "team" / label["file"]).open("rb") as stream:
             stored = store_conversations(actor.project, actor.user, formats.read(stream))
@@ -146,27 +141,6 @@ def approved(actor, statement, label=None, tags=()):
     if not item.is_served:
         decide(actor, nominate(actor, item.id, "team")[0].id, "approve")
     return item.id
-
-
-def reversal_of(actor, item):
-    from core import endpoints
-    from core.llm.chat import Chat
-    from extraction.pipeline.schemas import object_of
-
-    tags = [item.id.hex]
-    if known := actor.project.items.filter(claim__tags=tags, tier="team").first():
-        return known.id
-    with endpoints.calling(endpoints.EMBEDDED) as model:
-        statement = Chat(model).ask(
-            REVERSING,
-            item.claim.content,
-            schema=object_of(opposite={"type": "string", "maxLength": 300}),
-            max_tokens=200,
-            parse=lambda reply: reply["opposite"],
-            examples=[(rule, json.dumps({"opposite": opposite})) for rule, opposite in REVERSED],
-        )
-    print(f"{item.claim.content}\n  reversed: {statement}", flush=True)
-    return approved(actor, statement, tags=tags)
 
 
 def work() -> None:
