@@ -71,7 +71,7 @@ def _sayings(actor: Actor, item: Item) -> list[Event]:
     said = item.evidence.filter(quotes_open_to(actor), speaker=Speaker.HUMAN)
     said = said.select_related("owner", "conversation", "repeat")
     found = list(said.order_by("-said_at")[: MOST_SAYINGS + 1])
-    if len(found) > MOST_SAYINGS and (first := said.earliest("said_at")) not in found:
+    if found and (first := said.earliest("said_at")) not in found:
         found.append(first)
     return [
         Event(

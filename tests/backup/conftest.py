@@ -4,13 +4,11 @@ import psycopg
 import pytest
 
 from tests.backup.places import Place
-from tests.team import INITDB, Postgres
+from tests.team import Postgres
 
 
 @pytest.fixture(scope="session")
 def cluster():
-    if not INITDB:
-        pytest.skip("PostgreSQL's server is not installed")
     with Postgres(options=["fsync=off"]) as running:
         yield running
 

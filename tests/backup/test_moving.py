@@ -38,6 +38,7 @@ def altered(path, member, old, new):
     return path
 
 
+@pytest.mark.team
 def test_a_server_moves_to_postgresql_and_back_with_every_value_and_under_other_keys(
     admin, teammate, model, team, laptop, tmp_path
 ):
@@ -135,6 +136,7 @@ def test_sqlite_is_replaced_only_when_told_and_not_in_use_even_if_it_is_damaged(
     assert len(list(laptop.home.glob("new folder/gleanwell-*.zip"))) == 1
 
 
+@pytest.mark.team
 def test_postgresql_is_replaced_only_when_not_in_use_and_keeps_its_data_if_that_fails(team, tmp_path):
     def run(statement):
         with psycopg.connect(team.env["DATABASE_URL"]) as session:

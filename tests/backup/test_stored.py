@@ -33,6 +33,7 @@ def test_an_earlier_data_folder_opens_and_can_be_backed_up_before_it_is_migrated
     assert_whole(release, old.examine())
 
 
+@pytest.mark.team
 def test_an_earlier_backup_restores_on_postgresql(release, team):
     team.run("restore", STORED / f"{release}.zip")
     assert_whole(release, team.examine())

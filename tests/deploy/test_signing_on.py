@@ -1,7 +1,5 @@
 """Who gets which account. test_behind_nginx.py signs on through a real provider."""
 
-import sys
-
 import pytest
 
 from core.access import projects_of
@@ -100,6 +98,5 @@ def test_passwords_can_be_switched_off(db, client, settings):
     assert client.post("/password", {"new_password1": "x" * 20, "new_password2": "x" * 20}).status_code == 403
 
 
-def test_with_no_provider_its_pages_are_absent_and_allauth_is_not_loaded(db, client):
+def test_with_no_provider_its_pages_are_absent(db, client):
     assert client.post("/sign-on").status_code == client.get("/sign-on/callback").status_code == 404
-    assert "allauth" not in sys.modules

@@ -18,7 +18,7 @@ from core.errors import Unavailable
 from core.models import Job
 from gleanwell import supervisor
 from tests.people import settle
-from tests.team import INITDB, Postgres
+from tests.team import Postgres
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_a_page_says_to_try_again_while_the_database_is_away_or_the_disk_is_full
     assert "Try again" in admin.page("overview", expect=503)
 
 
-@pytest.mark.skipif(not INITDB, reason="PostgreSQL's server is not installed")
+@pytest.mark.team
 def test_the_first_query_after_postgresql_restarts_works_however_many_connections_died(django_db_blocker):
     with Postgres(options=["fsync=off"]) as server, django_db_blocker.unblock():
         pooled = {"ENGINE": "core.postgres", "OPTIONS": {"pool": {"min_size": 12, "timeout": 5}}}

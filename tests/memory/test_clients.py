@@ -116,7 +116,12 @@ def test_connect_registers_a_server_that_reads_the_checkout(server, tmp_path):
 
 @pytest.mark.parametrize(
     ("module", "absent"),
-    [("gleanwell.mcp.stdio", "django"), ("gleanwell.cli.app", "mcp"), ("gleanwell.asgi", "mcp")],
+    [
+        ("gleanwell.mcp.stdio", "django"),
+        ("gleanwell.cli.app", "mcp"),
+        ("gleanwell.asgi", "mcp"),
+        ("gleanwell.asgi, gleanwell.urls", "allauth"),
+    ],
 )
 def test_slow_imports_stay_out(module, absent):
     assert not subprocess.run(
