@@ -34,6 +34,8 @@ def prepare(notes: dict, model_url: str) -> list[str]:
     from django.conf import settings
     from django.utils import timezone
 
+    # For the web process's setting of the garbage collector.
+    import gleanwell.asgi  # noqa: F401
     from core.actions.endpoints import save_endpoint
     from extraction import queries
     from extraction.models import Backfill
