@@ -25,11 +25,18 @@ def field_asked(request):
     )
 
 
+def pack_in(request):
+    """Empty on the side without one."""
+    return request["messages"][-1]["content"].rpartition("\n\nTask: ")[0]
+
+
 def in_a_trial(request):
     """Answers with whatever its pack says, judges by whether the rule is in the answer, and drafts from the request."""
-    system, question = request["messages"][0]["content"], request["messages"][-1]["content"]
+    question = request["messages"][-1]["content"]
     if field_asked(request) == "answer":
-        return {"answer": " ".join(re.findall(r"\n\n(.*)\n\n\(item ", system)) or "I would improvise."}
+        return {
+            "answer": " ".join(re.findall(r"\n\n(.*)\n\n\(item ", pack_in(request))) or "I would improvise."
+        }
     if field_asked(request) == "met":
         case = json.loads(question)
         return {"met": case["criterion"].rpartition("rule: ")[2] in case["answer"]}

@@ -57,8 +57,8 @@ def answer(chat: Chat, prompt: str, markdown: str, words: int) -> str:
     chars = words * _CHARS_A_WORD
     text = {"type": "string"} | ({"maxLength": chars} if chars <= _LONGEST_ENFORCED else {})
     return chat.ask(
-        _system(markdown, words),
-        defuse(prompt),
+        _system(words),
+        _task(prompt, markdown),
         schema=object_of(answer=text),
         # Room to spare, as an answer that is cut off is an error.
         max_tokens=words * 4 + 100,
@@ -80,7 +80,7 @@ def is_met(chat: Chat, prompt: str, criterion: str, output: str) -> bool:
 
 def cost_of_answer(prompt: str, markdown: str, words: int) -> int:
     """Tokens in and out, roughly."""
-    return _FRAME_TOKENS + tokens_in(_system(markdown, words) + prompt) + words * 3 // 2
+    return _FRAME_TOKENS + tokens_in(_system(words) + _task(prompt, markdown)) + words * 3 // 2
 
 
 def cost_of_judging(prompt: str, criterion: str, words: int) -> int:
@@ -88,9 +88,18 @@ def cost_of_judging(prompt: str, criterion: str, words: int) -> int:
     return 2 * _FRAME_TOKENS + tokens_in(shown) + words * 3 // 2
 
 
-def _system(markdown: str, words: int) -> str:
-    knowledge = f"\n\nWhat the team has learned:\n{defuse(markdown)}" if markdown else ""
-    return f'{instructions_for(words)} Reply {{"answer": "..."}}.{knowledge}'
+def _system(words: int) -> str:
+    return f'{instructions_for(words)} Reply {{"answer": "..."}}.'
+
+
+def _task(prompt: str, markdown: str) -> str:
+    """The rules stand beside the task, as a small model passes over those in its system prompt."""
+    if not markdown:
+        return defuse(prompt)
+    return (
+        f"The team's rules:\n{defuse(markdown).rstrip()}\n\nTask: {defuse(prompt)}\n\n"
+        "Follow the team's rules where they apply, even against usual practice."
+    )
 
 
 def _case(prompt: str, criterion: str, output: str) -> str:

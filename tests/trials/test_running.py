@@ -13,7 +13,7 @@ from packs.models import Rendering
 from packs.trials.models import Brief, Task, Trial
 from packs.trials.queries import failing_trials
 from tests.fake_model import Answer
-from tests.scripted import field_asked, in_a_trial
+from tests.scripted import field_asked, in_a_trial, pack_in
 
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 
@@ -46,7 +46,7 @@ def test_a_pack_that_helps_passes_with_a_signed_result_and_is_kept(admin, model,
 def test_an_irrelevant_pack_shows_no_gain_and_a_wrong_one_does_harm(admin, model, bench):
     model.respond = lambda request: (
         in_a_trial(request)
-        if field_asked(request) == "met" or "job" in request["messages"][0]["content"]
+        if field_asked(request) == "met" or "job" in pack_in(request)
         else {"answer": " ".join(bench.rules)}
     )
     irrelevant = bench.run(bench.pack_of("Water the plants."))
@@ -69,7 +69,7 @@ def test_only_a_later_verdict_clears_a_failing_rendering(admin, model, bench):
 def test_scores_are_weighted_and_extra_tokens_are_what_the_endpoint_counted(model, bench):
     def respond(request):
         usage = {
-            "prompt_tokens": 500 if "(item " in request["messages"][0]["content"] else 100,
+            "prompt_tokens": 500 if "(item " in pack_in(request) else 100,
             "completion_tokens": 9,
         }
         return Answer(json.dumps(in_a_trial(request)), fields={"usage": usage})
@@ -88,7 +88,7 @@ def test_scores_are_weighted_and_extra_tokens_are_what_the_endpoint_counted(mode
 
 def test_the_judge_cannot_tell_the_sides_apart(model, bench):
     def respond(request):
-        cited = re.search(r"\(item .*\)", request["messages"][0]["content"])
+        cited = re.search(r"\(item .*\)", pack_in(request))
         said = f"According to the pack, use pnpm {cited[0]}." if cited else "Use pnpm."
         return {"answer": said, "met": True}
 
@@ -97,7 +97,8 @@ def test_the_judge_cannot_tell_the_sides_apart(model, bench):
     first, second = asked_for("met", model)
     assert first["messages"] == second["messages"]
     assert any(task["output"].startswith("According") for task in bench.tasks(trial))
-    assert all(bench.rules[0] not in one["messages"][-1]["content"] for one in asked_for("answer", model))
+    tasks = [one["messages"][-1]["content"].removeprefix(pack_in(one)) for one in asked_for("answer", model)]
+    assert all(bench.rules[0] not in task for task in tasks)
 
 
 def test_the_same_input_is_paid_for_once_unless_the_model_changes(model, bench, settings):
