@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from django.conf import settings
 from django.core.cache import caches
-from django.db import connection, transaction
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
@@ -15,12 +15,14 @@ from django.utils.crypto import salted_hmac
 from rest_framework.throttling import SimpleRateThrottle
 
 from core.errors import Problem
+from core.locks import take_turn
 from core.models import Attempts
 
 WINDOW_SECONDS = 15 * 60
 MOST_FOR_AN_ACCOUNT = 10
 # A whole office may share one.
 MOST_FROM_AN_ADDRESS = 30
+LOCK = "gleanwell attempts"
 KNOWN_BROWSER = "gleanwell_browser"
 KNOWN_SECONDS = 365 * 24 * 3600
 
@@ -67,14 +69,14 @@ class Attempt:
             if account:
                 self.limits.append(_Limit(f"{door} for {account.casefold()}", MOST_FOR_AN_ACCOUNT))
         with transaction.atomic():
-            _take_turn()
+            take_turn(LOCK)
             for limit in self.limits:
                 limit.take()
 
     @transaction.atomic
     def succeeded(self) -> None:
         """Only failures count. Earlier ones stay, or signing in to one's own account would buy more guesses."""
-        _take_turn()
+        take_turn(LOCK)
         for limit in self.limits:
             limit.give_back()
 
@@ -96,13 +98,6 @@ def remember_browser(request: HttpRequest, response: HttpResponse) -> HttpRespon
 
 def forget_old_attempts() -> None:
     Attempts.objects.filter(expires__lt=timezone.now()).delete()
-
-
-def _take_turn() -> None:
-    """SQLite's transactions take turns by themselves."""
-    if connection.vendor != "sqlite":
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_xact_lock(hashtext('gleanwell attempts'))")
 
 
 def _network_of(request: HttpRequest) -> str:

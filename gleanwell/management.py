@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from core.errors import Problem, Unavailable
 from core.files import data_folder
+from core.locks import MIGRATING
 from gleanwell.planner import describe_tables
 
 
@@ -41,11 +42,11 @@ def _alone() -> Iterator[None]:
             yield
         return
     with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(hashtext('gleanwell migrate'))")
+        cursor.execute("SELECT pg_advisory_lock(hashtext(%s))", [MIGRATING])
         try:
             yield
         finally:
-            cursor.execute("SELECT pg_advisory_unlock(hashtext('gleanwell migrate'))")
+            cursor.execute("SELECT pg_advisory_unlock(hashtext(%s))", [MIGRATING])
 
 
 def manage(arguments: list[str]) -> None:

@@ -13,6 +13,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from core.errors import TooLarge
+from core.locks import take_turn
 from core.models import Project, User
 from core.vault import digest
 from traces import limits
@@ -138,9 +139,7 @@ def writing(project: Project, owner: User | None) -> Iterator[Writer]:
         _sqlite_turn if is_sqlite and not connection.in_atomic_block else nullcontext(),
         transaction.atomic(),
     ):
-        if not is_sqlite:
-            with connection.cursor() as cursor:
-                cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [f"traces {project.pk}"])
+        take_turn(f"traces {project.pk}")
         yield Writer(project, owner)
 
 

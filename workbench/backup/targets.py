@@ -12,6 +12,7 @@ from django.db import DatabaseError, connection, transaction
 from filelock import FileLock, Timeout
 
 from core.errors import Conflict
+from core.locks import MIGRATING, take_turn
 from workbench.backup import schema
 
 # Migrating fills these, so rows in them are nobody's data.
@@ -98,7 +99,7 @@ def _one_transaction(replace: bool) -> Iterator[None]:
         time.sleep(0.1)
     with transaction.atomic(), connection.cursor() as cursor:
         # A server that starts meanwhile waits for this before it migrates.
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtext('gleanwell migrate'))")
+        take_turn(MIGRATING)
         for table in _own_tables(replace=replace):
             cursor.execute(f"DROP TABLE {connection.ops.quote_name(table)} CASCADE")
         yield
