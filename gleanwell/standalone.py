@@ -1,20 +1,20 @@
 """`gleanwell run`: one of the server's processes, for a container or a service manager to keep alive."""
 
-import os
-
 from django.db import connection
 
+from core import environment
+from core.environment.parsing import Variable
 from core.errors import Invalid
 from gleanwell import processes
 from gleanwell.management import migrate, start_django
 from gleanwell.supervisor import check_port
 
 # Each defaults to a file in the data folder, which processes on different machines do not share.
-SHARED = ("DATABASE_URL", "CELERY_BROKER_URL", "GLEANWELL_SECRET_KEY")
+SHARED: tuple[Variable, ...] = (environment.DATABASE_URL, environment.BROKER_URL, environment.SECRET_KEY)
 
 
 def run(name: str, host: str, port: int) -> None:
-    if missing := [variable for variable in SHARED if not os.environ.get(variable)]:
+    if missing := [variable.name for variable in SHARED if not variable.read()]:
         raise Invalid(
             f"Set {', '.join(missing)} to the same for every process."
             " To run everything on one machine with no set-up, use `gleanwell serve`."
