@@ -55,12 +55,12 @@ class Handler:
     """`run` may be called again after a crash, so it must be safe to repeat."""
 
     run: Callable[[str], None]
-    # Told the subject and the reason when `run` has crashed too often.
-    give_up: Callable[[str, str], None]
+    # Told the subject and the reason when `run` has crashed too often. Not needed if a sweep finds the work again.
+    give_up: Callable[[str, str], None] = lambda subject, reason: None
 
 
 # For testing that jobs get done.
-NOTHING = Handler(lambda subject: None, lambda subject, reason: None)
+NOTHING = Handler(lambda subject: None)
 
 
 def new_job(handler: str, subject: object, priority: Priority, *, lane: str = "", group: str = "") -> Job:

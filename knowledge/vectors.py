@@ -119,8 +119,7 @@ def embed_items(subject: str) -> None:
         raise jobs.Later(problem.seconds if isinstance(problem, Obstacle) else RETRY_SECONDS) from None
 
 
-# Nothing to give up: the sweep finds the items again.
-HANDLER = jobs.Handler(embed_items, lambda subject, reason: None)
+HANDLER = jobs.Handler(embed_items)
 
 
 def _subject(project_id: Any) -> str:

@@ -50,4 +50,4 @@ def _is_answered(index: ProjectIndex, gap: Gap) -> bool:
         return bool(index.index.search(gap.text, vector, Scope([SERVED]), limit=1))
 
 
-HANDLER = jobs.Handler(close_answered, lambda project_id, reason: None)
+HANDLER = jobs.Handler(close_answered)

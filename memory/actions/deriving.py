@@ -69,8 +69,7 @@ def derive_commands(subject: str = "") -> None:
         bookmark.save()
 
 
-# Nothing to give up: the sweep finds the messages again.
-HANDLER = jobs.Handler(derive_commands, lambda subject, reason: None)
+HANDLER = jobs.Handler(derive_commands)
 
 
 def _newest() -> int:

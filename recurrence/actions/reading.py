@@ -46,8 +46,7 @@ def read_mentions(subject: str = "") -> None:
         bookmark.save()
 
 
-# Nothing to give up: the sweep finds the messages again.
-HANDLER = jobs.Handler(read_mentions, lambda subject, reason: None)
+HANDLER = jobs.Handler(read_mentions)
 
 
 def report_instructions(actor: Actor, markdown: str, **details: Any) -> bool:

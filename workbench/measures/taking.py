@@ -54,8 +54,7 @@ def keep_measures(subject: str) -> None:
         census.update(measures=measures, measured_at=now, measure_at=timezone.now() + timedelta(seconds=rest))
 
 
-# Nothing to give up: the sweep finds the project again.
-HANDLER = jobs.Handler(keep_measures, lambda subject, reason: None)
+HANDLER = jobs.Handler(keep_measures)
 
 
 def _measure(project: Project) -> dict[str, Any]:

@@ -83,4 +83,4 @@ def _truncate_log() -> bool:
     return not is_busy
 
 
-HANDLER = jobs.Handler(empty_log, lambda subject, reason: None)
+HANDLER = jobs.Handler(empty_log)

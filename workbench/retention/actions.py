@@ -82,8 +82,7 @@ def expire(project_id: str) -> None:
         scrub_after_commit()
 
 
-# Nothing to give up: the sweep starts it again.
-HANDLER = jobs.Handler(expire, lambda subject, reason: None)
+HANDLER = jobs.Handler(expire)
 
 
 def _empty(ids: list[Any]) -> None:

@@ -47,4 +47,4 @@ def survey(project_id: Any) -> None:
     Survey.objects.update_or_create(project_id=project_id, defaults={"taken_at": now})
 
 
-HANDLER = jobs.Handler(survey, lambda project_id, reason: None)
+HANDLER = jobs.Handler(survey)
