@@ -83,7 +83,9 @@ class Site(Server):
         self.execute("ALTER TABLE traces_message DROP COLUMN trap")
 
     def logged(self):
-        return [json.loads(line) for line in self.log.read_text().splitlines() if line.startswith("{")]
+        # A request is logged after its reply, so the last line may be half written.
+        *lines, _ = self.log.read_text().split("\n")
+        return [json.loads(line) for line in lines if line.startswith("{")]
 
     def metrics(self):
         """By the name of each sample, followed by its labels' values."""

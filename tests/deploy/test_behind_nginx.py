@@ -84,7 +84,7 @@ def test_a_form_from_another_site_is_refused(site):
 
 def test_a_client_cannot_choose_the_address_that_it_is_limited_by(site):
     browser = site.browser("127.0.0.2")
-    around = httpx2.Client(transport=httpx2.HTTPTransport(local_address="127.0.0.2"))
+    around = httpx2.Client(transport=httpx2.HTTPTransport(local_address="127.0.0.2"), timeout=60)
     for number in range(MOST_FROM_AN_ADDRESS):
         assert (
             browser.get("/sign-in/guess", headers={"X-Forwarded-For": f"192.0.2.{number}"}).status_code == 404
