@@ -215,6 +215,9 @@ def test_metrics_need_their_token_and_count_what_every_process_did(site, adminis
         "review_queue_length",
         "model_tokens_total external",
         "ingested_messages_total api",
+        # Each process hands its counts in on its own beat, and earlier tests have moved the one above.
+        "http_request_seconds_count /api/v1/goals",
+        "http_requests_total POST /api/v1/conversations 201",
     ]
     eventually(lambda: all(map(site.metrics().get, moved)))
     # More scrapes than any pool has connections.
