@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
+from core.redaction import redact
 from core.speakers import Kind
 
 # The tools that agents run commands with.
@@ -106,5 +107,6 @@ def _as_line(command: str) -> str:
     with suppress(ValueError, RecursionError):
         words = json.loads(command) if command.startswith('["') else None
         if words and all(isinstance(word, str) for word in words):
-            return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else shlex.join(words)
+            # Escapes may have hidden a NUL, half a surrogate pair or a secret from the cleaning at intake.
+            return redact(words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else shlex.join(words))
     return command
