@@ -81,6 +81,16 @@ def actor_for_token(secret: str) -> Actor | None:
     now = timezone.now()
     if not token.used_at or now - token.used_at > USE_PRECISION:
         Token.objects.filter(id=token.id).update(used_at=now)
+    return _actor_with(token)
+
+
+def actor_for_revoked_token(secret: str) -> Actor | None:
+    """Only to tell its project that the token is still in use."""
+    token = Token.objects.filter(digest=vault.digest(secret), revoked_at__isnull=False).first()
+    return _actor_with(token) if token else None
+
+
+def _actor_with(token: Token) -> Actor:
     member = token.member
     return Actor(member.project, member.user, ABILITIES[token.role] & ABILITIES[member.role], token)
 

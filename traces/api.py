@@ -8,11 +8,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.access import get_or_refuse
+from core.api.authentication import bearer_token
 from core.api.base import ProjectView
 from core.api.parsing import as_json
+from core.errors import Unauthenticated
 from traces import echoes
 from traces.actions import webhooks
-from traces.actions.sources import note_messages, sending
+from traces.actions.sources import note_bad_token, note_messages, sending
 from traces.actions.store import Stored, store_conversations
 from traces.bodies import Chat, Import, checked
 from traces.models import Channel, Conversation, Message, Refusal, Source, Webhook
@@ -96,6 +98,11 @@ class NewWebhookSerializer(SecretSerializer):
 
 
 class Receiver(ProjectView):
+    def handle_exception(self, error: Exception) -> Response:
+        if isinstance(error, Unauthenticated) and self.request.method == "POST":
+            note_bad_token(bearer_token(self.request.headers), Channel.API, error)
+        return super().handle_exception(error)
+
     def receive(self, shape: type[Chat] | type[Import], channel: Channel) -> list[Stored | None]:
         """None for a conversation with nothing to keep."""
         with (

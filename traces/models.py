@@ -134,6 +134,8 @@ class Source(Activity):
 
 
 class Refusal(Activity):
+    # None for a request whose token is missing or unknown.
+    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="+")  # type: ignore[assignment]
     code = models.CharField(max_length=40)
     # The latest reason given with this code.
     detail = models.CharField(max_length=500)

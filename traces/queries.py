@@ -68,7 +68,9 @@ def sources_for(actor: Actor) -> QuerySet[Source]:
 
 
 def refusals_for(actor: Actor) -> QuerySet[Refusal]:
-    return Refusal.objects.filter(_senders_open_to(actor)).select_related("owner").order_by("-last_at", "id")
+    """With the requests that had no known token, as any of them may have been meant for this project."""
+    refusals = Refusal.objects.filter(_senders_open_to(actor) | Q(project=None))
+    return refusals.select_related("owner").order_by("-last_at", "id")
 
 
 def _senders_open_to(actor: Actor) -> Q:

@@ -13,6 +13,7 @@ project_pages = [
 urlpatterns = [
     path("v1/traces", otlp.export, {"signal": "traces"}),
     path("v1/logs", otlp.export, {"signal": "logs"}),
+    path("v1/metrics", otlp.export, {"signal": "metrics"}),
     path("webhooks/<uuid:id>", webhooks.receive, name="receive-webhook"),
     path("p/<slug:slug>/", include(project_pages)),
 ]

@@ -1,6 +1,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from urllib.parse import unquote
 
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
@@ -13,11 +14,16 @@ from core.marks import AGENT_HEADER
 from core.models import User
 
 
+def bearer_token(headers: Mapping[str, str]) -> str:
+    """Empty if there is none."""
+    # OTEL_EXPORTER_OTLP_HEADERS spells the space as %20, and Claude Code sends it undecoded.
+    scheme, _, secret = unquote(headers.get("Authorization", "")).partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
 def require_actor(headers: Mapping[str, str]) -> Actor:
-    scheme, _, secret = headers.get("Authorization", "").partition(" ")
-    if scheme.lower() != "bearer":
+    if not (secret := bearer_token(headers)):
         raise Unauthenticated("Send the header Authorization: Bearer TOKEN.")
-    secret = secret.strip()
     if secret.startswith(local_server.KEY_PREFIX) and is_local_key(secret):
         actor: Actor | None = operator(headers.get(local_server.PROJECT_HEADER, ""))
     else:

@@ -11,8 +11,8 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from core.access import Actor
-from core.errors import Problem, Unavailable
+from core.access import Actor, actor_for_revoked_token
+from core.errors import Problem, Unauthenticated, Unavailable
 from core.models import Project, User
 from core.monitoring import meters
 from core.roles import Ability
@@ -22,6 +22,8 @@ from traces.models import Channel, Delivery, Refusal, Source, Trace
 from traces.otlp.reading import Tally
 
 KEPT_FOR = timedelta(days=30)
+BAD_TOKEN_PRECISION = timedelta(seconds=1)
+UNKNOWN_SENDER = "Unknown sender"
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,7 @@ class Sender:
 @contextmanager
 def sending(actor: Actor, channel: Channel) -> Iterator[Sender]:
     """Checks that the actor may send, and notes any refusal."""
-    name = actor.token.name if actor.token and actor.token.name else actor.user.username
-    sender = Sender(actor.project, actor.owner, channel, name)
+    sender = _sender(actor, channel)
     with noting_refusals(sender):
         actor.require(Ability.SEND)
         yield sender
@@ -77,12 +78,30 @@ def note_refusal(sender: Sender, code: str, detail: str, count: int = 1) -> None
         _add(Refusal, {**_which(sender), "code": code}, {"count": count}, {"detail": label(detail, 500)})
 
 
+def note_bad_token(secret: str, channel: Channel, problem: Unauthenticated) -> None:
+    """A revoked token is listed in its project. Any other belongs to no project, and only its reason is kept."""
+    meters.REFUSALS.labels(channel, problem.code).inc()
+    which: dict[str, Any] = {"project": None, "channel": channel, "name": UNKNOWN_SENDER}
+    detail = problem.detail
+    if actor := actor_for_revoked_token(secret):
+        which, detail = _which(_sender(actor, channel)), "The token was revoked."
+    which["code"] = problem.code
+    # Anyone can send these, so a flood of them must not become a flood of writes.
+    if not Refusal.objects.filter(**which, last_at__gt=timezone.now() - BAD_TOKEN_PRECISION).exists():
+        _add(Refusal, which, {"count": 1}, {"detail": detail})
+
+
 def forget_old_activity() -> None:
     before = timezone.now() - KEPT_FOR
     for model in (Trace, Delivery):
         model.objects.filter(created_at__lt=before).delete()
     for counter in (Source, Refusal):
         counter.objects.filter(last_at__lt=before).delete()
+
+
+def _sender(actor: Actor, channel: Channel) -> Sender:
+    name = actor.token.name if actor.token and actor.token.name else actor.user.username
+    return Sender(actor.project, actor.owner, channel, name)
 
 
 def _which(sender: Sender) -> dict[str, Any]:
