@@ -35,14 +35,11 @@ def connect(
     ] = None,
     deliver: Annotated[
         bool,
-        typer.Option(
-            "--deliver",
-            help="Also pull as each conversation starts, and offer items that fit its first prompt.",
-        ),
-    ] = False,
+        typer.Option(help="Pull as each conversation starts, and offer items that fit its first prompt."),
+    ] = True,
     mcp: Annotated[bool, typer.Option(help="Register the MCP server.")] = True,
 ) -> None:
-    """Upload an agent's conversations in this checkout from now on, and give it the MCP server."""
+    """Upload an agent's conversations in this checkout from now on, and give it approved knowledge."""
     from gleanwell.hooks import connections
     from gleanwell.hooks.agents import AGENTS
     from gleanwell.hooks.settings import hook
@@ -57,7 +54,11 @@ def connect(
         )
     client = clients.connect(project)
     target = client.target
-    connection = connections.Connection(agent, str(root), project=_checked_project(client), delivers=deliver)
+    slug, role = _checked_token(client)
+    if deliver and role == "ingest":
+        warn("An ingest token cannot read knowledge, so this connection will only upload.")
+        deliver = False
+    connection = connections.Connection(agent, str(root), project=slug, delivers=deliver)
     if not target.token.startswith(KEY_PREFIX):
         connection.url = target.url
         connection.token = os.environ.get("GLEANWELL_TOKEN", "").strip()
@@ -75,8 +76,6 @@ def connect(
         say(
             f"Each conversation will refresh {KNOWLEDGE_FOLDER}, and be offered items that fit its first prompt."
         )
-    else:
-        say("To have the hook offer approved knowledge too, run this again with --deliver.")
     if is_tracked(root, details.settings):
         warn(f"Git tracks {details.settings}. The hook names paths on this machine: leave it out of commits.")
 
@@ -130,18 +129,18 @@ def list_connections() -> None:
         say("Nothing is connected. Run `gleanwell connect claude-code` in a repository.")
 
 
-def _checked_project(client: clients.Client) -> str:
-    """Finds a bad token now, and not later in the background."""
+def _checked_token(client: clients.Client) -> tuple[str, str]:
+    """The token's project and role. Finds a bad token now, and not later in the background."""
     try:
         me = client.get("me")
     except Unavailable as problem:
         warn(f"{problem.detail} Uploads will wait for it.")
-        return client.target.project
+        return client.target.project, ""
     if me["role"] == "reader":
         raise Invalid(
             f"A reader cannot send conversations. Ask an admin of {me['project']} for the contributor role."
         )
-    return str(me["project"])
+    return me["project"], me["role"]
 
 
 def _offer_past(client: clients.Client, agent: str, past: list[Path], *, is_wanted: bool) -> None:

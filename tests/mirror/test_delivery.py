@@ -160,7 +160,7 @@ def fire(checkout, agent, event, environment=None, **fields):
 def test_the_hook_refreshes_the_folder_offers_once_and_reports_the_conversation(checkout):
     item = checkout.publish("Never commit with --no-verify.")
     checkout.publish("Invoices are in euros.")
-    checkout.run("connect", "claude-code", "--deliver")
+    checkout.run("connect", "claude-code")
     fire(checkout, "claude-code", "SessionStart", session_id="s1")
     eventually((checkout.root / FOLDER / "INDEX.md").exists)
     prompt = {"session_id": "s1", "prompt": "Commit this with --no-verify"}
@@ -192,5 +192,5 @@ def test_with_the_server_down_the_hook_offers_approved_items_from_the_folder(che
     down = {"GLEANWELL_URL": f"http://127.0.0.1:{free_port()}"}
     offer = fire(checkout, "gemini", "BeforeAgent", down, session_id="s1", prompt="use --no-verify")
     assert ("Never commit with" in offer, "Unreviewed" in offer) == (True, False)
-    checkout.run("connect", "gemini")
+    checkout.run("connect", "gemini", "--no-deliver")
     assert "BeforeAgent" not in (checkout.root / AGENTS["gemini"].settings).read_text()
