@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
 from core.access import Actor, get_or_refuse
 from core.errors import Invalid
@@ -89,12 +89,20 @@ def log_of(run: Run) -> dict[str, Any]:
     return {"found": [], "dropped": [], **run.log, "read": read}
 
 
+def last_written(conversations: list[Conversation]) -> dict[Any, datetime]:
+    """By conversation id, the time of the latest message that automatic extraction may read, if there is any."""
+    messages = Message.objects.filter(conversation__in=conversations, backfill_only=False)
+    return dict(messages.values_list("conversation").annotate(Max("written_at")))
+
+
 def why_unread(goal: Goal, conversation: Conversation) -> str:
     """For a conversation that the goal has no run for."""
     if goal.status != Goal.Status.ACTIVE:
         return f"The goal is {goal.status}."
     if not goal.watching_since:
         return "Automatic extraction is off. A backfill would read it."
-    if conversation.last_message_at < goal.watching_since:
+    if not (written_at := last_written([conversation]).get(conversation.id)):
+        return "It was imported with no times, so it may be old. A backfill would read it."
+    if written_at < goal.watching_since:
         return "It was written before extraction and the goal were both on. A backfill would read it."
     return "It will be read once it has been quiet for a while."

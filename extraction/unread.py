@@ -33,10 +33,11 @@ def unread_for(run: Run, *, is_automatic: bool) -> Unread:
     messages = Message.objects.filter(conversation=run.conversation_id).order_by("position")
     is_new: dict[int, bool] = {}
     turns = []
-    for message_id, speaker, kind, text, at in messages.values_list(
-        "id", "speaker", "kind", "text", "written_at"
+    for message_id, speaker, kind, text, at, backfill_only in messages.values_list(
+        "id", "speaker", "kind", "text", "written_at", "backfill_only"
     ):
         in_window = (not run.since or at >= run.since) and (not run.until or at <= run.until)
+        in_window &= not (is_automatic and backfill_only)
         is_new[message_id] = in_window and not any(first <= message_id <= last for first, last in done)
         # An expired message is empty.
         if in_window and text:

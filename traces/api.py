@@ -110,10 +110,12 @@ class Receiver(ProjectView):
             door.admitted(),
             door.unpacked(self.request, door.read_body(self.request)) as body,
         ):
-            sent = checked(shape, as_json(body)).parsed()
+            content = checked(shape, as_json(body))
+            sent = content.parsed()
             for conversation in sent:
                 conversation.messages = echoes.screen(conversation.messages)
-            stored = store_conversations(sender.project, sender.owner, (one for one in sent if one.messages))
+            with_text = (conversation for conversation in sent if conversation.messages)
+            stored = store_conversations(sender.project, sender.owner, with_text, live=content.live)
             note_messages(sender, sum(one.added for one in stored))
         in_order = iter(stored)
         return [next(in_order) if one.messages else None for one in sent]

@@ -1,7 +1,7 @@
 """The bodies that bring conversations to the API. Pydantic checks a large one faster than DRF does."""
 
 from datetime import datetime
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, PlainValidator, ValidationError, WithJsonSchema
 
@@ -55,6 +55,8 @@ ExternalId = Annotated[str, Field(min_length=1, max_length=limits.EXTERNAL_ID_CH
 
 
 class Chat(BaseModel):
+    live: ClassVar[bool] = True
+
     external_id: ExternalId
     title: Text = ""
     messages: list[ChatMessage] = Field(
@@ -97,6 +99,10 @@ class ImportedConversation(BaseModel):
 class Import(BaseModel):
     conversations: list[ImportedConversation] = Field(
         max_length=limits.CONVERSATIONS_A_REQUEST, fail_fast=True
+    )
+    live: bool = Field(
+        False,
+        description="The messages were written just now. Otherwise one with no time waits for a backfill.",
     )
 
     def parsed(self) -> list[ParsedConversation]:

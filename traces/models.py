@@ -52,6 +52,10 @@ class Message(models.Model):
     text = models.TextField()
     # When it was written, or else received. Never later than when it was received.
     written_at = models.DateTimeField()
+    # It came with no time of its own, so `written_at` is when it was received.
+    undated = models.BooleanField(db_default=False)
+    # It may be much older than its arrival, so automatic extraction leaves it alone.
+    backfill_only = models.BooleanField(db_default=False)
     trace_id = models.CharField(max_length=64, blank=True)
     span_id = models.CharField(max_length=64, blank=True)
 

@@ -19,6 +19,8 @@ class ParsedMessage:
     span_id: str = ""
     # Pairs a tool's result with its call while reading. Not stored.
     call_id: str = field(default="", compare=False)
+    # Set by the store: see `traces.models.Message`.
+    backfill_only: bool = field(default=False, compare=False)
 
 
 @dataclass(slots=True)

@@ -19,7 +19,7 @@ from core.jobs import Priority
 from core.models import Job
 from core.roles import Ability
 from extraction.models import Backfill, Run
-from extraction.queries import runs_for
+from extraction.queries import last_written, runs_for
 from goals.models import Goal
 from goals.queries import get_goal
 from traces.models import Conversation
@@ -45,12 +45,17 @@ def schedule_idle_conversations() -> None:
         watching = Goal.objects.filter(status=Goal.Status.ACTIVE, project__auto_extract_since__isnull=False)
         for goal in watching.select_related("project", "current"):
             goals[goal.project_id].append(goal)
+        written = last_written(
+            [conversation for conversation in conversations if goals[conversation.project_id]]
+        )
         start_runs(
             [
                 Run(goal=goal, version=goal.current, conversation=conversation, since=goal.watching_since)
                 for conversation in conversations
                 for goal in goals[conversation.project_id]
-                if goal.watching_since and conversation.last_message_at >= goal.watching_since
+                if goal.watching_since
+                and conversation.id in written
+                and written[conversation.id] >= goal.watching_since
             ]
         )
 

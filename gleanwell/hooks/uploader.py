@@ -114,7 +114,7 @@ def _upload(connection: Connection, client: Client, path: Path) -> str:
     sent: dict[str, list[str]] = json.loads(ledger.read_bytes()) if ledger.exists() else {}
     try:
         for batch in uploads.batches(_unsent(path, sent)):
-            uploads.send(client, batch)
+            uploads.send(client, batch, live=True)
             for conversation in batch:
                 sent.setdefault(conversation.external_id, []).extend(one.key for one in conversation.messages)
             write_atomically(ledger, json.dumps(sent).encode())

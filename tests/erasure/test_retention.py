@@ -174,6 +174,15 @@ def test_a_conversation_whose_start_and_end_were_read_stays_if_its_middle_was_no
     assert len(texts(admin, conversation)) == (4 if middle else 0)
 
 
+def test_an_imported_start_that_automatic_extraction_passed_over_was_not_read(goal, admin):
+    imported = {"external_id": "c", "messages": [{"speaker": "human", "text": ASIDE}]}
+    admin.post("imports", {"conversations": [imported]})
+    admin.say(ASIDE, "Noted.", RULE, name="c")
+    settle()
+    age()
+    assert admin.get("retention/preview", days=30)["held_back"] == 1
+
+
 def test_a_message_that_arrived_during_the_only_run_was_not_read(admin, model):
     conversation, goal = admin.say(*TURNS, name="live"), admin.add_goal()
     admin.post(f"goals/{goal}/backfills")

@@ -24,7 +24,7 @@ class Imported:
         return sum(self.added.values())
 
 
-def import_file(sender: Sender, stream: BinaryIO) -> Imported:
+def import_file(sender: Sender, stream: BinaryIO, *, live: bool = False) -> Imported:
     """What can be read of a damaged file is stored."""
     imported = Imported()
 
@@ -34,7 +34,7 @@ def import_file(sender: Sender, stream: BinaryIO) -> Imported:
         except (Invalid, TooLarge) as problem:
             imported.problem = problem
 
-    for stored in store_conversations(sender.project, sender.owner, readable()):
+    for stored in store_conversations(sender.project, sender.owner, readable(), live=live):
         if not stored.purged:
             imported.added[stored.id] = imported.added.get(stored.id, 0) + stored.added
     if imported.added or not imported.problem:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from core.models import Project, User
@@ -16,6 +17,8 @@ from traces.shapes import ParsedConversation, ParsedMessage
 # One transaction takes about this much, so that other writers soon get their turn.
 BATCH_CONVERSATIONS = 200
 BATCH_CHARACTERS = 4_000_000
+# How far ahead a wrong clock or time zone may put a message.
+CLOCK_ERROR = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,12 @@ class Stored:
 
 
 def store_conversations(
-    project: Project, owner: User | None, conversations: Iterable[ParsedConversation]
+    project: Project, owner: User | None, conversations: Iterable[ParsedConversation], *, live: bool = False
 ) -> list[Stored]:
-    """One result for each conversation, in order. All of it is committed on return."""
+    """One result for each conversation, in order. All of it is committed on return.
+
+    A `live` sender passes messages on as they are written, so a message with no time counts as written now.
+    """
     results = []
     for batch in _batches(map(clean, conversations)):
         with writing(project, owner) as writer:
@@ -43,6 +49,8 @@ def store_conversations(
                 if draft.is_purged:
                     results.append(Stored(draft.id, False, 0, purged=True))
                     continue
+                for message in conversation.messages:
+                    message.backfill_only = not (live or _has_real_time(message, writer.now))
                 absorbed = absorb_events(draft, conversation)
                 created, added = draft.is_new and draft.id not in changed, _add(draft, conversation)
                 if created or added or absorbed:
@@ -62,6 +70,10 @@ def _batches(conversations: Iterable[ParsedConversation]) -> Iterator[list[Parse
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def _has_real_time(message: ParsedMessage, now: datetime) -> bool:
+    return message.written_at is not None and message.written_at <= now + CLOCK_ERROR
 
 
 def _add(draft: Draft, conversation: ParsedConversation) -> int:

@@ -69,7 +69,7 @@ def deliver(webhook: Webhook, message_id: str, body: bytes) -> Imported | None:
         receive_spans(sender_of(webhook), wire_json.read(document))
         imported = Imported()
     else:
-        imported = import_file(sender_of(webhook), BytesIO(body))
+        imported = import_file(sender_of(webhook), BytesIO(body), live=True)
     if imported.problem:
         raise imported.problem
     # Last, so that a failed delivery can be retried. Two at once are safe, as storing can be repeated.

@@ -9,6 +9,7 @@ from django.utils import timezone
 from core.access import Actor
 from core.models import Project
 from core.roles import Ability
+from core.speakers import Speaker
 from extraction.models import Backfill, Run
 from goals.models import Goal
 from traces.models import HOLDS_TEXT, Conversation, Message
@@ -79,6 +80,13 @@ def _is_read() -> Q:
         finished_at__gte=written,
     )
     missed = Message.objects.filter(~Exists(around), conversation=OuterRef("id")).exclude(text="")
+    # Automatic extraction passes over these, whatever its window.
+    left_for_backfill = Message.objects.filter(
+        ~Exists(around.exclude(backfill=None)),
+        conversation=OuterRef("id"),
+        backfill_only=True,
+        speaker=Speaker.HUMAN,
+    ).exclude(text="")
     made_good = readings.filter(
         conversation=OuterRef("conversation"), goal=OuterRef("goal"), finished_at__gt=OuterRef("finished_at")
     )
@@ -87,4 +95,6 @@ def _is_read() -> Q:
     begun_since = real.filter(conversation=OuterRef("id"), created_at__gte=OuterRef("updated_at"))
     has_failed = Exists(failures.exclude(goal__status=Goal.Status.ARCHIVED))
     # Most have one run for the whole, which spares looking at their messages.
-    return (Q(Exists(whole)) | Q(Exists(end), ~Exists(missed))) & Q(Exists(begun_since), ~has_failed)
+    return (Q(Exists(whole)) | Q(Exists(end), ~Exists(missed))) & Q(
+        Exists(begun_since), ~has_failed, ~Exists(left_for_backfill)
+    )

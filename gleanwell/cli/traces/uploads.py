@@ -57,9 +57,10 @@ def batches(conversations: Iterable[ParsedConversation]) -> Iterator[Batch]:
         yield batch
 
 
-def send(client: Client, batch: Batch) -> list[dict[str, Any]]:
+def send(client: Client, batch: Batch, *, live: bool = False) -> list[dict[str, Any]]:
     """The server's `{id, added}` for each conversation."""
-    return list(client.post("imports", {"conversations": list(map(as_sent, batch))})["conversations"])
+    body = {"conversations": list(map(as_sent, batch)), "live": live}
+    return list(client.post("imports", body)["conversations"])
 
 
 def as_sent(conversation: ParsedConversation) -> dict[str, Any]:
