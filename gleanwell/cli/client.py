@@ -1,15 +1,17 @@
 """The HTTP client that client commands share."""
 
 import json
+import os
 import time
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
 import typer
 
+from core import local_server
 from core.errors import Invalid, Problem, Unavailable
 from core.local_server import KEY_PREFIX, PROJECT_HEADER
-from gleanwell.cli.credentials import Target, find_target
+from gleanwell.cli.credentials import Target, bound_login, find_target, load_logins
 
 ProjectOption = Annotated[str | None, typer.Option("--project", help="Which project, if there are several.")]
 
@@ -80,6 +82,13 @@ class Client:
     def post(self, path: str, body: Any) -> Any:
         return self.request("POST", path, json=body).json()
 
+    def destination(self) -> str:
+        try:
+            return f"the project {self.get('me')['project']} at {self.target.url}"
+        except Problem:
+            # The request that follows reports the problem.
+            return self.target.url
+
     def post_batch(self, path: str, key: str, entries: Sequence[Any], **fields: Any) -> list[dict[str, Any]]:
         """A result for each of any number of entries."""
         parts = (
@@ -96,15 +105,31 @@ class Client:
             yield from page["results"]
 
 
-def connect(project: str | None = None) -> Client:
-    client = Client(find_target(project))
-    if (
-        project
-        and not client.target.token.startswith(KEY_PREFIX)
-        and (own := client.get("me")["project"]) != project
-    ):
-        raise Invalid(f"The token belongs to the project {own}, not {project}.")
+def connect(project: str | None = None, *, sending: bool = False) -> Client:
+    """`sending` is for commands that send transcripts, files or output from this machine."""
+    client = Client(find_target(project, sending=sending))
+    if project and not client.target.token.startswith(KEY_PREFIX):
+        if (own := client.get("me")["project"]) != project:
+            raise Invalid(f"The token belongs to the project {own}, not {project}.")
+        if sending:
+            _refuse_namesake(client.target)
     return client
+
+
+def _refuse_namesake(target: Target) -> None:
+    """A project's name alone must not choose the team's server over the one on this machine."""
+    local, bound = local_server.find(), bound_login(load_logins())
+    is_chosen = os.environ.get("GLEANWELL_URL", "").strip() or (bound and bound.url == target.url)
+    if is_chosen or not local or local.url == target.url:
+        return
+    try:
+        Client(Target(local.url, local.key, target.project)).get("me")
+    except Problem:
+        return
+    raise Invalid(
+        f"There is a project named {target.project} at {target.url}, and another at {local.url}."
+        " Set GLEANWELL_URL to the server that you mean."
+    )
 
 
 def _type_of(response: Any) -> str:

@@ -52,7 +52,7 @@ def connect(
         raise Invalid(
             "In your home folder the hook would upload every conversation. Run this in a repository."
         )
-    client = clients.connect(project)
+    client = clients.connect(project, sending=True)
     target = client.target
     slug, role = _checked_token(client)
     if deliver and role == "ingest":

@@ -2,16 +2,14 @@
 
 import os
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from core import local_server
 from core.errors import Invalid
-from gleanwell.checkout.git import checkout_name
 from gleanwell.cli.client import Client, ProjectOption
-from gleanwell.cli.credentials import Login, Target, load_logins, save_logins
+from gleanwell.cli.credentials import Login, Target, current_checkout, load_logins, save_logins
 from gleanwell.cli.output import say
 
 app = typer.Typer()
@@ -38,8 +36,8 @@ def login(
     if project not in (None, me["project"]):
         raise Invalid(f"That token belongs to the project {me['project']}, not {project}.")
 
-    here = checkout_name(Path.cwd())
-    current = Login(url, me["project"], token, [here])
+    here = current_checkout()
+    current = Login(url, me["project"], token, [here] if here else [])
     for earlier in logins:
         earlier.checkouts = [checkout for checkout in earlier.checkouts if checkout != here]
         if (earlier.url, earlier.project) == (url, current.project):
@@ -47,9 +45,12 @@ def login(
     save_logins(
         [*(login for login in logins if (login.url, login.project) != (url, current.project)), current]
     )
-    say(
-        f"Logged in to {me['project']} at {url} as {me['user']} ({me['role']}). {here} now uses that project."
+    binding = (
+        f"{here} now uses that project."
+        if here
+        else f"To bind a checkout, run `gleanwell login {url} --project {current.project}` in it."
     )
+    say(f"Logged in to {me['project']} at {url} as {me['user']} ({me['role']}). {binding}")
 
 
 @app.command()

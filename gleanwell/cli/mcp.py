@@ -26,6 +26,6 @@ def mcp(
     connected = connections.enter(connection) if connection else None
 
     def target() -> Target:
-        return connected.target() if connected else find_target(project)
+        return connected.target() if connected else find_target(project, sending=True)
 
     serve(target, Path(connected.root) if connected else checkout_root())

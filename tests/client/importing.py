@@ -64,7 +64,9 @@ class Recorder(HTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self._reply(200, {"project": "acme", "role": "contributor", "results": [], "next": None})
+        self._reply(
+            200, {"project": "acme", "user": "owner", "role": "contributor", "results": [], "next": None}
+        )
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))

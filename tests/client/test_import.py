@@ -98,7 +98,7 @@ def test_secrets_never_leave_and_a_busy_server_is_tried_again(machine, recorder)
     recorder.listen().refusals += [429, 503]
     done = machine.run("traces", "import", machine.write("a.jsonl", LEAKY), PYTHONPROFILEIMPORTTIME="1")
     [body] = recorder.bodies
-    assert done.stdout == "Imported 1 conversation, with 1 new message.\n"
+    assert done.stdout.splitlines()[1:] == ["Imported 1 conversation, with 1 new message."]
     assert b"DB_PASSWORD=[REDACTED]" in body
     assert SECRET.encode() not in body
     assert "traces.formats" in done.stderr

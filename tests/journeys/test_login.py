@@ -1,4 +1,9 @@
+import json
 import subprocess
+
+import pytest
+
+from tests.client.importing import Recorder
 
 
 def clone(folder, remote):
@@ -37,3 +42,64 @@ def test_a_wrong_token_is_not_stored(server, tmp_path):
 
 def test_the_local_key_is_refused_unless_it_is_the_running_servers(server):
     assert server.api("gwl_guess").get("me").status_code == 401
+
+
+class Laptop:
+    """Logged in to a team's server from one checkout. `local` is the server on the same machine."""
+
+    def __init__(self, local, team, checkout, folder):
+        self.local, self.team, self.checkout, self.folder = local, team, checkout, folder
+        self.chat = folder / "chat.json"
+        self.chat.write_text(json.dumps([{"role": "user", "content": "A private remark."}]))
+        self.private = clone(folder / "private", "https://git.example/me/diary")
+        checkout.monkeypatch.delenv("GLEANWELL_URL")
+        checkout.monkeypatch.delenv("GLEANWELL_TOKEN")
+        assert self.run(checkout.root, "login", team.url, "--token", "gw_team").code == 0
+
+    def run(self, folder, *arguments):
+        self.checkout.monkeypatch.chdir(folder)
+        return self.checkout.run(*arguments)
+
+    def start_local_server(self):
+        announcement = (self.local.folder / "home" / "server.json").read_bytes()
+        (self.folder / "home" / "server.json").write_bytes(announcement)
+
+
+@pytest.fixture
+def laptop(server, checkout, tmp_path):
+    with Recorder().listen() as team:
+        yield Laptop(server, team, checkout, tmp_path)
+
+
+def test_only_a_bound_checkout_sends_to_the_team_and_an_import_names_its_destination(laptop):
+    for command in (["traces", "import", laptop.chat], ["connect", "codex"], ["resources", "refresh"]):
+        assert "not bound to a project" in laptop.run(laptop.private, *command).err
+    assert laptop.run(laptop.private, "goals", "list").code == 0
+
+    laptop.start_local_server()
+    own = laptop.checkout.project
+    assert laptop.team.url not in laptop.run(laptop.private, "traces", "import", laptop.chat).out
+    done = laptop.run(laptop.private, "traces", "import", laptop.chat, "--project", own)
+    assert f"Importing into the project {own} at {laptop.local.url}." in done.out
+    assert len(laptop.checkout.get("conversations")) == 1 and not laptop.team.bodies
+
+    done = laptop.run(laptop.checkout.root, "traces", "import", laptop.chat, "--json")
+    assert json.loads(done.out)["destination"] == f"the project acme at {laptop.team.url}"
+    assert laptop.team.texts == ["A private remark."]
+
+
+def test_a_login_binds_no_home_folder(laptop, monkeypatch):
+    monkeypatch.setenv("HOME", str(laptop.folder))
+    assert (
+        "To bind a checkout" in laptop.run(laptop.folder, "login", laptop.team.url, "--token", "gw_team").out
+    )
+    assert "not bound" in laptop.run(laptop.folder, "traces", "import", laptop.chat).err
+    assert laptop.run(laptop.folder, "traces", "import", laptop.chat, "--project", "acme").code == 0
+
+
+def test_a_name_that_both_servers_have_chooses_neither(laptop):
+    laptop.local.token("acme")
+    laptop.start_local_server()
+    done = laptop.run(laptop.private, "traces", "import", laptop.chat, "--project", "acme")
+    assert "Set GLEANWELL_URL" in done.err and not laptop.team.bodies
+    assert laptop.run(laptop.checkout.root, "traces", "import", laptop.chat, "--project", "acme").code == 0

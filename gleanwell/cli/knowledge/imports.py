@@ -25,7 +25,8 @@ def import_knowledge(
     from memory.imports.sources import read_source
 
     sources = [(path, read_source(path.expanduser())) for path in paths]
-    client, repository = connect(project), Repository(checkout_root())
+    client, repository = connect(project, sending=True), Repository(checkout_root())
+    say(f"For {client.destination()}:")
     totals: Counter[str] = Counter()
     for path, source in sources:
         importer.leave_out_known(client, repository, source)

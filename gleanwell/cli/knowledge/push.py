@@ -7,7 +7,7 @@ import typer
 from core import local_server
 from core.errors import Invalid
 from gleanwell.cli.client import Client, ProjectOption, Refusal, connect
-from gleanwell.cli.credentials import Target
+from gleanwell.cli.credentials import Target, load_logins
 from gleanwell.cli.output import agrees, count, say, warn
 
 OUTCOMES = {
@@ -45,8 +45,8 @@ def push(
     chosen = _choose(own, ids or [], {name.lower() for name in tag or ()}, approved)
     team = connect(project)
     if team.target.token == local.key:
-        raise Invalid("There is no team server to push to. Run `gleanwell login URL` first.")
-    say(f"To {team.get('me')['project']} at {team.target.url}, for its reviewers to read:")
+        team = _only_team()
+    say(f"To {team.destination()}, for its reviewers to read:")
     pushes = list(map(_push_of, chosen))
     for one in pushes:
         _preview(one)
@@ -57,6 +57,16 @@ def push(
     taken = [_send(team, one) for one in pushes]
     if not all(taken):
         raise typer.Exit(1)
+
+
+def _only_team() -> Client:
+    """A push shows its destination and asks, so it needs no bound checkout."""
+    logins = [login for login in load_logins() if login.token]
+    if not logins:
+        raise Invalid("There is no team server to push to. Run `gleanwell login URL` first.")
+    if len(logins) > 1:
+        raise Invalid(f"Choose a project with --project: {', '.join(login.project for login in logins)}.")
+    return Client(Target(logins[0].url, logins[0].token, logins[0].project))
 
 
 def _choose(items: list[Any], ids: list[str], tags: set[str], approved: bool) -> list[Any]:

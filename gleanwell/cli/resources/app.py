@@ -100,4 +100,4 @@ def forget(uri: Uri, project: ProjectOption = None) -> None:
 def _tracker(project: str | None) -> "Tracker":
     from gleanwell.cli.resources.tracker import Tracker
 
-    return Tracker(connect(project))
+    return Tracker(connect(project, sending=True))

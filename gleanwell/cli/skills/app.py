@@ -75,7 +75,8 @@ def propose(
     from knowledge.mirror.skills import SKILL_FILE
     from memory import skill_files
 
-    file, client = files.read(path / SKILL_FILE if path.is_dir() else path), connect(project)
+    file = files.read(path / SKILL_FILE if path.is_dir() else path)
+    client = connect(project, sending=True)
     if not file.item_id:
         [result] = client.post_batch(
             "proposals",
@@ -112,5 +113,5 @@ def check(
     """Show a skill's commands, run them here if you agree, and record the outcome as your endorsement."""
     from gleanwell.cli.skills.checking import check_skill
 
-    if not check_skill(connect(project), skill, timeout):
+    if not check_skill(connect(project, sending=True), skill, timeout):
         raise typer.Exit(1)

@@ -24,7 +24,11 @@ def import_(
     ] = False,
 ) -> None:
     """Import transcripts of any known format. Secrets are redacted first; nothing is added twice."""
-    if not (preview(paths, as_json=as_json) if dry_run else upload(connect(project), paths, as_json=as_json)):
+    if dry_run:
+        is_complete = preview(paths, as_json=as_json)
+    else:
+        is_complete = upload(connect(project, sending=True), paths, as_json=as_json)
+    if not is_complete:
         raise typer.Exit(1)
 
 
@@ -32,9 +36,12 @@ def upload(client: Client, paths: list[Path], *, as_json: bool = False) -> bool:
     """Whether every file was read and stored."""
     from gleanwell.cli.traces.importer import import_all
 
+    destination = client.destination()
+    if not as_json:
+        say(f"Importing into {destination}.")
     report = import_all(client, paths if as_json or not sys.stderr.isatty() else _with_progress(paths))
     if as_json:
-        say_json(report.as_json())
+        say_json({"destination": destination, **report.as_json()})
         return not report.failed
     report.show_problems()
     added = sum(report.added.values())
