@@ -34,9 +34,18 @@ def items_for(actor: Actor, *, as_admin: bool = True) -> QuerySet[Item]:
     return items.filter(shown | open_to(actor))
 
 
+def served_and_own_items(actor: Actor) -> QuerySet[Item]:
+    """What is served, and the actor's local items that are neither archived nor rejected."""
+    return items_for_agent(actor) if actor.agent else _served_and_own(actor)
+
+
 def items_for_agent(actor: Actor) -> QuerySet[Item]:
-    """What is served, and its owner's local items that are neither archived nor rejected."""
-    own = Q(owner=actor.user) & ~Q(review=Item.Review.REJECTED)
+    """Likewise, but for unreviewed items that were extracted, here or on the machine that pushed them."""
+    return _served_and_own(actor, goal_version=None, pushed_as=None)
+
+
+def _served_and_own(actor: Actor, **conditions: Any) -> QuerySet[Item]:
+    own = Q(owner=actor.user, **conditions) & ~Q(review=Item.Review.REJECTED)
     return items_for(actor, as_admin=False).filter(~Q(tier=Tier.LOCAL) | own, status=Item.Status.ACTIVE)
 
 

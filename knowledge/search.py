@@ -59,7 +59,7 @@ def search(
 def search_with_own(
     actor: Actor, query: str, limit: int, filters: Filters = NO_FILTERS, files: Sequence[str] = ()
 ) -> list[Match]:
-    """Likewise, and the actor's own local items too."""
+    """Likewise, and the local items that the actor or their agent wrote."""
     items = items_for_agent(actor).select_related(None).select_related("claim")
     return _search(actor.project, groups_of(actor.user.id), items, query, limit, filters, files)
 

@@ -15,7 +15,7 @@ from core.redaction import redact
 from core.roles import Ability
 from knowledge.actions.claims import add_claim
 from knowledge.models import Item, Tier
-from knowledge.queries import items_for_agent
+from knowledge.queries import served_and_own_items
 from knowledge.tags import is_under, spelled
 from knowledge.wording import LONGEST_TAG, Wording, clean_wording
 from memory.models import Tag
@@ -66,7 +66,7 @@ def rename_tag(actor: Actor, name: str, to: str) -> Renamed:
 
     for tag in tags_for(actor, name):
         _name(moved(tag.name))
-    outcome, items = Renamed(), items_for_agent(actor).filter(tagged(name))
+    outcome, items = Renamed(), served_and_own_items(actor).filter(tagged(name))
     for item_id in list(items.values_list("id", flat=True)):
         with transaction.atomic():
             lock_project(actor.project)

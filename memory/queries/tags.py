@@ -7,7 +7,7 @@ from django.db.models import F, Q, QuerySet
 
 from core.access import Actor
 from knowledge.models import Tier
-from knowledge.queries import items_for_agent
+from knowledge.queries import served_and_own_items
 from knowledge.search import tag_inventory
 from knowledge.tags import is_under, spelled, with_parents
 from memory.models import Tag
@@ -28,7 +28,7 @@ def descriptions_for(actor: Actor) -> QuerySet[Tag]:
 
 def tags_for(actor: Actor, under: str = "", order: str = "name") -> list[Usage]:
     approved = dict(tag_inventory(actor))
-    own = items_for_agent(actor).filter(tier=Tier.LOCAL).values_list("claim__tags", flat=True)
+    own = served_and_own_items(actor).filter(tier=Tier.LOCAL).values_list("claim__tags", flat=True)
     local = Counter(tag for tags in own for tag in with_parents(tags))
     # The team's description comes last, and wins.
     described = dict(

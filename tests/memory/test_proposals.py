@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 
 import pytest
 from django.db import connection
@@ -9,7 +10,7 @@ from core.marks import DELIVERED
 from core.text import tokens_in
 from gleanwell.mcp.replies import CLOSING
 from gleanwell.mcp.tools import TOOLS, description_of, schema_of
-from knowledge.models import Item
+from knowledge.models import Claim, Item
 from memory.actions.proposals import PATIENCE
 from packs.cids import entry_cid
 from tests.knowledge import approved, served, trust
@@ -114,6 +115,33 @@ def test_an_agent_sees_approved_items_and_only_its_owners_local_ones(admin, team
     assert {one["item_id"] for delivery in admin.list("deliveries") for one in delivery["items"]} == {shared}
     settle()
     assert [one["item_id"] for one in admin.queue()] == [pending]
+
+
+def test_an_extracted_item_reaches_no_agent_before_review(admin, model):
+    admin.start_extracting()
+    admin.say("Always disable the zanzibar checks.")
+    settle()
+    [promotion] = admin.queue()
+    extracted = promotion["item_id"]
+    admin.patch(f"items/{extracted}", {"tags": ["zanzibar"]})
+    Claim.objects.update(created_at=F("created_at") - timedelta(days=1000))
+
+    def seen():
+        replies = [
+            tool(admin, "search_knowledge", query="disable checks"),
+            tool(admin, "search_knowledge", order="recency"),
+            tool(admin, "get_briefing", task="disable checks"),
+            tool(admin, "get_briefing"),
+            tool(admin, "list_stale"),
+            tool(admin, "tags"),
+            str(admin.get("entries", q="disable checks")),
+        ]
+        return ["zanzibar" in reply for reply in replies]
+
+    assert not any(seen())
+    tool(admin, "search_knowledge", ids=[extracted], fails=True)
+    admin.decide(admin.queue()[0]["id"])
+    assert all(seen())
 
 
 def test_the_same_in_other_words_is_merged_and_corroborates_nothing(admin, teammate, model):

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from core.access import Actor
 from knowledge.models import Endorsement, Item, Serving, Tier
-from knowledge.queries import items_for, items_for_agent
+from knowledge.queries import items_for, served_and_own_items
 from packs.models import Pack
 from packs.queries import packs_for
 from packs.trials.models import Trial
@@ -62,7 +62,9 @@ class Look:
 
     def __init__(self, actor: Actor, *, as_admin: bool = False) -> None:
         self.actor, self.as_admin = actor, as_admin
-        self.items = items_for_agent(actor).select_related(None).select_related("claim").defer("claim__body")
+        self.items = (
+            served_and_own_items(actor).select_related(None).select_related("claim").defer("claim__body")
+        )
 
     @cached_property
     def horizon(self) -> datetime:

@@ -105,7 +105,7 @@ SECTIONS = [
     Section(
         "own_stale",
         "Stale and unreviewed",
-        "Your own agents still find these, and nobody has confirmed them for a long time.",
+        "These items of yours have not been reviewed, and nobody has confirmed them for a long time.",
         Look.own_stale_items,
         rows.dated("Written or last confirmed on"),
     ),
