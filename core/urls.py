@@ -24,6 +24,7 @@ urlpatterns = [
     path("sign-out", LogoutView.as_view(), name="sign-out"),
     path("password", signing_in.account, name="password"),
     path("projects", accounts.projects, name="projects"),
+    path("join/<slug:secret>", accounts.join),
     path("p/<slug:slug>", accounts.project, name="project"),
     path("p/<slug:slug>/settings", settings.extraction, name="settings"),
     path("p/<slug:slug>/settings/", include(settings_pages)),

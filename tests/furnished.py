@@ -4,7 +4,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 from django.urls import resolve
 
-from core.actions.projects import add_member, create_project
+from core.actions.inviting import add_member
+from core.actions.projects import create_project
 from core.models import User
 from knowledge.models import Evidence, Publication
 from recurrence.actions.reading import schedule_reading
@@ -94,7 +95,7 @@ def furnish(admin, teammate, odd=""):
     outside = [
         *(f"/p/empty/{name}" for name in ("overview", "review", "goals")),
         *("/commons", f"/commons/{Publication.objects.get().id}", "/sign-in"),
-        urlsplit(add_member(admin.actor, "newcomer", "reader", "http://localhost")).path,
+        urlsplit(add_member(admin.actor, "newcomer", "reader", "http://localhost").link).path,
     ]
     return [*(f"/p/acme/{path}" for path in inside), *outside]
 

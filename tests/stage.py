@@ -12,7 +12,8 @@ from django.test import Client
 from core import jobs
 from core.actions.accounts import create_sign_in_link
 from core.actions.endpoints import save_endpoint
-from core.actions.projects import add_member, remove_member
+from core.actions.inviting import add_member
+from core.actions.projects import remove_member
 from core.models import User
 from core.signing import Signer, timestamp
 from extraction.models import Run
@@ -204,7 +205,8 @@ def _settings(people, names):
         "webhook": admin.post("webhooks", {"name": "relay", "secret": secret_of(WEBHOOK_KEY)})["id"],
         "subscription": admin.post("subscriptions")["id"],
         "link": _last_part(create_sign_in_link(owner.actor.user)),
-        "invitation": _last_part(add_member(administrator, "invited", "reader", "http://localhost")),
+        "invitation": _last_part(add_member(administrator, "invited", "reader", "http://localhost").link),
+        "join": _last_part(add_member(administrator, "outsider", "reader", "http://localhost").link),
     }
 
 

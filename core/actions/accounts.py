@@ -21,7 +21,7 @@ LINK_LIFE = timedelta(days=1)
 INVITATION_LIFE = timedelta(days=7)
 
 
-def ensure_user(name: str) -> tuple[User, bool]:
+def ensure_user(name: str, *, named_by_invitation: bool = False) -> tuple[User, bool]:
     # SQLite fails on a very long pattern, where the check below gives the reason.
     if len(name) <= LONGEST_NAME and (user := User.objects.filter(username__iexact=name).first()):
         return user, False
@@ -31,7 +31,8 @@ def ensure_user(name: str) -> tuple[User, bool]:
         raise Invalid(
             f"A user name has up to {LONGEST_NAME} letters, digits and @ . + - _ characters."
         ) from None
-    return User.objects.get_or_create(username=name, defaults={"password": make_password(None)})
+    details = {"password": make_password(None), "named_by_invitation": named_by_invitation}
+    return User.objects.get_or_create(username=name, defaults=details)
 
 
 def ensure_administrator() -> User:
@@ -42,8 +43,8 @@ def ensure_administrator() -> User:
         raise Conflict("The instance has no administrator. Run `gleanwell manage createsuperuser`.")
     # A project's admin may have invited someone under that name.
     withdraw_invitations(administrator)
-    administrator.is_superuser = True
-    administrator.save(update_fields=["is_superuser"])
+    administrator.is_superuser, administrator.named_by_invitation = True, False
+    administrator.save(update_fields=["is_superuser", "named_by_invitation"])
     return administrator
 
 

@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 
 from core import jobs
@@ -12,7 +11,7 @@ from core.access import REMOVED_MEMBER, Actor, get_or_refuse, require_administra
 from core.actions import accounts
 from core.actions.accounts import ensure_administrator
 from core.errors import Conflict, Invalid, NotFound
-from core.models import AuditEvent, Member, Project, User
+from core.models import AuditEvent, JoinLink, Member, Project, User
 from core.roles import ABILITIES, Ability, Role
 
 FIRST_PROJECT = "default"
@@ -70,20 +69,6 @@ def set_auto_nominate(actor: Actor, on: bool) -> None:
 
 
 @transaction.atomic
-def add_member(actor: Actor, name: str, role: str, site: str) -> str | None:
-    """Gives an invitation, unless that would hand over an account that is in use or is another project's."""
-    actor.require(Ability.ADMINISTER)
-    user, is_new = accounts.ensure_user(name)
-    in_use = user.memberships.filter(~Q(project=actor.project) | Q(tokens__isnull=False))
-    may_invite = is_new or (accounts.is_only_invited(user) and not in_use.exists())
-    member, added = Member.objects.get_or_create(project=actor.project, user=user, defaults={"role": role})
-    if not (added or may_invite):
-        raise Conflict(f"{user.username} is already a member.")
-    audit(actor, "added member" if added else "invited again", f"{user.username} as {member.role}")
-    return accounts.create_sign_in_link(user, invitation=True, site=site) if may_invite else None
-
-
-@transaction.atomic
 def change_role(actor: Actor, member_id: Any, role: str) -> None:
     member = _replaceable_member(actor, member_id, stays_admin=role == Role.ADMIN)
     member.role = role
@@ -97,6 +82,7 @@ def remove_member(actor: Actor, member_id: Any) -> User:
     member = _replaceable_member(actor, member_id, stays_admin=False)
     if member.tokens.exists():
         accounts.withdraw_invitations(member.user)
+    JoinLink.objects.filter(project=actor.project, user=member.user).delete()
     member.delete()
     audit(actor, REMOVED_MEMBER, member.user.username)
     return member.user

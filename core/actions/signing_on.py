@@ -14,6 +14,7 @@ from core.models import AuditEvent, Member, Project, SignOn, User
 
 Claims = dict[str, Any]
 
+GOOGLE = "accounts.google.com"
 _ASK = "Ask a project's admin for an invitation."
 
 
@@ -67,6 +68,8 @@ def link_account(user: User, claims: Claims) -> None:
             " A project's admin can add that account as a member.",
             code="already_linked",
         )
+    if _verified_address(claims) == user.username.lower():
+        User.objects.filter(id=user.id).update(named_by_invitation=False)
 
 
 def unlink_account(user: User) -> None:
@@ -81,10 +84,25 @@ def _identity(claims: Claims) -> dict[str, str]:
 
 def _verified_address(claims: Claims) -> str:
     address = str(claims.get("email") or "")
-    # Some providers send the word.
-    is_verified = claims.get("email_verified") in (True, "true")
     # Outside ASCII, two addresses can look the same, or become the same in lower case.
-    return address.lower() if is_verified and "@" in address and address.isascii() else ""
+    if "@" not in address or not address.isascii():
+        return ""
+    # Entra ID has a claim of its own, and some providers send the word.
+    if claims.get("email_verified", claims.get("xms_edov")) not in (True, "true", "1"):
+        return ""
+    if claims["iss"].removeprefix("https://") == GOOGLE and not _google_manages(address, claims):
+        return ""
+    return address.lower()
+
+
+def _google_manages(address: str, claims: Claims) -> bool:
+    """A personal Google account can carry a company's address, and keeps it after its owner has left."""
+    domain, organisation = address.lower().rpartition("@")[2], str(claims.get("hd") or "").lower()
+    return domain in ("gmail.com", "googlemail.com", organisation) or organisation in _listed_domains()
+
+
+def _listed_domains() -> set[str]:
+    return {domain.lower() for domain in settings.OIDC_DOMAINS or ["*"]}
 
 
 def _admitted_address(claims: Claims) -> str:
@@ -92,7 +110,6 @@ def _admitted_address(claims: Claims) -> str:
         raise Forbidden(
             f"You have no account here, and the provider has not verified your email address. {_ASK}"
         )
-    domains = {domain.lower() for domain in settings.OIDC_DOMAINS or ["*"]}
-    if not domains & {"*", address.rpartition("@")[2]}:
+    if not _listed_domains() & {"*", address.rpartition("@")[2]}:
         raise Forbidden(f"{address} has no account here. {_ASK}")
     return address

@@ -11,7 +11,7 @@ from core import vault
 from core.access import Actor, get_or_refuse
 from core.actions.accounts import ensure_user
 from core.actions.projects import ensure_project
-from core.errors import Invalid
+from core.errors import Conflict, Invalid
 from core.models import Member, Token
 from core.roles import ABILITIES, Ability, Role
 
@@ -34,6 +34,11 @@ def grant_token(slug: str, username: str, role: str) -> str:
         raise Invalid(f"The role must be one of: {', '.join(Role.values)}.")
     project, _ = ensure_project(slug)
     user, _ = ensure_user(username)
+    if user.named_by_invitation and not project.members.filter(user=user).exists():
+        raise Conflict(
+            f"The name {user.username} comes from an invitation, so the account may be someone else's."
+            f" Choose another name, or invite that account to {slug} under Settings → Members first."
+        )
     member, _ = Member.objects.get_or_create(project=project, user=user, defaults={"role": role})
     needed = ABILITIES[member.role] | ABILITIES[role]
     member.role = next(name for name, abilities in ABILITIES.items() if needed in abilities)

@@ -3,7 +3,7 @@ from core.models.endpoints import EmbeddingEndpoint, Endpoint, EndpointHealth, S
 from core.models.jobs import Job
 from core.models.keys import Key
 from core.models.monitoring import Pulse, Total
-from core.models.projects import AuditEvent, Member, Project, SignInLink, Token, User
+from core.models.projects import AuditEvent, JoinLink, Member, Project, SignInLink, Token, User
 from core.models.signing_in import Attempts, SignOn
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "Endpoint",
     "EndpointHealth",
     "Job",
+    "JoinLink",
     "Key",
     "Member",
     "Project",

@@ -10,6 +10,9 @@ DEFAULT_DAILY_TOKEN_CAP = 3_000_000
 class User(AbstractUser):
     """`is_superuser` marks the instance's administrator."""
 
+    # Names are shared by all projects, and one that a project's admin chose says nothing of who holds it.
+    named_by_invitation = models.BooleanField(default=False)
+
 
 class Project(Record):
     slug = models.SlugField(unique=True, max_length=60)
@@ -51,6 +54,16 @@ class SignInLink(Record):
     digest = models.CharField(max_length=64, unique=True)
     # An invitation is spent by a button, as chat apps open any link that is pasted into them.
     is_invitation = models.BooleanField(default=False)
+    expires_at = models.DateTimeField()
+
+
+class JoinLink(Record):
+    """Lets an existing account join a project. It takes both the link and the account, and signs nobody in."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    role = models.CharField(max_length=20, choices=Role)
+    digest = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
 
 

@@ -1,10 +1,11 @@
-"""Choosing a project."""
+"""Choosing a project, and joining one."""
 
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from core.access import projects_of
+from core.actions import inviting
 from core.actions.projects import create_project
 from core.roles import Ability
 from core.views.base import PageRequest, errors_on, go_to, project_page, signed_in
@@ -27,6 +28,15 @@ def projects(request: PageRequest) -> HttpResponse:
         with errors_on(form):
             return redirect("project", create_project(request.user, form.cleaned_data["slug"].lower()).slug)
     return render(request, "core/projects.html", {"projects": projects_of(request.user), "form": form})
+
+
+@signed_in
+def join(request: PageRequest, secret: str) -> HttpResponse:
+    link = inviting.find_join_link(request.user, secret)
+    if request.method != "POST":
+        return render(request, "core/join.html", {"link": link})
+    inviting.join(link)
+    return redirect("project", link.project.slug)
 
 
 @project_page

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 
 from core import endpoints
 from core.access import former_members, require_administrator
-from core.actions import projects, tokens
+from core.actions import inviting, projects, tokens
 from core.actions.endpoints import delete_endpoint, save_endpoint, try_endpoint
 from core.errors import Invalid, Unavailable
 from core.models import Endpoint
@@ -114,15 +114,14 @@ def revoke_token(request: PageRequest, id: UUID) -> HttpResponse:
 @project_page
 def members(request: PageRequest) -> HttpResponse:
     request.actor.require(Ability.ADMINISTER)
-    form, added, invitation = MemberForm(request.POST or None), "", None
+    form, invitation = MemberForm(request.POST or None), None
     if form.is_valid():
         with errors_on(form):
-            invitation = projects.add_member(request.actor, **form.cleaned_data, site=site_url(request))
-            added, form = form.cleaned_data["name"], MemberForm()
+            invitation = inviting.add_member(request.actor, **form.cleaned_data, site=site_url(request))
+            form = MemberForm()
     everyone = request.actor.project.members.select_related("user").order_by("user__username")
     context = {
         "form": form,
-        "added": added,
         "invitation": invitation,
         "members": everyone,
         "roles": Role.values,

@@ -7,6 +7,7 @@ from django.test import Client
 from django.utils import timezone
 
 from core.actions.accounts import create_sign_in_link, ensure_administrator
+from core.errors import Conflict
 from core.models import Endpoint, SignInLink, Token, User
 from tests.people import Person
 
@@ -46,9 +47,26 @@ def test_an_invitation_survives_a_link_preview(admin):
     assert Client().post(link).url == "/password"
 
 
-def test_adding_an_existing_user_gives_no_link_to_their_account(admin, outsider):
-    page = admin.page("settings/members", {"name": "outsider", "role": "reader"})
-    assert "outsider already existed" in page and "/sign-in/" not in page
+def test_a_name_that_another_projects_admin_took_first_admits_nobody(admin, outsider):
+    squatter = Client()
+    squatter.post(invite(outsider, "newcomer"))
+    page = admin.page("settings/members", {"name": "Newcomer", "role": "admin"})
+    assert "newcomer already exists" in page and "/sign-in/" not in page
+    assert squatter.get("/p/acme").status_code == 404
+    with pytest.raises(Conflict, match="comes from an invitation"):
+        Person("acme", "newcomer", "admin")
+
+
+def test_an_existing_account_joins_with_both_the_link_and_the_account(admin, teammate, outsider):
+    pages = [admin.page("settings/members", {"name": "outsider", "role": "reader"}) for _ in range(2)]
+    replaced, link = (re.search(r"/join/[\w-]+", page)[0] for page in pages)
+    assert Client().post(link).url.startswith("/sign-in?")
+    assert teammate.browser.post(link).status_code == 403
+    assert outsider.browser.post(replaced).status_code == 404
+    assert b"Join acme" in outsider.browser.get(link).content
+    assert outsider.browser.get("/p/acme").status_code == 404
+    assert outsider.browser.post(link, follow=True).context["request"].actor.role == "reader"
+    assert outsider.browser.post(link).status_code == 404
 
 
 def invite(person, name="newcomer"):
@@ -67,7 +85,7 @@ def test_an_invitation_that_was_lost_or_has_expired_can_be_made_again(admin):
 
 
 def test_no_new_invitation_opens_another_projects_account_or_one_with_tokens(admin, outsider):
-    assert invite(admin) and not invite(outsider) and not invite(admin)
+    assert invite(admin) and not invite(outsider) and invite(admin)
     invite(admin, "sender")
     member = Person("acme", "sender", "contributor").actor.token.member
     assert not invite(admin, "sender")

@@ -1,10 +1,12 @@
 """Who gets which account. test_behind_nginx.py signs on through a real provider."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from core.access import projects_of
 from core.actions.accounts import create_sign_in_link, ensure_administrator, has_way_in
-from core.actions.projects import add_member
+from core.actions.inviting import add_member
 from core.actions.signing_on import accept_invitation, link_account, sign_on, unlink_account
 from core.errors import Conflict, Forbidden, NotFound
 from core.models import SignInLink, User
@@ -31,6 +33,41 @@ def test_signing_on_gives_an_account_and_no_project(admin):
 def test_without_a_verified_address_there_is_no_account(admin, claims):
     with pytest.raises(Forbidden, match="invitation"):
         sign_on(person(**claims))
+
+
+GOOGLE = "https://accounts.google.com"
+ENTRA = "https://login.microsoftonline.com/0f0f0f0f-0000-4000-8000-000000000000/v2.0"
+
+
+@pytest.mark.parametrize(
+    ("claims", "joins"),
+    [
+        ({"iss": GOOGLE, "email_verified": True}, False),
+        ({"iss": "accounts.google.com", "email_verified": True}, False),
+        ({"iss": GOOGLE, "email_verified": True, "hd": "other.example"}, False),
+        ({"iss": GOOGLE, "email_verified": False, "hd": "example.com"}, False),
+        ({"iss": GOOGLE, "email_verified": True, "hd": "example.com"}, True),
+        ({"iss": GOOGLE, "email_verified": True, "email": "someone@gmail.com"}, True),
+        ({"iss": ENTRA}, False),
+        ({"iss": ENTRA, "xms_edov": False}, False),
+        ({"iss": ENTRA, "xms_edov": True}, True),
+        ({"iss": ENTRA, "xms_edov": "1"}, True),
+    ],
+)
+def test_an_address_counts_only_where_its_provider_answers_for_the_domain(admin, settings, claims, joins):
+    settings.OIDC_DOMAINS, settings.OIDC_JOIN = ["example.com", "gmail.com"], [("acme", "reader")]
+    with nullcontext() if joins else pytest.raises(Forbidden, match="not verified"):
+        assert sign_on({"sub": "1", "email": "newcomer@example.com", **claims}).memberships.exists()
+
+
+def test_an_address_is_added_by_name_only_if_the_provider_has_vouched_for_it(admin, outsider, settings):
+    add_member(outsider.actor, "taken@example.com", "reader", "")
+    settings.OIDC_ISSUER = "https://id.example.com"
+    add_member(outsider.actor, "newcomer@example.com", "reader", "")
+    newcomer = sign_on(person())
+    for name in ("taken@example.com", "newcomer@example.com"):
+        add_member(admin.actor, name, "reader", "")
+    assert [member.user for member in admin.actor.project.members.filter(role="reader")] == [newcomer]
 
 
 @pytest.mark.parametrize("other", [{"subject": "2"}, {"iss": "https://other.example.com"}])
@@ -63,7 +100,7 @@ def test_an_invitation_is_spent_only_when_it_links(teammate):
 
 def test_inviting_an_address_neither_takes_its_account_nor_keeps_its_owner_out(outsider, client, settings):
     settings.OIDC_ISSUER = "https://id.example.com"
-    link = add_member(outsider.actor, "newcomer@example.com", "reader", "")
+    link = add_member(outsider.actor, "newcomer@example.com", "reader", "").link
     assert b"choose a password" not in client.get(link).content
     with pytest.raises(Forbidden, match="not verified that address"):
         accept_invitation(SignInLink.objects.get().id, person("2", "outsider@example.com"))

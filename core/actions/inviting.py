@@ -1,0 +1,79 @@
+"""Adding people to a project. Any project's admin can make up a user name, so a name alone admits nobody."""
+
+import secrets
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from core import vault
+from core.access import Actor
+from core.actions import accounts
+from core.actions.projects import audit
+from core.errors import Conflict, Forbidden, NotFound
+from core.models import AuditEvent, JoinLink, Member, User
+from core.roles import Ability
+
+
+@dataclass(frozen=True)
+class Invitation:
+    name: str
+    # Empty where the sign-on provider vouches for the name, and the account is a member at once.
+    link: str = ""
+    # The link then signs nobody in.
+    is_for_existing_account: bool = False
+
+
+@transaction.atomic
+def add_member(actor: Actor, name: str, role: str, site: str) -> Invitation:
+    actor.require(Ability.ADMINISTER)
+    user, is_new = accounts.ensure_user(name, named_by_invitation=True)
+    member = actor.project.members.filter(user=user).first()
+    # A link that signs in must not hand over an account that is in use, or is another project's.
+    in_use = user.memberships.filter(~Q(project=actor.project) | Q(tokens__isnull=False))
+    may_sign_in = is_new or (accounts.is_only_invited(user) and not in_use.exists())
+    if member and not may_sign_in:
+        raise Conflict(f"{user.username} is already a member.")
+    if not (may_sign_in or _is_vouched_for(user)):
+        audit(actor, "invited", f"{user.username} as {role}")
+        return Invitation(user.username, _create_join_link(actor, user, role, site), True)
+    Member.objects.update_or_create(project=actor.project, user=user, defaults={"role": role})
+    audit(actor, "invited again" if member else "added member", f"{user.username} as {role}")
+    link = accounts.create_sign_in_link(user, invitation=True, site=site) if may_sign_in else ""
+    return Invitation(user.username, link)
+
+
+def find_join_link(user: User, secret: str) -> JoinLink:
+    live = JoinLink.objects.filter(expires_at__gt=timezone.now()).select_related("project", "user")
+    if not (link := live.filter(digest=vault.digest(secret)).first()):
+        raise NotFound("This invitation was already used, or has expired. Ask whoever sent it for another.")
+    if link.user != user:
+        raise Forbidden(
+            f"This invitation is for the account {link.user.username}, and you are signed in as {user.username}."
+            " If that account is not yours, ask to be invited under another name."
+        )
+    return link
+
+
+@transaction.atomic
+def join(link: JoinLink) -> None:
+    if link.delete()[0]:
+        member, _ = Member.objects.get_or_create(
+            project=link.project, user=link.user, defaults={"role": link.role}
+        )
+        subject = f"{link.user.username} as {member.role}"
+        AuditEvent.objects.create(project=link.project, user=link.user, action="joined", subject=subject)
+
+
+def _is_vouched_for(user: User) -> bool:
+    return accounts.is_kept_for_address(user) and not user.named_by_invitation
+
+
+def _create_join_link(actor: Actor, user: User, role: str, site: str) -> str:
+    secret, expires_at = secrets.token_urlsafe(32), timezone.now() + accounts.INVITATION_LIFE
+    JoinLink.objects.filter(project=actor.project, user=user).delete()
+    JoinLink.objects.create(
+        project=actor.project, user=user, role=role, digest=vault.digest(secret), expires_at=expires_at
+    )
+    return f"{site}/join/{secret}"
