@@ -6,6 +6,7 @@ Reading imports no Django, so that the command line shares it:
     records, loose             the JSON objects in a file, and their fields
     decoding, exchanges        one chat message, and a model's request and response, in any vendor's shape
     injected, echoes           the words that no person wrote: a harness's, and Gleanwell's own
+    drift                      the records that a reader does not know
     history, run_trees         histories that repeat one another, and trees of runs, merged
     assembly, derived, keys    names for conversations and messages that come without
     cleaning, limits           redacted, storable and within the limits

@@ -14,7 +14,7 @@ from core.api.parsing import as_json
 from core.errors import Unauthenticated
 from traces import echoes
 from traces.actions import webhooks
-from traces.actions.sources import note_bad_token, note_messages, sending
+from traces.actions.sources import note_bad_token, note_messages, note_unknown, sending
 from traces.actions.store import Stored, store_conversations
 from traces.bodies import Chat, Import, checked
 from traces.models import Channel, Conversation, Message, Refusal, Source, Webhook
@@ -111,6 +111,8 @@ class Receiver(ProjectView):
             door.unpacked(self.request, door.read_body(self.request)) as body,
         ):
             content = checked(shape, as_json(body))
+            if isinstance(content, Import):
+                note_unknown(sender, content.unknown())
             sent = content.parsed()
             for conversation in sent:
                 conversation.messages = echoes.screen(conversation.messages)

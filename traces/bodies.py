@@ -9,6 +9,7 @@ from core.errors import Invalid, TooLarge
 from core.speakers import Kind, Speaker
 from traces import limits
 from traces.decoding import ROLES, decode_message, is_message
+from traces.drift import UnknownRecords
 from traces.loose import as_time, first
 from traces.shapes import ParsedConversation, ParsedMessage
 
@@ -96,6 +97,12 @@ class ImportedConversation(BaseModel):
     messages: list[ImportedMessage] = Field(max_length=limits.MESSAGES_A_REQUEST, fail_fast=True)
 
 
+class UnknownRecordCount(BaseModel):
+    format: Text
+    type: Text
+    count: int = Field(ge=1, lt=2**53)
+
+
 class Import(BaseModel):
     conversations: list[ImportedConversation] = Field(
         max_length=limits.CONVERSATIONS_A_REQUEST, fail_fast=True
@@ -104,6 +111,15 @@ class Import(BaseModel):
         False,
         description="The messages were written just now. Otherwise one with no time waits for a backfill.",
     )
+    unknown_records: list[UnknownRecordCount] = Field(
+        [], max_length=100, description="Records that the sender could not read, for the sources page."
+    )
+
+    def unknown(self) -> UnknownRecords:
+        unknown = UnknownRecords()
+        for sent in self.unknown_records:
+            unknown.add(sent.format, sent.type, sent.count)
+        return unknown
 
     def parsed(self) -> list[ParsedConversation]:
         if sum(len(sent.messages) for sent in self.conversations) > limits.MESSAGES_A_REQUEST:

@@ -146,6 +146,15 @@ class Refusal(Activity):
     count = models.BigIntegerField(default=0)
 
 
+class UnknownRecord(Activity):
+    """A type of record in a sender's files that the format's reader does not know."""
+
+    format = models.CharField(max_length=60)
+    type = models.CharField(max_length=60)
+    # In the latest file that held any. A hook reads its file again after each turn, so a sum would mislead.
+    count = models.BigIntegerField(default=0)
+
+
 class Webhook(Record):
     project = models.ForeignKey(Project, models.CASCADE, related_name="webhooks", db_index=False)
     name = models.CharField(max_length=100)

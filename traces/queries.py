@@ -10,7 +10,7 @@ from django.utils import timezone
 from core.access import Actor, get_or_refuse
 from core.models import AuditEvent
 from core.roles import Ability
-from traces.models import Conversation, Message, Refusal, Source
+from traces.models import Conversation, Message, Refusal, Source, UnknownRecord
 
 READ_CONVERSATION = "read conversation"
 # One sitting with a conversation is one entry in the log.
@@ -71,6 +71,10 @@ def refusals_for(actor: Actor) -> QuerySet[Refusal]:
     """With the requests that had no known token, as any of them may have been meant for this project."""
     refusals = Refusal.objects.filter(_senders_open_to(actor) | Q(project=None))
     return refusals.select_related("owner").order_by("-last_at", "id")
+
+
+def unknown_records_for(actor: Actor) -> QuerySet[UnknownRecord]:
+    return UnknownRecord.objects.filter(_senders_open_to(actor)).order_by("-last_at", "id")
 
 
 def _senders_open_to(actor: Actor) -> Q:

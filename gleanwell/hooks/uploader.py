@@ -23,6 +23,7 @@ from gleanwell.hooks.agents import transcripts_in
 from gleanwell.hooks.connections import Connection
 from gleanwell.hooks.instructions import report_loaded
 from traces import keys
+from traces.drift import UnknownRecords
 from traces.loose import Record, as_record, as_text
 from traces.shapes import ParsedConversation
 
@@ -112,12 +113,14 @@ def _upload(connection: Connection, client: Client, path: Path) -> str:
     name = hashlib.sha256(ascii((str(path), destination)).encode())
     ledger = connection.folder / "sent" / f"{name.hexdigest()[:24]}.json"
     sent: dict[str, list[str]] = json.loads(ledger.read_bytes()) if ledger.exists() else {}
+    unknown = UnknownRecords()
     try:
-        for batch in uploads.batches(_unsent(path, sent)):
+        for batch in uploads.batches(_unsent(path, sent, unknown)):
             uploads.send(client, batch, live=True)
             for conversation in batch:
                 sent.setdefault(conversation.external_id, []).extend(one.key for one in conversation.messages)
             write_atomically(ledger, json.dumps(sent).encode())
+        uploads.send_unknown(client, unknown)
     except Problem as problem:
         if problem.status not in uploads.ABOUT_CONTENT:
             raise
@@ -125,9 +128,9 @@ def _upload(connection: Connection, client: Client, path: Path) -> str:
     return ""
 
 
-def _unsent(path: Path, sent: dict[str, list[str]]) -> Iterator[ParsedConversation]:
+def _unsent(path: Path, sent: dict[str, list[str]], unknown: UnknownRecords) -> Iterator[ParsedConversation]:
     known = {external_id: set(listed) for external_id, listed in sent.items()}
-    for conversation in uploads.read_file(path):
+    for conversation in uploads.read_file(path, unknown):
         keys.assign(conversation.messages)
         old = known.get(conversation.external_id, set())
         conversation.messages = [message for message in conversation.messages if message.key not in old]

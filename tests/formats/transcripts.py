@@ -64,6 +64,10 @@ def gemini(kind, message_id, content="", **fields):
     return {"id": message_id, "timestamp": TIME, "type": kind, "content": content, **fields}
 
 
+def copilot(kind, **data):
+    return {"type": kind, "data": data, "id": f"e{next(_numbers)}", "timestamp": TIME}
+
+
 def observation(name, second, kind, parent=None, **fields):
     started = f"2026-03-01T10:00:{second:02}Z"
     return {"id": name, "name": name, "traceId": "t", "startTime": started, "type": kind} | {
@@ -293,6 +297,18 @@ STORIES = {
                     }
                 ],
             }
+        ],
+    ),
+    "copilot-cli": (
+        "copilot-cli",
+        [
+            copilot("session.start", sessionId="s1"),
+            copilot("user.message", content="Build it"),
+            copilot("assistant.message", content="", toolRequests=[{"toolCallId": "c1", "name": "run"}]),
+            copilot("tool.execution_start", toolCallId="c1", toolName="run", arguments={"cmd": "make"}),
+            copilot("tool.execution_complete", toolCallId="c1", success=True, result={"content": "built"}),
+            copilot("assistant.message", content="Done"),
+            copilot("assistant.turn_end"),
         ],
     ),
     "message-list": ("chat", [WITH_TOOL]),

@@ -7,8 +7,9 @@ from uuid import UUID
 
 from core.errors import Invalid, Problem, TooLarge
 from traces import formats
-from traces.actions.sources import Sender, note_messages
+from traces.actions.sources import Sender, note_messages, note_unknown
 from traces.actions.store import store_conversations
+from traces.drift import UnknownRecords
 from traces.shapes import ParsedConversation
 
 
@@ -18,6 +19,7 @@ class Imported:
     added: dict[UUID, int] = field(default_factory=dict)
     # Why the file, or the rest of it, could not be read.
     problem: Problem | None = None
+    unknown: UnknownRecords = field(default_factory=UnknownRecords)
 
     @property
     def messages(self) -> int:
@@ -30,7 +32,7 @@ def import_file(sender: Sender, stream: BinaryIO, *, live: bool = False) -> Impo
 
     def readable() -> Iterator[ParsedConversation]:
         try:
-            yield from formats.read(stream)
+            yield from formats.read(stream, imported.unknown)
         except (Invalid, TooLarge) as problem:
             imported.problem = problem
 
@@ -39,4 +41,5 @@ def import_file(sender: Sender, stream: BinaryIO, *, live: bool = False) -> Impo
             imported.added[stored.id] = imported.added.get(stored.id, 0) + stored.added
     if imported.added or not imported.problem:
         note_messages(sender, imported.messages)
+    note_unknown(sender, imported.unknown)
     return imported

@@ -18,12 +18,14 @@ from core.monitoring import meters
 from core.roles import Ability
 from traces.actions.writer import writing
 from traces.cleaning import label
-from traces.models import Channel, Delivery, Refusal, Source, Trace
+from traces.drift import UnknownRecords
+from traces.models import Channel, Delivery, Refusal, Source, Trace, UnknownRecord
 from traces.otlp.reading import Tally
 
 KEPT_FOR = timedelta(days=30)
 BAD_TOKEN_PRECISION = timedelta(seconds=1)
 UNKNOWN_SENDER = "Unknown sender"
+UNKNOWN_TYPES_KEPT = 50
 
 
 @dataclass(frozen=True)
@@ -91,11 +93,22 @@ def note_bad_token(secret: str, channel: Channel, problem: Unauthenticated) -> N
         _add(Refusal, which, {"count": 1}, {"detail": detail})
 
 
+def note_unknown(sender: Sender, unknown: UnknownRecords) -> None:
+    if not unknown:
+        return
+    which = _which(sender)
+    with writing(sender.project, sender.owner):
+        for (format, type), count in unknown.counts.items():
+            _add(UnknownRecord, {**which, "format": format, "type": type}, {}, {"count": count})
+        oldest = UnknownRecord.objects.filter(**which).order_by("-last_at")[UNKNOWN_TYPES_KEPT:]
+        UnknownRecord.objects.filter(id__in=oldest.values("id")).delete()
+
+
 def forget_old_activity() -> None:
     before = timezone.now() - KEPT_FOR
     for model in (Trace, Delivery):
         model.objects.filter(created_at__lt=before).delete()
-    for counter in (Source, Refusal):
+    for counter in (Source, Refusal, UnknownRecord):
         counter.objects.filter(last_at__lt=before).delete()
 
 
@@ -109,7 +122,10 @@ def _which(sender: Sender) -> dict[str, Any]:
 
 
 def _add(
-    model: type[Source | Refusal], which: dict[str, Any], counts: dict[str, int], latest: dict[str, Any]
+    model: type[Source | Refusal | UnknownRecord],
+    which: dict[str, Any],
+    counts: dict[str, int],
+    latest: dict[str, Any],
 ) -> None:
     latest = {**latest, "last_at": timezone.now()}
     sums = {name: F(name) + count for name, count in counts.items() if count}

@@ -1,11 +1,13 @@
 """Reads a transcript file of any known format, recognised by its content.
 
-Every module in this folder is one format, found by being here. It defines:
+A format is a module in this folder, found by being here, that defines:
 
     def recognises(record: Record) -> bool
         Whether this JSON object can only come from a file of the format.
     def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]
         The conversations in all the file's records.
+    def unknown(record: Record) -> str
+        Optional. The name of the record's type if the reader does not know it, or else "".
 
 A record is a line of JSON Lines, an item of a top-level array, or else the whole document. Any field may be
 absent or of the wrong type: read it through `traces.loose`. A format that recognises shapes which others
@@ -24,6 +26,7 @@ from typing import BinaryIO
 from core.errors import Invalid
 from traces import echoes
 from traces.assembly import title_of
+from traces.drift import UnknownRecords
 from traces.loose import Record
 from traces.records import Records
 from traces.shapes import ParsedConversation
@@ -31,8 +34,8 @@ from traces.shapes import ParsedConversation
 RECORDS_TO_RECOGNISE = 200
 
 
-def read(stream: BinaryIO) -> Iterator[ParsedConversation]:
-    """The conversations in a seekable stream.
+def read(stream: BinaryIO, unknown: UnknownRecords | None = None) -> Iterator[ParsedConversation]:
+    """The conversations in a seekable stream. Records of unknown types are counted in `unknown`.
 
     Several may have one `external_id`: the pieces of a very long one, whose messages then all have keys,
     or one conversation at several lengths. Store each as it comes.
@@ -51,9 +54,12 @@ def read(stream: BinaryIO) -> Iterator[ParsedConversation]:
             "Not a transcript: this JSON is in no format that Gleanwell knows.", code="not_a_transcript"
         )
 
+    everything: Iterator[Record] = chain(opening, remaining)
+    if unknown is not None and hasattr(module, "unknown"):
+        everything = _counting_unknown(module, everything, unknown)
     fetches: dict[str, set[str]] = defaultdict(set)
     try:
-        for conversation in module.parse(chain(opening, remaining)):
+        for conversation in module.parse(everything):
             conversation.messages = echoes.screen(conversation.messages, fetches[conversation.external_id])
             if conversation.messages:
                 conversation.title = conversation.title or title_of(conversation.messages)
@@ -63,9 +69,21 @@ def read(stream: BinaryIO) -> Iterator[ParsedConversation]:
     records.raise_damage()
 
 
+def _counting_unknown(
+    module: ModuleType, records: Iterator[Record], unknown: UnknownRecords
+) -> Iterator[Record]:
+    format_name = module.__name__.rpartition(".")[2].replace("_", "-")
+    for record in records:
+        # An empty record stands for a damaged line, which is reported as such.
+        if record and (type_name := module.unknown(record)):
+            unknown.add(format_name, type_name)
+        yield record
+
+
 @cache
 def _formats() -> list[ModuleType]:
     modules = [
         importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
     ]
-    return sorted(modules, key=lambda module: getattr(module, "GENERIC", False))
+    formats = [module for module in modules if hasattr(module, "recognises")]
+    return sorted(formats, key=lambda module: getattr(module, "GENERIC", False))

@@ -21,7 +21,7 @@ from traces.actions.files import Imported, import_file
 from traces.actions.sources import KEPT_FOR, Sender, note_refusal, sending
 from traces.models import Channel, Webhook
 from traces.otlp.reading import CAPTURE_SETTINGS
-from traces.queries import refusals_for, sources_for
+from traces.queries import refusals_for, sources_for, unknown_records_for
 from traces.views import door
 from traces.views.webhooks import webhook_url
 
@@ -50,6 +50,7 @@ def sources(request: PageRequest) -> HttpResponse:
         "page": page,
         "silent": [(one, CAPTURE_SETTINGS[one.convention]) for one in page.rows if one.spans_without_content],
         "refusals": refusals_for(request.actor)[:REFUSALS_SHOWN],
+        "unknown_records": unknown_records_for(request.actor)[:REFUSALS_SHOWN],
         "days": KEPT_FOR.days,
         "site": site_url(request),
     }

@@ -38,4 +38,7 @@ def receive(request: HttpRequest, id: UUID) -> HttpResponse:
         return response_to(error)
     added = imported.added if imported else {}
     conversations = [{"id": key, "added": count} for key, count in added.items()]
-    return JsonResponse({"conversations": conversations, "replayed": not imported})
+    reply = {"conversations": conversations, "replayed": not imported}
+    if imported and imported.unknown:
+        reply["unknown_records"] = imported.unknown.as_json()
+    return JsonResponse(reply)

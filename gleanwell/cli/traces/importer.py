@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,14 @@ from gleanwell.cli.client import Client
 from gleanwell.cli.output import count, say, warn
 from gleanwell.cli.traces import uploads
 from gleanwell.cli.traces.uploads import Batch
+from traces.drift import UnknownRecords
 
 SUFFIXES = {".json", ".jsonl", ".ndjson", ".traj", ".gz"}
 # What agents keep beside their transcripts.
 SIDE_FILES = (".meta.json", "sessions-index.json", "logs.json")
+EMPTY = "It holds no message text."
+# For each reason. The JSON report names every file.
+FILES_NAMED = 10
 
 
 @dataclass
@@ -23,42 +28,73 @@ class Report:
     # By the server's id, the number of new messages.
     added: dict[str, int] = field(default_factory=dict)
     failed: dict[Path, str] = field(default_factory=dict)
-    skipped: list[Path] = field(default_factory=list)
+    # Files in a folder that are no transcripts, with the reason.
+    skipped: dict[Path, str] = field(default_factory=dict)
+    unknown: dict[Path, UnknownRecords] = field(default_factory=dict)
     empty: list[Path] = field(default_factory=list)
     purged: set[str] = field(default_factory=set)
 
     def as_json(self) -> dict[str, Any]:
+        skipped = self.skipped | dict.fromkeys(self.empty, EMPTY)
         return {
             "conversations": list(self.added),
             "added": sum(self.added.values()),
             "purged": sorted(self.purged),
             "failed": [{"path": str(path), "reason": reason} for path, reason in self.failed.items()],
-            "skipped": [str(path) for path in self.skipped + self.empty],
+            "skipped": [str(path) for path in skipped],
+            "skip_reasons": {str(path): reason for path, reason in skipped.items()},
+            "unknown_records": [
+                {"path": str(path), **counted}
+                for path, unknown in self.unknown.items()
+                for counted in unknown.as_json()
+            ],
         }
 
+    def all_unknown(self) -> UnknownRecords:
+        total = UnknownRecords()
+        for unknown in self.unknown.values():
+            for (format, type), number in unknown.counts.items():
+                total.add(format, type, number)
+        return total
+
     def show_problems(self) -> None:
-        by_reason: dict[str, list[Path]] = {}
-        for path, reason in self.failed.items():
-            by_reason.setdefault(reason, []).append(path)
-        for reason, paths in by_reason.items():
+        for reason, paths in _by_reason(self.failed).items():
             if len(paths) == 1:
                 warn(f"{paths[0]}: {reason}")
             else:
-                warn(f"{len(paths)} files failed. {reason}" + "".join(f"\n  {path}" for path in paths))
-        for path in self.empty:
-            warn(f"{path}: holds no message text.")
+                warn(f"{len(paths)} files failed. {reason}" + _listed(paths))
+        if self.empty:
+            warn(f"Skipped {count(len(self.empty), 'file')} with no message text." + _listed(self.empty))
+        if self.unknown:
+            files = count(len(self.unknown), "file")
+            warn(f"{self.all_unknown()} Found in {files}:" + _listed(list(self.unknown)))
         if self.purged:
             say(f"Left out {count(len(self.purged), 'purged conversation')}.")
-        if self.skipped:
-            say(f"Skipped {count(len(self.skipped), 'other file')}, such as {self.skipped[0]}.")
+        for reason, paths in _by_reason(self.skipped).items():
+            say(f"Skipped {count(len(paths), 'other file')}. {reason}" + _listed(paths))
+
+
+def _by_reason(reasons: dict[Path, str]) -> dict[str, list[Path]]:
+    grouped: dict[str, list[Path]] = {}
+    for path, reason in reasons.items():
+        grouped.setdefault(reason, []).append(path)
+    return grouped
+
+
+def _listed(paths: list[Path]) -> str:
+    lines = list(map(str, paths[:FILES_NAMED]))
+    if len(paths) > FILES_NAMED:
+        lines.append(f"and {len(paths) - FILES_NAMED:,} more, which --json lists")
+    return "".join(f"\n  {line}" for line in lines)
 
 
 def read_all(paths: Iterable[Path], report: Report) -> Iterator[tuple[Path, Batch]]:
     """A file that cannot be read goes into the report, and the rest go on."""
     for path, expected in _files(paths, report):
+        unknown = UnknownRecords()
         try:
             empty = True
-            for batch in uploads.batches(uploads.read_file(path)):
+            for batch in uploads.batches(uploads.read_file(path, unknown)):
                 empty = False
                 yield path, batch
             if empty:
@@ -67,7 +103,9 @@ def read_all(paths: Iterable[Path], report: Report) -> Iterator[tuple[Path, Batc
             if expected or not empty:
                 report.failed[path] = problem.detail
             else:
-                report.skipped.append(path)
+                report.skipped[path] = problem.detail
+        if unknown:
+            report.unknown[path] = unknown
 
 
 def import_all(client: Client, paths: Iterable[Path]) -> Report:
@@ -96,6 +134,10 @@ def import_all(client: Client, paths: Iterable[Path]) -> Report:
             sending.result()
             sending = pool.submit(send, path, batch)
         sending.result()
+    # The report names the unknown records even if the server cannot be told.
+    with suppress(Problem):
+        if not fatal:
+            uploads.send_unknown(client, report.all_unknown())
     return report
 
 

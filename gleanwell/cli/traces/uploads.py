@@ -9,6 +9,7 @@ from core.errors import Invalid, Problem
 from gleanwell.cli.client import Client
 from traces import formats, keys, limits
 from traces.cleaning import clean
+from traces.drift import UnknownRecords
 from traces.formats.claude_code import sub_agents_beside
 from traces.shapes import ParsedConversation, ParsedMessage
 
@@ -21,11 +22,11 @@ ABOUT_CONTENT = (400, 413, 422)
 Batch = list[ParsedConversation]
 
 
-def read_file(path: Path) -> Iterator[ParsedConversation]:
+def read_file(path: Path, unknown: UnknownRecords | None = None) -> Iterator[ParsedConversation]:
     try:
         with path.open("rb") as stream:
             echoed = sub_agents_beside(path)
-            for conversation in formats.read(stream):
+            for conversation in formats.read(stream, unknown):
                 conversation.messages = [
                     one for one in conversation.messages if not one.key.startswith(echoed)
                 ]
@@ -61,6 +62,12 @@ def send(client: Client, batch: Batch, *, live: bool = False) -> list[dict[str, 
     """The server's `{id, added}` for each conversation."""
     body = {"conversations": list(map(as_sent, batch)), "live": live}
     return list(client.post("imports", body)["conversations"])
+
+
+def send_unknown(client: Client, unknown: UnknownRecords) -> None:
+    """For the sources page."""
+    if unknown:
+        client.post("imports", {"conversations": [], "unknown_records": unknown.as_json()})
 
 
 def as_sent(conversation: ParsedConversation) -> dict[str, Any]:

@@ -1,0 +1,58 @@
+from tests.formats.transcripts import copilot, human, read, told
+
+START = copilot("session.start", sessionId="s1")
+
+
+def call(call_id, name, **arguments):
+    return copilot("tool.execution_start", toolCallId=call_id, toolName=name, arguments=arguments)
+
+
+def result(call_id, content):
+    return copilot("tool.execution_complete", toolCallId=call_id, success=True, result={"content": content})
+
+
+def test_the_cli_says_which_prompts_a_person_typed():
+    assert told(
+        START,
+        copilot("user.message", content="Use uv", transformedContent="<now>Today</now> Use uv"),
+        copilot("user.message", content="How to read a PDF", source="skill-pdf"),
+        copilot("user.message", content="Go on", isAutopilotContinuation=True),
+        copilot("user.message", content="Find the tests") | {"agentId": "a1"},
+        copilot("abort", reason="user_initiated"),
+        copilot("user.message", content="Not pip"),
+        copilot("system.message", content="You are a CLI. You are running in non-interactive mode."),
+        copilot("user.message", content="Reply with OK"),
+    ) == [
+        "human: Use uv",
+        "system: How to read a PDF",
+        "system: Go on",
+        "agent delegation: Find the tests",
+        "human correction: Not pip",
+        "system: You are a CLI. You are running in non-interactive mode.",
+        "system: Reply with OK",
+    ]
+
+
+def test_the_cli_gives_answers_and_feedback_to_the_person_but_not_a_file_that_reads_like_them():
+    rejection = {"message": "The user rejected this tool call. User feedback: Never push"}
+    assert human(
+        START,
+        call("1", "ask_user", question="Which?"),
+        result("1", "User responded: The small one"),
+        call("2", "view", path="log"),
+        result("2", "User responded: from a file"),
+        call("3", "bash", command="git push"),
+        copilot("tool.execution_complete", toolCallId="3", success=False, error=rejection),
+    ) == ["human: The small one", "human correction: Never push"]
+
+
+def test_calls_that_end_out_of_order_stand_beside_their_results():
+    events = [
+        START,
+        call("1", "slow"),
+        call("2", "quick"),
+        call("3", "stuck"),
+        result("2", "b"),
+        result("1", "a"),
+    ]
+    assert [message.text for message in read(*events)[0].messages] == ["quick", "b", "slow", "a", "stuck"]

@@ -1,0 +1,70 @@
+import io
+import json
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from tests.client.importing import Machine
+from tests.formats.transcripts import STORIES, copilot, lines
+from traces import drift, formats
+from traces.actions import sources, webhooks
+from traces.models import UnknownRecord
+
+STORY = STORIES["copilot-cli"][1]
+DRIFTED = lines(*STORY, copilot("user.<voice>"), copilot("user.<voice>"))
+
+
+def unknown_in(data):
+    unknown = drift.UnknownRecords()
+    list(formats.read(io.BytesIO(data), unknown))
+    return {name: count for (_, name), count in unknown.counts.items()}
+
+
+def test_no_story_holds_an_unknown_record():
+    assert {name: found for name, (_, story) in STORIES.items() if (found := unknown_in(lines(*story)))} == {}
+
+
+def test_names_from_the_file_are_redacted_short_and_few():
+    names = ["DB_PASSWORD=Zq8hunter2x", "long " * 1000, *(f"type{number}" for number in range(100))]
+    found = unknown_in(lines(*STORY, *map(copilot, names)))
+    assert "DB_PASSWORD=[REDACTED]" in found
+    assert max(map(len, found)) <= drift.TYPE_CHARACTERS
+    assert (len(found), sum(found.values())) == (drift.MOST_TYPES + 1, len(names))
+
+
+def test_an_upload_and_the_sources_page_name_unknown_records(admin, teammate, reviewer):
+    for _ in range(2):
+        page = teammate.page("sources/upload", {"files": SimpleUploadedFile("log", DRIFTED)})
+    assert "user.&lt;voice&gt; (2)" in page
+    assert "user.&lt;voice&gt;" in teammate.page("sources")
+    assert "user.&lt;voice&gt;" not in reviewer.page("sources")
+    assert UnknownRecord.objects.get().count == 2
+
+
+def test_a_webhook_shows_drift_too(admin):
+    webhook, _ = webhooks.create_webhook(admin.actor, "relay")
+    webhooks.deliver(webhook, "1", DRIFTED)
+    assert "user.&lt;voice&gt;" in admin.page("sources")
+
+
+def test_a_sender_keeps_only_its_latest_unknown_types(admin, monkeypatch):
+    monkeypatch.setattr(sources, "UNKNOWN_TYPES_KEPT", 2)
+    for name in ("first-type", "second-type", "third-type"):
+        counted = {"format": "codex", "type": name, "count": 1}
+        admin.post("imports", {"conversations": [], "unknown_records": [counted]}, 200)
+    page = admin.page("sources")
+    assert "third-type" in page and "second-type" in page and "first-type" not in page
+
+
+def test_a_folder_import_names_unknown_records_and_what_it_skipped(tmp_path):
+    machine = Machine(tmp_path, "", "")
+    path = machine.write("all/events.jsonl", DRIFTED)
+    notes = [machine.write(f"all/note-{number:02}.txt", b"Buy milk") for number in range(30)]
+
+    done = machine.run("traces", "import", path.parent, "--dry-run")
+    assert "user.<voice> (2)" in done.stderr and str(path) in done.stderr
+    assert str(notes[0]) in done.stdout and str(notes[-1]) not in done.stdout and "20 more" in done.stdout
+
+    report = json.loads(machine.run("traces", "import", path.parent, "--dry-run", "--json").stdout)
+    counted = {"path": str(path), "format": "copilot-cli", "type": "user.<voice>", "count": 2}
+    assert report["unknown_records"] == [counted]
+    assert report["skipped"] == list(report["skip_reasons"]) == list(map(str, notes))
