@@ -8,7 +8,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("core", "0003_endpoint_failures"),
-        ("traces", "0004_refusals_without_project"),
+        ("traces", "0005_undated_messages"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 

@@ -19,7 +19,7 @@ def mark_undated(apps, schema_editor):
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("traces", "0003_indexes_for_large_projects"),
+        ("traces", "0004_refusals_without_project"),
     ]
 
     operations = [
