@@ -9,11 +9,11 @@ from django.core.cache import caches
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.connection import ConnectionProxy
 from django.utils.crypto import salted_hmac
 from rest_framework.throttling import SimpleRateThrottle
 
+from core.clock import trusted_now
 from core.errors import Problem
 from core.locks import take_turn
 from core.models import Attempts
@@ -97,7 +97,7 @@ def remember_browser(request: HttpRequest, response: HttpResponse) -> HttpRespon
 
 
 def forget_old_attempts() -> None:
-    Attempts.objects.filter(expires__lt=timezone.now()).delete()
+    Attempts.objects.filter(expires__lt=trusted_now()).delete()
 
 
 def _network_of(request: HttpRequest) -> str:

@@ -19,18 +19,27 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from core import full_disk
+from core import full_disk, outages
+from core.clock import Stopwatch
 from core.models import Job
 from core.monitoring import meters
 
 logger = logging.getLogger(__name__)
 
 LEASE_SECONDS = 15
+# A worker that lives renews its leases twice in this time.
+GRACE_SECONDS = 8
+OUTAGE_PAUSE_SECONDS = 2
+SET_ASIDE_SECONDS = 3600
 ANNOUNCE_AGAIN_SECONDS = 10
 ANNOUNCE_AT_ONCE = 32
 MOST_CRASHES = 8
 
-_held: set[uuid.UUID] = set()
+# In a worker: the lane of each job that it is running, by lease.
+_held: dict[uuid.UUID, str] = {}
+# In the scheduler: when by the stopwatch each lease was first seen, by its job's id and its end.
+_watched: dict[tuple[int, datetime | None], float] = {}
+_stopwatch = Stopwatch()
 
 
 class Priority(IntEnum):
@@ -50,13 +59,13 @@ class Aside(Later):
     """Only its own job waits, and at the back of the queue, so that others are tried before it is again."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Handler:
     """`run` may be called again after a crash, so it must be safe to repeat."""
 
     run: Callable[[str], None]
-    # Told the subject and the reason when `run` has crashed too often. Not needed if a sweep finds the work again.
-    give_up: Callable[[str, str], None] = lambda subject, reason: None
+    # Told the subject and the reason when `run` has crashed too often. Without it, the job is set aside.
+    give_up: Callable[[str, str], None] | None = None
 
 
 # For testing that jobs get done.
@@ -72,6 +81,20 @@ def enqueue(jobs: Iterable[Job]) -> None:
     Job.objects.bulk_create(jobs, ignore_conflicts=True)
 
 
+def set_aside(job: Job, error: Exception) -> None:
+    """Hands the workers a row on which a sweep or a larger job has failed."""
+    job.crashes, job.failure, job.due_at = 1, type(error).__name__, _after(1)
+    enqueue([job])
+
+
+def failing() -> QuerySet[Job]:
+    return Job.objects.exclude(failure="")
+
+
+def retry_failing() -> int:
+    return failing().update(due_at=timezone.now(), crashes=0)
+
+
 def wake() -> None:
     """Has waiting jobs look again, after a change that may have cleared their way."""
     Job.objects.filter(due_at__gt=timezone.now()).update(due_at=timezone.now())
@@ -80,17 +103,24 @@ def wake() -> None:
 def work() -> None:
     while not full_disk.is_resting() and (job := _take()):
         assert job.lease
-        _held.add(job.lease)
+        _held[job.lease] = job.lane
         try:
             _perform(job)
         finally:
-            _held.discard(job.lease)
+            del _held[job.lease]
 
 
 def release_expired() -> None:
-    expired = Job.objects.filter(lease__isnull=False, lease_until__lt=timezone.now())
-    if expired.exists():
-        expired.update(lease=None, announced_at=None, crashes=F("crashes") + 1)
+    """Goes by how long it has watched a lease stay unrenewed. After a sleep, the clock alone would end them all."""
+    global _watched
+    leases = list(Job.objects.filter(lease__isnull=False).values_list("id", "lease_until"))
+    seconds = _stopwatch.read()
+    _watched = {lease: _watched.get(lease, seconds) for lease in leases}
+    for (job_id, until), since in _watched.items():
+        has_ended = until is None or until < timezone.now()
+        if seconds - since >= (GRACE_SECONDS if has_ended else LEASE_SECONDS):
+            unrenewed = Job.objects.filter(id=job_id, lease__isnull=False, lease_until=until)
+            unrenewed.update(lease=None, announced_at=None, crashes=F("crashes") + 1)
 
 
 def take_unannounced() -> list[int]:
@@ -109,7 +139,7 @@ def start_heartbeat() -> None:
         while True:
             time.sleep(LEASE_SECONDS / 4)
             try:
-                Job.objects.filter(lease__in=_held.copy()).update(lease_until=_after(LEASE_SECONDS))
+                Job.objects.filter(lease__in=list(_held)).update(lease_until=_after(LEASE_SECONDS))
             except DatabaseError as error:
                 logger.warning("Could not renew leases: %s", error)
             close_old_connections()
@@ -126,9 +156,11 @@ def _due() -> QuerySet[Job]:
 
 def _take() -> Job | None:
     while True:
+        # If this process stalled and lost a lease, its thread is still on that job.
+        free = _due().filter(lease=None).exclude(lane__in=list(_held.values()))
         try:
             with transaction.atomic():
-                if job := _due().filter(lease=None).select_for_update(skip_locked=True).first():
+                if job := free.select_for_update(skip_locked=True).first():
                     job.lease, job.lease_until = uuid.uuid4(), _after(LEASE_SECONDS)
                     job.save(update_fields=["lease", "lease_until"])
                 return job
@@ -137,33 +169,42 @@ def _take() -> Job | None:
 
 
 def _perform(job: Job) -> None:
-    handler: Handler = import_string(job.handler)
     mine = Q(id=job.id, lease=job.lease)
     outcome, started = "done", time.monotonic()
+
+    def put_back(seconds: float, **fields: object) -> None:
+        Job.objects.filter(mine).update(lease=None, announced_at=None, due_at=_after(seconds), **fields)
+
     try:
-        if job.crashes >= MOST_CRASHES:
+        handler: Handler = import_string(job.handler)
+        if job.crashes < MOST_CRASHES:
+            handler.run(job.subject)
+        elif handler.give_up:
             handler.give_up(
                 job.subject, f"The worker crashed on this {job.crashes} times. See the server's log."
             )
         else:
-            handler.run(job.subject)
+            outcome = "waiting"
+            put_back(SET_ASIDE_SECONDS, crashes=MOST_CRASHES - 1, failure=job.failure or "WorkerDied")
     except Aside as aside:
         outcome = "waiting"
         _queue_again(job, aside.seconds)
     except Later as later:
         outcome, due_at = "waiting", _after(later.seconds)
         waiting = Job.objects.filter(mine | Q(group=job.group, lease=None, due_at__lt=due_at))
-        waiting.update(lease=None, announced_at=None, due_at=due_at)
+        waiting.update(lease=None, announced_at=None, due_at=due_at, failure="")
     except Exception as error:
         logger.exception("%s failed on %s", job.handler, job.subject)
         if full_disk.caused(error):
             full_disk.rest()
-            outcome, blame = "waiting", {}
+        if outages.caused(error):
+            outcome = "waiting"
+            put_back(OUTAGE_PAUSE_SECONDS)
         else:
-            due_at = _after(2 ** min(job.crashes, MOST_CRASHES))
-            outcome, blame = "crashed", {"due_at": due_at, "crashes": job.crashes + 1}
-        Job.objects.filter(mine).update(lease=None, announced_at=None, **blame)
+            outcome, crashes = "crashed", min(job.crashes, MOST_CRASHES)
+            put_back(2**crashes, crashes=crashes + 1, failure=type(error).__name__)
     else:
+        # This finds nothing if the job was put back.
         Job.objects.filter(mine).delete()
     meters.JOBS.labels(job.handler, outcome).inc()
     facts = {"handler": job.handler, "subject": job.subject, "outcome": outcome}

@@ -15,6 +15,7 @@ from django.db import close_old_connections
 from core import jobs
 from core.actions.accounts import forget_expired_sessions
 from core.attempts import forget_old_attempts
+from core.clock import Stopwatch
 from core.monitoring import alive, pulses
 from core.tasks import work
 from extraction.actions.backfills import feed_backfills
@@ -34,6 +35,7 @@ from workbench.figures import count_large_projects
 from workbench.measures.taking import schedule_measuring
 from workbench.purge.actions import purge_withdrawn_entries
 from workbench.retention.actions import schedule_expiry
+from workbench.timekeeping import end_waits, watch_clock
 from workbench.upkeep.surveying import schedule_surveys
 
 logger = logging.getLogger(__name__)
@@ -59,8 +61,10 @@ def trim_broker() -> None:
                 broker.execute("DELETE FROM kombu_message WHERE NOT visible")
 
 
-# Each sweep, with the seconds between its turns.
+# Each sweep, with the seconds between its turns. A sweep that works on rows in Python does so in a core.batches.Batch.
 SWEEPS: dict[Callable[[], None], float] = {
+    watch_clock: 0,
+    end_waits: 5,
     beat: alive.BEAT_SECONDS,
     jobs.release_expired: 2,
     schedule_idle_conversations: 0,
@@ -90,16 +94,16 @@ SWEEPS: dict[Callable[[], None], float] = {
 
 
 def run() -> None:
-    due = dict.fromkeys(SWEEPS, 0.0)
+    due, stopwatch = dict.fromkeys(SWEEPS, 0.0), Stopwatch()
     while True:
         for sweep, interval in SWEEPS.items():
-            if time.monotonic() < due[sweep]:
+            if stopwatch.read() < due[sweep]:
                 continue
             try:
                 sweep()
             except Exception:
                 logger.exception("%s failed and will be tried again", sweep.__name__)
                 interval = max(interval, 5)
-            due[sweep] = time.monotonic() + interval
+            due[sweep] = stopwatch.read() + interval
             close_old_connections()
         time.sleep(TICK_SECONDS)

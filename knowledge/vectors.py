@@ -2,8 +2,8 @@
 
 import logging
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from core import jobs, vault
 from core.actions.projects import lock_project
+from core.batches import Batch
 from core.embeddings import Embedder, local
 from core.embeddings.remote import LONGEST_TEXT, Rejected, RemoteModel
 from core.endpoints import Obstacle
@@ -90,7 +91,7 @@ def schedule_embedding() -> None:
         through = through if name == model.name else 0
         if through == changes or _subject(project_id) in under_way:
             continue
-        if lacking(model).filter(project=project_id, change__gt=through).exists():
+        if embed_batch.ids_in(lacking(model).filter(project=project_id, change__gt=through)).exists():
             jobs.enqueue([jobs.new_job(_HANDLER, _subject(project_id), jobs.Priority.LIVE)])
         else:
             _complete[project_id] = model.name, changes
@@ -98,28 +99,39 @@ def schedule_embedding() -> None:
 
 def embed_items(subject: str) -> None:
     """In the order of their changes, which is how indexes look for the results."""
-    if not (project := Project.objects.filter(id=subject.split()[0]).first()):
-        return
     deadline, through = time.monotonic() + TURN_SECONDS, 0
-    try:
-        model = chosen_model()
-        items = lacking(model).filter(project=project).select_related("claim").order_by("change")
-        while time.monotonic() < deadline and (
-            batch := list(items.filter(change__gt=through)[:TEXTS_AT_ONCE])
-        ):
-            vectors = _embed(project, model, [item.claim.wording.text for item in batch])
-            with transaction.atomic():
-                lock_project(project)
-                store(model, dict(zip((item.claim_id for item in batch), vectors, strict=True)))
-            through = batch[-1].change
-    except Unavailable as problem:
-        logger.warning(
-            "Items of %s wait for their vectors (%s). `gleanwell doctor` says why.", project.slug, problem
-        )
-        raise jobs.Later(problem.seconds if isinstance(problem, Obstacle) else RETRY_SECONDS) from None
+    with _waiting_for_model():
+        items = lacking(chosen_model()).filter(project=subject.split()[0])
+    due = embed_batch.ids_in(items).order_by("change").values_list("id", "change")
+    while time.monotonic() < deadline and (batch := dict(due.filter(change__gt=through)[:TEXTS_AT_ONCE])):
+        embed_batch(batch)
+        through = max(batch.values())
 
 
 HANDLER = jobs.Handler(embed_items)
+
+
+@Batch
+def embed_batch(ids: Sequence[Any]) -> None:
+    """Items of one project."""
+    with _waiting_for_model():
+        model = chosen_model()
+        if not (items := list(lacking(model).filter(id__in=ids).select_related("claim").order_by("change"))):
+            return
+        project = items[0].project
+        vectors = _embed(project, model, [item.claim.wording.text for item in items])
+    with transaction.atomic():
+        lock_project(project)
+        store(model, dict(zip((item.claim_id for item in items), vectors, strict=True)))
+
+
+@contextmanager
+def _waiting_for_model() -> Iterator[None]:
+    try:
+        yield
+    except Unavailable as problem:
+        logger.warning("Items wait for their vectors (%s). `gleanwell doctor` says why.", problem)
+        raise jobs.Later(problem.seconds if isinstance(problem, Obstacle) else RETRY_SECONDS) from None
 
 
 def _subject(project_id: Any) -> str:

@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.db.models import F, Max, Q, QuerySet
 
 from core.speakers import Speaker
+from core.times import EARLIEST
 from knowledge.models import Delivery, Evidence, Item, Retirement, Serving
 from recurrence import transcripts
 from recurrence.models import Reason
@@ -90,6 +91,6 @@ def _by_other_ways(item: Item, saying: Evidence, otherwise: Reason) -> Reason:
     on_disk = own.filter(delivery__channel__in=LASTING).exists()
     if conversation.source in OWN_FILES or conversation.messages.filter(speaker=Speaker.TOOL).exists():
         return Reason.UNOPENED if on_disk and otherwise == Reason.NOTHING else otherwise
-    if on_disk or own.filter(served_at__gte=conversation.started_at - LEAD).exists():
+    if on_disk or own.filter(served_at__gte=max(conversation.started_at, EARLIEST) - LEAD).exists():
         return Reason.UNTIED
     return otherwise

@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from core.redaction import redact
 from core.text import storable
+from core.times import plausible
 from traces import limits
 from traces.assembly import title_of
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -57,6 +58,7 @@ def _message(message: ParsedMessage) -> ParsedMessage:
     return replace(
         message,
         text=clean_text(message.text),
+        written_at=plausible(message.written_at),
         key=_within(message.key, limits.KEY_CHARACTERS),
         trace_id=_within(message.trace_id, limits.SPAN_ID_CHARACTERS),
         span_id=_within(message.span_id, limits.SPAN_ID_CHARACTERS),

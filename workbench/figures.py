@@ -12,6 +12,7 @@ from typing import Any
 from django.db.models import Count, Min, Q, Sum
 from django.utils import timezone
 
+from core.batches import Batch
 from core.models import Project
 from extraction.models import Run
 from goals.models import Goal, GoalVersion
@@ -85,9 +86,14 @@ def figures_of(project: Project) -> Figures:
 
 
 def count_large_projects() -> None:
+    count_projects(count_projects.ids_in(Project.objects.all()))
+
+
+@Batch
+def count_projects(ids: Sequence[Any]) -> None:
     now = timezone.now()
     kept = dict(Census.objects.filter(taken_at__gt=now - LONGEST_KEPT).values_list("project", "changes"))
-    for project in Project.objects.all():
+    for project in Project.objects.filter(id__in=ids):
         if kept.get(project.id) == project.changes:
             continue
         if project.changes > LARGE or project.conversations.all()[LARGE:].exists():

@@ -6,12 +6,13 @@ from uuid import UUID
 
 from django.conf import settings
 from django.contrib.auth.hashers import make_password
-from django.contrib.sessions.backends.db import SessionStore
+from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from core import local_server, vault
+from core.clock import trusted_now
 from core.errors import Conflict, Invalid, NotFound
 from core.models import SignInLink, User
 
@@ -57,7 +58,7 @@ def has_way_in(user: User) -> bool:
 def create_sign_in_link(user: User, *, invitation: bool = False, site: str = "") -> str:
     secret = secrets.token_urlsafe(32)
     # An expired invitation still shows that nobody has taken its account.
-    SignInLink.objects.filter(expires_at__lt=timezone.now(), is_invitation=False).delete()
+    SignInLink.objects.filter(expires_at__lt=trusted_now(), is_invitation=False).delete()
     if invitation:
         withdraw_invitations(user)
     SignInLink.objects.create(
@@ -100,7 +101,7 @@ def is_kept_for_address(user: User) -> bool:
 
 
 def forget_expired_sessions() -> None:
-    SessionStore.clear_expired()
+    Session.objects.filter(expire_date__lt=trusted_now()).delete()
 
 
 def _invitations_to(user: User) -> QuerySet[SignInLink]:

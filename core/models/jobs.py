@@ -18,6 +18,8 @@ class Job(models.Model):
     lease = models.UUIDField(null=True)
     lease_until = models.DateTimeField(null=True)
     crashes = models.PositiveSmallIntegerField(default=0)
+    # The kind of error that the latest try ended in. Never its message, which could quote a conversation.
+    failure = models.CharField(max_length=100, blank=True, db_default="")
 
     class Meta:
         indexes = [models.Index(fields=["priority", "id"])]

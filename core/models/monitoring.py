@@ -12,6 +12,15 @@ class Pulse(models.Model):
     seen_at = models.DateTimeField()
 
 
+class Clock(models.Model):
+    """What the scheduler has seen of the machine's clock. There is at most one."""
+
+    # The latest time that is known to have come.
+    trusted_at = models.DateTimeField()
+    # What the clock last said, right or wrong.
+    read_at = models.DateTimeField()
+
+
 class Total(models.Model):
     """One Prometheus series, summed over every process that has ever run."""
 

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from core import vault
+from core.clock import trusted_now
 from core.models import Pulse
 from core.monitoring import alive, meters
 
@@ -49,4 +50,4 @@ def living() -> QuerySet[Pulse]:
 
 
 def forget_dead_processes() -> None:
-    Pulse.objects.filter(seen_at__lt=timezone.now() - KEPT_FOR).delete()
+    Pulse.objects.filter(seen_at__lt=trusted_now() - KEPT_FOR).delete()

@@ -1,5 +1,6 @@
 """Backfills. Their runs are made a few at a time, so that size costs no memory and a cancel is quick."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -10,6 +11,7 @@ from django.utils import timezone
 from core import jobs
 from core.access import Actor
 from core.actions.projects import lock_project
+from core.batches import Batch
 from core.errors import Conflict, Invalid
 from core.roles import Ability
 from extraction.actions.scheduling import start_runs
@@ -65,7 +67,12 @@ def cancel_backfill(actor: Actor, backfill_id: Any) -> Backfill:
 
 
 def feed_backfills() -> None:
-    unfinished = Backfill.objects.filter(status__in=Backfill.UNFINISHED)
+    advance_backfills(advance_backfills.ids_in(Backfill.objects.filter(status__in=Backfill.UNFINISHED)))
+
+
+@Batch
+def advance_backfills(ids: Sequence[Any]) -> None:
+    unfinished = Backfill.objects.filter(id__in=ids, status__in=Backfill.UNFINISHED)
     for backfill in unfinished.select_related("goal__project", "version"):
         if backfill.goal.status == Goal.Status.ARCHIVED:
             _end(backfill, Backfill.Status.CANCELLED)

@@ -8,11 +8,13 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from core import jobs
 from core.access import Actor, get_or_refuse
+from core.batches import Batch
+from core.clock import TOLERANCE
 from core.endpoints import EMBEDDED, is_embedded
 from core.errors import Conflict
 from core.jobs import Priority
@@ -34,12 +36,20 @@ def start_runs(runs: Sequence[Run]) -> None:
 
 
 def schedule_idle_conversations() -> None:
-    quiet_since = timezone.now() - timedelta(seconds=settings.IDLE_SECONDS)
-    idle = Conversation.objects.filter(settling=True, updated_at__lte=quiet_since)
-    if not idle.exists():
-        return
+    schedule_conversations(schedule_conversations.ids_in(_idle())[:CONVERSATIONS_A_SWEEP])
+
+
+def _idle() -> QuerySet[Conversation]:
+    """Also those that a fast clock has dated in the future."""
+    now = timezone.now()
+    is_quiet = Q(updated_at__lte=now - timedelta(seconds=settings.IDLE_SECONDS))
+    return Conversation.objects.filter(is_quiet | Q(updated_at__gt=now + TOLERANCE), settling=True)
+
+
+@Batch
+def schedule_conversations(ids: Sequence[Any]) -> None:
     with transaction.atomic():
-        conversations = list(idle.select_for_update(skip_locked=True, no_key=True)[:CONVERSATIONS_A_SWEEP])
+        conversations = list(_idle().filter(id__in=ids).select_for_update(skip_locked=True, no_key=True))
         Conversation.objects.filter(id__in=[one.id for one in conversations]).update(settling=False)
         goals = defaultdict(list)
         watching = Goal.objects.filter(status=Goal.Status.ACTIVE, project__auto_extract_since__isnull=False)

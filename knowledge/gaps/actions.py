@@ -8,6 +8,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from core.access import Actor
+from core.clock import trusted_now
 from core.errors import Invalid
 from core.redaction import redact
 from core.roles import Ability
@@ -66,4 +67,4 @@ def dismiss_gap(actor: Actor, key: str, *, as_admin: bool = False) -> None:
 
 
 def forget_old_gaps() -> None:
-    Gap.objects.filter(asked_at__lte=timezone.now() - KEPT_FOR).delete()
+    Gap.objects.filter(asked_at__lte=trusted_now() - KEPT_FOR).delete()

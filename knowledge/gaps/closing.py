@@ -1,9 +1,14 @@
 """Searches again after approved knowledge has changed, and drops the gaps that now have an answer."""
 
+import threading
+from collections.abc import Sequence
+from typing import Any
+
 from cachetools import LRUCache
-from django.db.models import Min
+from django.db.models import F, Min
 
 from core import jobs
+from core.batches import Batch
 from core.models import Project
 from knowledge.index.hybrid import Scope
 from knowledge.indexing import SERVED, Meaning, ProjectIndex, index_of
@@ -14,13 +19,15 @@ from knowledge.queries import served_items
 AT_ONCE = 50
 # By key. Every approval has every gap looked at again, and embedding is most of that work.
 _meanings: LRUCache[str, Meaning] = LRUCache(5000)
+_meanings_lock = threading.Lock()
 
 
 def schedule_closing() -> None:
-    oldest = dict(Gap.objects.exclude(text="").values_list("project").annotate(Min("change")))
+    gaps = check_gaps.ids_in(Gap.objects.exclude(text=""))
+    oldest = dict(gaps.values_list("project").annotate(Min("change")))
     for project in Project.objects.filter(id__in=oldest):
         if served_items(project).filter(change__gt=oldest[project.id]).exists():
-            # One lane for all, so that no two threads use the cache at once.
+            # One lane for all, so that they take up one thread.
             job = jobs.new_job(
                 f"{__name__}.HANDLER", project.id, jobs.Priority.BULK, lane="gaps", group="gaps"
             )
@@ -28,24 +35,35 @@ def schedule_closing() -> None:
 
 
 def close_answered(project_id: str) -> None:
-    project = Project.objects.get(id=project_id)
-    index = index_of(project.id)
-    index.catch_up()
-    unchecked = project.gaps.filter(change__lt=project.changes).exclude(text="")
-    due = list(unchecked.order_by("change", "id")[:AT_ONCE])
-    answered = {gap.key for gap in due if _is_answered(index, gap)}
-    project.gaps.filter(key__in=answered).delete()
-    unchecked.filter(key__in=[gap.key for gap in due]).update(change=project.changes)
+    unchecked = Gap.objects.filter(project=project_id, change__lt=F("project__changes")).exclude(text="")
+    due = list(check_gaps.ids_in(unchecked).order_by("change", "id")[:AT_ONCE])
+    check_gaps(due)
     if len(due) == AT_ONCE:
         raise jobs.Later(0)
 
 
+@Batch
+def check_gaps(ids: Sequence[Any]) -> None:
+    """Gaps of one project."""
+    if not (due := list(Gap.objects.filter(id__in=ids).exclude(text=""))):
+        return
+    project = due[0].project
+    index = index_of(project.id)
+    index.catch_up()
+    answered = {gap.key for gap in due if _is_answered(index, gap)}
+    project.gaps.filter(key__in=answered).delete()
+    unchecked = project.gaps.filter(change__lt=project.changes).exclude(text="")
+    unchecked.filter(key__in=[gap.key for gap in due]).update(change=project.changes)
+
+
 def _is_answered(index: ProjectIndex, gap: Gap) -> bool:
-    meaning = _meanings.get(gap.key)
+    with _meanings_lock:
+        meaning = _meanings.get(gap.key)
     if not meaning or meaning[0] != index.model:
         meaning = index.embed(gap.text)
     if meaning[1] is not None:
-        _meanings[gap.key] = meaning
+        with _meanings_lock:
+            _meanings[gap.key] = meaning
     with index.comparing(meaning) as vector:
         return bool(index.index.search(gap.text, vector, Scope([SERVED]), limit=1))
 

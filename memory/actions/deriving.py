@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
@@ -11,6 +12,7 @@ from django.db.models.functions import Left
 
 from core import jobs
 from core.actions.projects import lock_project
+from core.batches import Batch
 from core.models import Project
 from core.speakers import Kind, Speaker
 from memory import tool_calls
@@ -53,18 +55,9 @@ def derive_commands(subject: str = "") -> None:
     wait_for_uploads()
     bookmark, _ = Bookmark.objects.get_or_create(id=1)
     while bookmark.message_id < newest and time.monotonic() < deadline:
-        after, through = bookmark.message_id, min(bookmark.message_id + MESSAGES_AT_ONCE, newest)
-        new = Message.objects.filter(id__gt=after, id__lte=through, kind__in=_TOOLS)
-        spans = new.values("conversation", "conversation__project").annotate(
-            first=Min("position"), last=Max("position")
-        )
-        by_project = defaultdict(list)
-        for span in spans:
-            by_project[span["conversation__project"]].append(span)
-        for project in Project.objects.filter(id__in=by_project):
-            own = by_project[project.id]
-            for start in range(0, len(own), CONVERSATIONS_AT_ONCE):
-                _derive(project, own[start : start + CONVERSATIONS_AT_ONCE], range(after + 1, through + 1))
+        through = min(bookmark.message_id + MESSAGES_AT_ONCE, newest)
+        new = Message.objects.filter(id__gt=bookmark.message_id, id__lte=through, kind__in=_TOOLS)
+        derive_from_messages(new.order_by("id").values_list("id", flat=True))
         bookmark.message_id = through
         bookmark.save()
 
@@ -72,12 +65,24 @@ def derive_commands(subject: str = "") -> None:
 HANDLER = jobs.Handler(derive_commands)
 
 
+@Batch
+def derive_from_messages(ids: Sequence[Any]) -> None:
+    new = Message.objects.filter(id__in=ids).values("conversation", "conversation__project")
+    by_project = defaultdict(list)
+    for span in new.annotate(first=Min("position"), last=Max("position")):
+        by_project[span["conversation__project"]].append(span)
+    for project in Project.objects.filter(id__in=by_project):
+        own = by_project[project.id]
+        for start in range(0, len(own), CONVERSATIONS_AT_ONCE):
+            _derive(project, own[start : start + CONVERSATIONS_AT_ONCE], set(map(int, ids)))
+
+
 def _newest() -> int:
     return Message.objects.aggregate(newest=Max("id"))["newest"] or 0
 
 
 @transaction.atomic
-def _derive(project: Project, spans: list[Any], new: range) -> None:
+def _derive(project: Project, spans: list[Any], new: set[int]) -> None:
     # So that no purge comes between reading the text and copying it.
     lock_project(project)
     nearby = (

@@ -9,6 +9,8 @@ from django.utils import timezone
 
 from core.access import Actor
 from core.actions.projects import lock_project
+from core.batches import Batch
+from core.clock import trusted_now
 from core.errors import Conflict, Forbidden, Invalid
 from core.redaction import redact
 from core.roles import Ability
@@ -166,13 +168,15 @@ def cite_pack(pack: Pack) -> None:
 
 
 def delete_expired_packs() -> None:
-    expired = Pack.objects.filter(expires_at__lte=timezone.now())
-    if expired.exists():
-        with transaction.atomic():
-            # Locked, so that one being renewed at this moment stays.
-            Pack.objects.filter(
-                id__in=list(expired.select_for_update().values_list("id", flat=True)[:200])
-            ).delete()
+    delete_packs(delete_packs.ids_in(Pack.objects.filter(expires_at__lte=trusted_now()))[:200])
+
+
+@Batch
+@transaction.atomic
+def delete_packs(ids: Sequence[Any]) -> None:
+    # Locked, so that one being renewed at this moment stays.
+    expired = Pack.objects.filter(id__in=ids, expires_at__lte=trusted_now()).select_for_update()
+    Pack.objects.filter(id__in=list(expired.values_list("id", flat=True))).delete()
 
 
 def _place(actor: Actor, pack: Pack, catalog: str) -> None:

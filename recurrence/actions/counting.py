@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 
 from core.actions.projects import lock_project
+from core.batches import Batch
 from core.models import Project
 from core.speakers import Speaker
 from knowledge.models import Delivery, Evidence, Item, Retirement
@@ -20,8 +21,13 @@ ITEMS_A_SWEEP = 200
 
 def recount_due_items() -> None:
     due = Item.objects.filter(recount_at__isnull=False).order_by("recount_at")
+    recount_items(recount_items.ids_in(due)[:ITEMS_A_SWEEP])
+
+
+@Batch
+def recount_items(ids: Sequence[Any]) -> None:
     by_project = defaultdict(list)
-    for project_id, item_id in due.values_list("project", "id")[:ITEMS_A_SWEEP]:
+    for project_id, item_id in Item.objects.filter(id__in=ids).values_list("project", "id"):
         by_project[project_id].append(item_id)
     for project in Project.objects.filter(id__in=by_project):
         with transaction.atomic():

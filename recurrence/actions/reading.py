@@ -1,7 +1,7 @@
 """Notes what transcripts show of items. An MCP call, a `find` or a pulled file names no conversation by itself."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -10,6 +10,7 @@ from django.db.models import Max, QuerySet
 from core import jobs
 from core.access import Actor
 from core.actions.projects import lock_project
+from core.batches import Batch
 from core.roles import Ability
 from knowledge import servings
 from knowledge.models import Claim, Delivery, Endorsement, Item
@@ -40,8 +41,7 @@ def read_mentions(subject: str = "") -> None:
     while bookmark.message_id < newest and time.monotonic() < deadline:
         through = min(bookmark.message_id + MESSAGES_AT_ONCE, newest)
         new = transcripts.delivered(Message.objects.filter(id__gt=bookmark.message_id, id__lte=through))
-        for message_id in list(new.order_by("id").values_list("id", flat=True)):
-            _note(message_id)
+        note_mentions(new.order_by("id").values_list("id", flat=True))
         bookmark.message_id = through
         bookmark.save()
 
@@ -58,6 +58,12 @@ def report_instructions(actor: Actor, markdown: str, **details: Any) -> bool:
 
 def _newest() -> int:
     return Message.objects.aggregate(newest=Max("id"))["newest"] or 0
+
+
+@Batch
+def note_mentions(message_ids: Sequence[Any]) -> None:
+    for message_id in message_ids:
+        _note(message_id)
 
 
 def _note(message_id: int) -> None:

@@ -1,5 +1,6 @@
 """Putting items in the queue."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
@@ -7,6 +8,7 @@ from django.utils import timezone
 
 from core.access import Actor, nominates_automatically
 from core.actions.projects import lock_project
+from core.batches import Batch
 from core.errors import Conflict, Forbidden, Invalid
 from core.models import Project, User
 from core.roles import Ability
@@ -53,12 +55,16 @@ def nominate(actor: Actor, item_id: Any, tier: str) -> tuple[Promotion, bool]:
 
 def nominate_due_items() -> None:
     due = Item.objects.filter(nominate_at__lte=timezone.now()).order_by("nominate_at")
-    for project in Project.objects.filter(id__in=set(due.values_list("project", flat=True)[:ITEMS_A_SWEEP])):
+    nominate_items(nominate_items.ids_in(due)[:ITEMS_A_SWEEP])
+
+
+@Batch
+def nominate_items(ids: Sequence[Any]) -> None:
+    due = Item.objects.filter(id__in=ids, nominate_at__lte=timezone.now()).order_by("nominate_at")
+    for project in Project.objects.filter(id__in=due.values("project")):
         with transaction.atomic():
             lock_project(project)
-            items = list(
-                due.filter(project=project).select_related("goal_version__goal", "claim")[:ITEMS_A_SWEEP]
-            )
+            items = list(due.filter(project=project).select_related("goal_version__goal", "claim"))
             consents = {
                 owner: nominates_automatically(project, owner) for owner in {item.owner_id for item in items}
             }

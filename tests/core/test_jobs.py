@@ -1,9 +1,10 @@
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.utils import timezone
 
-from core import jobs
+from core import clock, jobs
 from core.jobs import Priority
 from core.models import Job
 
@@ -45,17 +46,56 @@ def test_urgent_jobs_go_first_and_each_runs_once():
     assert done == ["live", "bulk"] and not Job.objects.exists()
 
 
-def test_a_dead_workers_job_is_taken_over_only_once_its_lease_ends():
+@pytest.fixture
+def watch(monkeypatch):
+    """Has the scheduler look at the leases every so many seconds."""
+    passed = SimpleNamespace(seconds=0)
+    monkeypatch.setattr(clock, "time", SimpleNamespace(monotonic=lambda: passed.seconds))
+    monkeypatch.setattr(jobs, "_stopwatch", clock.Stopwatch())
+    monkeypatch.setattr(jobs, "_watched", {})
+
+    def watch(*gaps):
+        for gap in gaps:
+            passed.seconds += gap
+            jobs.release_expired()
+
+    return watch
+
+
+@pytest.mark.parametrize(("lease_seconds", "turns"), [(-1, 5), (10, 9), (365 * 86_400, 9)])
+def test_a_dead_workers_job_is_taken_over_whatever_the_clock_said_of_its_lease(watch, lease_seconds, turns):
     add("one")
-    lease("one", 10)
-    jobs.release_expired()
+    lease("one", lease_seconds)
+    watch(*[2] * (turns - 1))
     jobs.work()
     assert done == []
-    lease("one", -1)
-    jobs.release_expired()
+    watch(2)
     assert jobs.take_unannounced() == [Job.objects.get().id]
     jobs.work()
     assert done == ["one"]
+
+
+def test_a_worker_that_slept_with_the_scheduler_has_time_to_renew_its_lease(watch):
+    add("one")
+    lease("one", -45)
+    watch(2, 60, 2)
+    lease("one", 15)
+    watch(2, 2, 2)
+    assert Job.objects.get().lease
+
+
+def test_a_worker_that_lost_its_lease_does_not_start_the_same_job_beside_itself(monkeypatch):
+    def stall(subject):
+        done.append(subject)
+        if len(done) == 1:
+            Job.objects.update(lease=None)
+            jobs.work()
+            done.append("finished")
+
+    monkeypatch.setattr(jobs, "TEST_HANDLER", jobs.Handler(stall))
+    add("one")
+    jobs.work()
+    assert done[:2] == ["one", "finished"]
 
 
 def test_a_busy_lane_holds_up_only_its_own_jobs():

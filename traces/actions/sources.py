@@ -12,6 +12,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from core.access import Actor, actor_for_revoked_token
+from core.clock import trusted_now
 from core.errors import Problem, Unauthenticated, Unavailable
 from core.models import Project, User
 from core.monitoring import meters
@@ -105,7 +106,7 @@ def note_unknown(sender: Sender, unknown: UnknownRecords) -> None:
 
 
 def forget_old_activity() -> None:
-    before = timezone.now() - KEPT_FOR
+    before = trusted_now() - KEPT_FOR
     for model in (Trace, Delivery):
         model.objects.filter(created_at__lt=before).delete()
     for counter in (Source, Refusal, UnknownRecord):

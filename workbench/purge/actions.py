@@ -1,6 +1,6 @@
 """Carries out purges."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,6 +9,7 @@ from django.db import connection, transaction
 from core import jobs
 from core.access import Actor
 from core.actions.projects import audit, lock_project
+from core.batches import Batch
 from core.models import Project
 from review.models import Adoption
 from traces.actions.writer import writing
@@ -37,7 +38,12 @@ def purge_person(actor: Actor, user_id: Any, *, keep_approved: bool) -> Purge:
 
 def purge_withdrawn_entries() -> None:
     """Follows a commons that purged an entry. It has no say over what this team has added, which stays archived."""
-    for adoption in Adoption.objects.filter(purge_due=True).select_related("item__project"):
+    purge_adoptions(purge_adoptions.ids_in(Adoption.objects.filter(purge_due=True)))
+
+
+@Batch
+def purge_adoptions(ids: Sequence[Any]) -> None:
+    for adoption in Adoption.objects.filter(id__in=ids, purge_due=True).select_related("item__project"):
         _carry_out(adoption.item.project, partial(_plan_adopted, adoption), lambda: None)
 
 

@@ -5,7 +5,7 @@ nothing, and one that is resumed adds only what is new. A purge's tombstone woul
 """
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -16,6 +16,9 @@ from django.utils import timezone
 from core import jobs
 from core.access import Actor
 from core.actions.projects import audit, lock_project
+from core.batches import Batch
+from core.clock import trusted_now
+from core.models import Project
 from core.roles import Ability
 from extraction.models import PaidReply, Run
 from memory.models import Command
@@ -25,7 +28,7 @@ from workbench.models import Retention
 from workbench.purge.actions import scrub_after_commit
 from workbench.retention.queries import cutoff, due
 
-EVERY = timedelta(hours=1)
+EVERY, EVERY_IN_DOUBT = timedelta(hours=1), timedelta(minutes=1)
 # One transaction's share, during which the project's uploads wait.
 CONVERSATIONS_AT_ONCE = 50
 MESSAGES_AT_ONCE = 2000
@@ -51,38 +54,49 @@ def schedule_expiry() -> None:
     projects = Retention.objects.filter(days__isnull=False, due_at__lte=timezone.now())
     for project_id in projects.values_list("project", flat=True):
         jobs.enqueue([jobs.new_job(f"{__name__}.HANDLER", project_id, jobs.Priority.BULK, lane="retention")])
-        projects.filter(project=project_id).update(due_at=timezone.now() + EVERY)
+        # While a jump of the clock is in doubt the job finds little, so it must come again when that ends.
+        wait = EVERY if trusted_now() + EVERY > timezone.now() else EVERY_IN_DOUBT
+        projects.filter(project=project_id).update(due_at=timezone.now() + wait)
 
 
 def expire(project_id: str) -> None:
-    in_force = Retention.objects.filter(project=UUID(project_id), days__isnull=False).select_related(
-        "project"
-    )
-    if not (retention := in_force.first()):
+    if not (retention := _in_force(UUID(project_id))):
         return
-    project, deadline = retention.project, time.monotonic() + TURN_SECONDS
-    found = list(due(retention).values_list("id", "message_count")[:CONVERSATIONS_A_TURN])
+    deadline = time.monotonic() + TURN_SECONDS
+    expired = expire_conversations.ids_in(due(retention))
+    found = list(expired.values_list("id", "message_count")[:CONVERSATIONS_A_TURN])
     for batch in _batches(found):
         started = time.monotonic()
-        with writing(project, None):
-            lock_project(project)
-            # The period may have changed since, or a message or a run may have come.
-            if not (retention := in_force.first()):
-                return
-            _empty(list(due(retention).filter(id__in=batch).values_list("id", flat=True)))
+        expire_conversations(batch)
         # Writers who wait for SQLite only look now and then, so leave it free for as long as it was taken.
         time.sleep(min(time.monotonic() - started, 1))
         if time.monotonic() > deadline:
             raise jobs.Later(1)
     if len(found) == CONVERSATIONS_A_TURN:
         raise jobs.Later(1)
+    if not (retention := _in_force(retention.project_id)):
+        return
     # An agent's searches repeat its conversation.
-    searches, _ = project.gaps.filter(asked_at__lt=cutoff(retention)).delete()
+    searches, _ = retention.project.gaps.filter(asked_at__lt=cutoff(retention)).delete()
     if found or searches:
         scrub_after_commit()
 
 
 HANDLER = jobs.Handler(expire)
+
+
+@Batch
+def expire_conversations(ids: Sequence[Any]) -> None:
+    for project in Project.objects.filter(id__in=Conversation.objects.filter(id__in=ids).values("project")):
+        with writing(project, None):
+            lock_project(project)
+            # The period may have changed since, or a message or a run may have come.
+            if retention := _in_force(project.id):
+                _empty(list(due(retention).filter(id__in=ids).values_list("id", flat=True)))
+
+
+def _in_force(project_id: UUID) -> Retention | None:
+    return Retention.objects.filter(project=project_id, days__isnull=False).select_related("project").first()
 
 
 def _empty(ids: list[Any]) -> None:

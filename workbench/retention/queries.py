@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
-from django.utils import timezone
 
 from core.access import Actor
+from core.clock import trusted_now
 from core.models import Project
 from core.roles import Ability
 from core.speakers import Speaker
@@ -42,7 +42,7 @@ def preview(actor: Actor, days: int | None, include_unread: bool) -> Preview:
 
 def cutoff(retention: Retention) -> datetime:
     assert retention.days
-    return timezone.now() - timedelta(days=retention.days)
+    return trusted_now() - timedelta(days=retention.days)
 
 
 def due(retention: Retention) -> QuerySet[Conversation]:

@@ -8,7 +8,7 @@ from django.db import DatabaseError
 
 from core import endpoints
 from core.errors import Problem
-from gleanwell.monitoring.doctor import Finding, models, processes, storage
+from gleanwell.monitoring.doctor import Finding, background, models, processes, storage
 
 Check = Callable[[], Finding]
 
@@ -32,6 +32,8 @@ def examine() -> Iterator[tuple[str, Finding]]:
         if can_work
         else Finding("skipped", "It needs a worker and the scheduler."),
     )
+    yield "set aside", with_database(background.set_aside)
+    yield "clock", with_database(background.clock)
     # A default model that the environment names can be tried without the database.
     yield "model", (_run if settings.LLM_BASE_URL else with_database)(partial(models.chat, endpoints.DEFAULT))
     for name in models.others_in_use() if database.status == "ok" else ():
