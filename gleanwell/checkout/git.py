@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 import subprocess
 from pathlib import Path
 
@@ -32,7 +33,12 @@ def worktrees_of(root: Path) -> set[Path]:
 def checkout_root(folder: Path = Path()) -> Path:
     """The top of the checkout or worktree, or the folder itself outside one."""
     folder = folder.resolve()
-    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
+    return next((parent for parent in (folder, *folder.parents) if _is_checkout(parent)), folder)
+
+
+def _is_checkout(folder: Path) -> bool:
+    """Not a folder that all users share: Codex's sandbox leaves an empty .git in /tmp."""
+    return (folder / ".git").exists() and not folder.stat().st_mode & stat.S_ISVTX
 
 
 def checkout_name(folder: Path) -> str:

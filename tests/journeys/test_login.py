@@ -103,3 +103,13 @@ def test_a_name_that_both_servers_have_chooses_neither(laptop):
     done = laptop.run(laptop.private, "traces", "import", laptop.chat, "--project", "acme")
     assert "Set GLEANWELL_URL" in done.err and not laptop.team.bodies
     assert laptop.run(laptop.checkout.root, "traces", "import", laptop.chat, "--project", "acme").code == 0
+
+
+def test_a_stray_git_folder_in_a_shared_folder_makes_no_checkout(checkout, tmp_path, monkeypatch):
+    shared = tmp_path / "shared"
+    for name in (".git", "notes"):
+        (shared / name).mkdir(parents=True)
+    shared.chmod(0o1777)
+    monkeypatch.chdir(shared / "notes")
+    assert checkout.run("knowledge", "pull").code == 0
+    assert (shared / "notes" / ".gleanwell").is_dir()
