@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from core.speakers import Speaker
@@ -82,9 +82,13 @@ def repetition_in(item: Item) -> tuple[float, float]:
 
 
 def _is_retold(evidence: Evidence, same_words: QuerySet[Evidence]) -> bool:
-    """A session may come twice: as its owner's transcript, and as log events that have no owner."""
+    """A session may come twice: as a transcript, and as its agent's log events."""
     if not evidence.conversation:
         return False
+    # A quote of an event moves to the transcript's conversation, and to its message if the owner consents.
+    moved = Q(message=evidence.message_id) | Q(message=None)
+    if same_words.filter(moved, conversation=evidence.conversation_id).exists():
+        return True
     twins = same_words.filter(
         conversation__external_id=evidence.conversation.external_id,
         conversation__owner__isnull=evidence.conversation.owner_id is not None,

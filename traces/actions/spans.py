@@ -74,7 +74,7 @@ def _store(writer: Writer, reading: Reading) -> None:
             traces.filter(trace_id__in=moved).update(external_id=move.target, named=move.named)
     for name, sent in arrived.items():
         books[name].draft.source = sent[0].source
-        books[name].arriving += untold(books[name], [one.step for one in sent])
+        books[name].arriving += untold(writer, books[name], [one.step for one in sent])
     for name, step in tools_around({name: books[name].steps for name in shared}):
         books[name].arriving.append(step)
     save_books(writer, books.values())

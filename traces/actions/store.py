@@ -7,7 +7,7 @@ from uuid import UUID
 
 from core.models import Project, User
 from traces import derived, history, keys
-from traces.actions.retold import absorb_events
+from traces.actions.retold import absorb_events, replace_unowned_events
 from traces.actions.runs import Runs
 from traces.actions.sub_agents import drop_echoes
 from traces.actions.writer import Draft, load_messages, writing
@@ -57,6 +57,7 @@ def store_conversations(
                     changed[draft.id] = draft
                 results.append(Stored(draft.id, created, added))
             writer.save(changed.values())
+            replace_unowned_events(writer, batch)
     return results
 
 

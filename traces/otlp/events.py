@@ -1,17 +1,12 @@
-"""Messages in log records and span events: those of Claude Code, Codex and the older GenAI conventions."""
+"""Messages in the log records and span events of the GenAI conventions."""
 
-from core.speakers import Speaker
-from traces.decoding import said
 from traces.exchanges import prompt_in, reply_in
-from traces.loose import as_record, as_text, first, unwrap
+from traces.loose import as_record, as_text, unwrap
 from traces.otlp.contents import prepared, recall
-from traces.otlp.conventions import Content, genai, shown, tool_use
+from traces.otlp.conventions import Content, genai
 from traces.otlp.spans import Span
 from traces.otlp.steps import Role
 
-AGENTS = {"claude_code": "claude-code", "codex": "codex"}
-# Claude Code's calls that are no part of the conversation.
-HOUSEKEEPING = ("away_summary", "generate_session_title", "prompt_suggestion", "compact")
 GENAI_ROLES = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 GENAI_CHOICE = "gen_ai.choice"
 
@@ -24,26 +19,6 @@ def name_of(event: Span) -> str:
     if "." not in name and event.resource.get("service.name") == "claude-code":
         return f"claude_code.{name}"
     return name
-
-
-def agent_event(log: Span) -> Content | None:
-    attributes = log.attributes
-    prefix, _, name = name_of(log).partition(".")
-    agent = AGENTS.get(prefix)
-    if not agent or attributes.get("query_source") in HOUSEKEEPING:
-        return None
-    if name == "tool_result":
-        given = first(attributes, "tool_input", "arguments", "tool_parameters")
-        failed = attributes.get("success") in (False, "false")
-        use = tool_use(
-            agent, attributes.get("tool_name"), given, first(attributes, "output", "error"), failed
-        )
-        return Content(agent, Role.EVENT, [], use.inputs + use.outputs)
-    if name in ("user_prompt", "assistant_response"):
-        text = as_text(shown(first(attributes, "prompt", "response")))
-        speaker = Speaker.HUMAN if name == "user_prompt" else Speaker.AGENT
-        return Content(agent, Role.EVENT, [], prepared(said(speaker, text)))
-    return None
 
 
 def is_genai(event: Span) -> bool:

@@ -9,6 +9,7 @@ from traces import echoes
 from traces.cleaning import clean_id
 from traces.loose import as_id, as_text, first, unwrap
 from traces.otlp import conventions, events
+from traces.otlp.agent_events import agent_event, repeats_events
 from traces.otlp.conventions import Content
 from traces.otlp.spans import Export, Span
 from traces.otlp.steps import RESULT, SYSTEM, VOICES, Role, Sent, Step
@@ -33,6 +34,7 @@ CAPTURE_SETTINGS = {
     "vercel": "Set recordInputs and recordOutputs to true in experimental_telemetry.",
     "claude-code": "Set OTEL_LOG_USER_PROMPTS=1, OTEL_LOG_ASSISTANT_RESPONSES=1 and OTEL_LOG_TOOL_DETAILS=1.",
     "codex": "Set log_user_prompt = true under [otel] in config.toml.",
+    "gemini-cli": "Set telemetry.logPrompts to true in settings.json.",
 }
 BAD_IDS = "invalid_ids", "A span needs a trace id of 16 bytes and a span id of 8, not all zero."
 TOO_DEEP = "too_deep", "An attribute's JSON is nested too deeply."
@@ -87,6 +89,8 @@ class Reading:
 
     def _read(self, group: list[Span], *, is_log: bool) -> None:
         span = group[0]
+        if repeats_events(span):
+            return
         session = as_id(
             first(span.attributes, *SESSION_ATTRIBUTES) or first(span.resource, *SESSION_ATTRIBUTES)
         )
@@ -140,7 +144,7 @@ def _in_span(span: Span) -> Content | None:
 
 
 def _in_logs(logs: list[Span]) -> Content | None:
-    return events.agent_event(logs[0]) or events.genai_events(logs, Role.MODEL_PART)
+    return agent_event(logs[0]) or events.genai_events(logs, Role.MODEL_PART)
 
 
 def _is_cut(span: Span) -> bool:
