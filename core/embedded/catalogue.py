@@ -1,5 +1,6 @@
 """The checkpoints that Gleanwell can fetch and convert, and the user's choice among them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from core.files import model_folder
 @dataclass(frozen=True)
 class Checkpoint:
     repo: str
+    # Pinned, with each file's size and SHA-256, so that what runs is what was measured.
+    revision: str
+    files: Mapping[str, tuple[int, str]]
     architecture: str
     pre_tokenizer: str
     precision: str
@@ -34,6 +38,19 @@ def _chatml(*, before_system: str = "", before_answer: str = "") -> str:
 
 DEFAULT = Checkpoint(
     repo="HuggingFaceTB/SmolLM3-3B",
+    revision="fcdab600285a1a9288ed2b08a38e2499bb9cca79",
+    files={
+        "config.json": (1915, "c72b1031274ff4626e434d0019e88e95a767460135db9ee492eb80652b786af1"),
+        "tokenizer.json": (17208819, "7b6a500b662a34eb3f0374db856ba4ad7de4c81040571d78dc0d357238930005"),
+        "model-00001-of-00002.safetensors": (
+            4966315264,
+            "e5eed4113a925264c33e3cdf76cd9f547c06a207ef2270914a7274a2bf685ffd",
+        ),
+        "model-00002-of-00002.safetensors": (
+            1183919744,
+            "6c3ad90646457295723e4da5ee8afac47006e20407b122df5174693dd8d68a43",
+        ),
+    },
     architecture="SMOLLM3",
     pre_tokenizer="llama-bpe",
     precision="Q4_0",
@@ -46,6 +63,12 @@ DEFAULT = Checkpoint(
 # Too small to extract anything useful. It exercises the runtime in seconds.
 TINY = Checkpoint(
     repo="HuggingFaceTB/SmolLM2-135M-Instruct",
+    revision="12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    files={
+        "config.json": (861, "8eb740e8bbe4cff95ea7b4588d17a2432deb16e8075bc5828ff7ba9be94d982a"),
+        "tokenizer.json": (2104556, "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c"),
+        "model.safetensors": (269060552, "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c"),
+    },
     architecture="LLAMA",
     pre_tokenizer="smollm",
     precision="Q8_0",

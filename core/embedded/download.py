@@ -1,8 +1,7 @@
 """Fetches a checkpoint's files. The hub's own client starts again from nothing after Ctrl-C; this resumes."""
 
 import hashlib
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from core.errors import Unavailable
 
 TIMEOUT_SECONDS = 120
 CHUNK_BYTES = 1 << 20
-NEEDED = re.compile(r"config\.json|tokenizer\.json|model[\w-]*\.safetensors")
 
 
 @dataclass(frozen=True)
@@ -21,7 +19,7 @@ class RemoteFile:
     name: str
     url: str
     size: int
-    # SHA-256 for a large file, and git's blob id for a small one.
+    # SHA-256.
     checksum: str
 
     def part(self, folder: Path) -> Path:
@@ -33,30 +31,12 @@ class RemoteFile:
         return next((min(path.stat().st_size, self.size) for path in present), 0)
 
 
-def list_files(repo: str) -> list[RemoteFile]:
-    """The files that conversion needs, smallest first."""
+def pinned_files(repo: str, revision: str, files: Mapping[str, tuple[int, str]]) -> list[RemoteFile]:
+    """`files` has each file's size and SHA-256."""
     if constants.HF_HUB_OFFLINE:
         raise Unavailable("HF_HUB_OFFLINE is set")
-    hub = constants.ENDPOINT
-    reply = httpx2.get(f"{hub}/api/models/{repo}/tree/main", timeout=TIMEOUT_SECONDS, follow_redirects=True)
-    if not reply.is_success:
-        raise Unavailable(f"the hub answered {reply.status_code}")
-    try:
-        files = [
-            RemoteFile(
-                name=entry["path"],
-                url=f"{hub}/{repo}/resolve/main/{entry['path']}",
-                size=int(entry["size"]),
-                checksum=bytes.fromhex((entry.get("lfs") or entry)["oid"]).hex(),
-            )
-            for entry in reply.json()
-            if NEEDED.fullmatch(entry["path"])
-        ]
-    except (ValueError, KeyError, TypeError):
-        files = []
-    if not files:
-        raise Unavailable("the hub's answer lists none of its files")
-    return sorted(files, key=lambda file: file.size)
+    address = f"{constants.ENDPOINT}/{repo}/resolve/{revision}"
+    return [RemoteFile(name, f"{address}/{name}", *facts) for name, facts in files.items()]
 
 
 def download(files: Sequence[RemoteFile], folder: Path, report: Callable[[int, int], None]) -> None:
@@ -72,7 +52,7 @@ def download(files: Sequence[RemoteFile], folder: Path, report: Callable[[int, i
             continue
         if file.bytes_in(folder) < file.size:
             _fetch_rest(file, file.part(folder), advance)
-        if _checksum(file, file.part(folder)) != file.checksum:
+        if _checksum(file.part(folder)) != file.checksum:
             file.part(folder).unlink()
             raise Unavailable(f"{file.name} arrived damaged (its checksum is wrong) and was discarded")
         file.part(folder).replace(folder / file.name)
@@ -99,9 +79,6 @@ def _fetch_rest(file: RemoteFile, part: Path, advance: Callable[[], None]) -> No
         raise Unavailable(f"the connection closed in the middle of {file.name}")
 
 
-def _checksum(file: RemoteFile, part: Path) -> str:
-    digest = hashlib.sha256()
-    if len(file.checksum) != 2 * digest.digest_size:
-        digest = hashlib.sha1(f"blob {file.size}\0".encode(), usedforsecurity=False)
+def _checksum(part: Path) -> str:
     with part.open("rb") as content:
-        return hashlib.file_digest(content, lambda: digest).hexdigest()
+        return hashlib.file_digest(content, "sha256").hexdigest()

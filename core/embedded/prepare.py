@@ -11,7 +11,7 @@ from rich.filesize import decimal
 
 from core.embedded.catalogue import Checkpoint
 from core.embedded.convert import convert
-from core.embedded.download import download, list_files
+from core.embedded.download import download, pinned_files
 from core.embedded.progress import Reporter
 from core.errors import Unavailable
 
@@ -51,9 +51,8 @@ def _turn_to_fetch(target: Path, reporter: Reporter) -> FileLock:
 
 
 def _fetch(checkpoint: Checkpoint, folder: Path, reporter: Reporter) -> None:
-    reporter.say("downloading", f"Looking up {checkpoint.repo}.")
     try:
-        files = list_files(checkpoint.repo)
+        files = pinned_files(checkpoint.repo, checkpoint.revision, checkpoint.files)
         total = sum(file.size for file in files)
         folder.mkdir(exist_ok=True)
         missing = total - sum(file.bytes_in(folder) for file in files)

@@ -6,9 +6,8 @@ import time
 
 import httpx2
 from filelock import FileLock
-from huggingface_hub import constants
 
-from core.embedded.download import RemoteFile, download
+from core.embedded.download import download, pinned_files
 from core.embeddings.local import LARGE, MAX_TOKENS, SMALL, TOKENIZER, WEIGHTS, LocalModel, wanted
 from core.errors import Unavailable
 from core.files import write_atomically
@@ -41,12 +40,9 @@ def fetch(model: LocalModel) -> None:
     """Takes up an interrupted download where it stopped."""
     if model.is_ready():
         return
-    revision, sizes = _SOURCES[model]
-    address, folder = f"{constants.ENDPOINT}/{model.name}/resolve/{revision}", model.folder
-    files = [RemoteFile(name, f"{address}/{name}", *facts) for name, facts in sizes.items()]
+    folder = model.folder
     try:
-        if constants.HF_HUB_OFFLINE:
-            raise Unavailable("HF_HUB_OFFLINE is set")
+        files = pinned_files(model.name, *_SOURCES[model])
         (folder / WEIGHTS).parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "fetch.lock"):
             if not model.is_ready():

@@ -65,6 +65,13 @@ def checkpoint_files():
 
 
 WEIGHTS, FILES = checkpoint_files()
+PINS = {name: (len(body), hashlib.sha256(body).hexdigest()) for name, body in FILES.items()}
+# The model's process, with the small checkpoint pinned to these files.
+WITH_PINS = f"""
+from core.embedded import __main__, catalogue
+catalogue.TINY.files.update({PINS})
+__main__.main()
+"""
 HALF = len(FILES["model.safetensors"]) // 2
 
 
@@ -73,9 +80,9 @@ class Hub(BaseHTTPRequestHandler):
         hub = self.server
         name = self.path.rsplit("/", 1)[1]
         hub.requests.append((name, self.headers.get("Range")))
-        if hub.fault == "forbidden":
+        if hub.fault == "forbidden" or f"/resolve/{TINY.revision}/" not in self.path:
             return self.send_error(403)
-        body = FILES.get(name) or json.dumps(listing()).encode()
+        body = FILES[name]
         start = 0 if hub.fault == "no ranges" else int(self.headers.get("Range", "bytes=0-")[6:-1])
         self.send_response(206 if start else 200)
         self.send_header("Content-Length", str(len(body) - start))
@@ -89,16 +96,6 @@ class Hub(BaseHTTPRequestHandler):
 
     def log_message(self, *arguments):
         pass
-
-
-def listing():
-    files = []
-    for name, body in FILES.items():
-        blob = hashlib.sha1(b"blob %d\0" % len(body) + body).hexdigest()
-        large = {"size": len(body), "oid": hashlib.sha256(body).hexdigest(), "pointerSize": 130}
-        extra = {"lfs": large} if name == "model.safetensors" else {}
-        files.append({"path": name, "size": len(body), "oid": blob, **extra})
-    return files
 
 
 @pytest.fixture(autouse=True)
@@ -117,6 +114,8 @@ def hub(monkeypatch):
     monkeypatch.setenv("HF_ENDPOINT", url)
     monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", url)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+    for name, pin in PINS.items():
+        monkeypatch.setitem(TINY.files, name, pin)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     yield server
     server.shutdown()
@@ -124,11 +123,14 @@ def hub(monkeypatch):
 
 
 @pytest.fixture
-def start():
+def start(request):
     processes = []
 
     def start():
-        command = [sys.executable, "-m", "core.embedded"]
+        command = [
+            sys.executable,
+            *(["-c", WITH_PINS] if "hub" in request.fixturenames else ["-m", "core.embedded"]),
+        ]
         root = Path(state.__file__).parents[2]
         processes.append(subprocess.Popen(command, cwd=root, stderr=subprocess.PIPE, text=True))
         return processes[-1]
@@ -226,7 +228,7 @@ def test_too_little_disk_space_is_found_before_downloading(hub, monkeypatch):
     monkeypatch.setattr("shutil.disk_usage", lambda folder: SimpleNamespace(free=1_000_000))
     with pytest.raises(Unavailable, match=r"needs 4\.\d MB .* 1\.0 MB is free.*GLEANWELL_CACHE"):
         fetch()
-    assert len(hub.requests) == 1
+    assert hub.requests == []
 
 
 def test_it_waits_while_another_process_fetches(hub, start):
