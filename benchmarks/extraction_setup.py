@@ -19,7 +19,8 @@ from core.embedded.prepare import prepare
 from core.embedded.progress import Reporter
 from core.embedded.server import serve
 from core.files import model_folder
-from core.llm.chat import Chat, Reply
+from core.llm.chat import Chat
+from core.llm.completions import Reply
 from core.llm.model import ChatModel, embedded_model
 from core.redaction import redact
 from extraction.pipeline.shapes import Turn
@@ -38,12 +39,13 @@ class ReplyCache:
         self.seconds: dict[str, float] = {}
         self.started = 0.0
 
-    def recall(self, key: str) -> Reply | None:
+    def recall(self, key: str) -> str | None:
         row = self.database.execute("SELECT reply, seconds FROM replies WHERE key = ?", [key]).fetchone()
         if not row:
             return None
         self.seconds[key] = row[1]
-        return Reply(*json.loads(row[0]))
+        text, cut_off, *_ = json.loads(row[0])
+        return None if cut_off else text
 
     def authorize(self, tokens: int) -> None:
         self.started = time.monotonic()

@@ -1,9 +1,10 @@
 """From a model's name to an endpoint that can be called now, or the reason why there is none."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,7 +14,8 @@ from django.utils import timezone
 from core import vault
 from core.embedded import state as embedded
 from core.errors import Invalid, Unavailable
-from core.llm.failures import Busy, NeedsSetup, RateLimited
+from core.llm.chat import ask_for_a_sign
+from core.llm.failures import BadOutput, Busy, Forbidden, NeedsSetup, RateLimited, Refused, Unexplained
 from core.llm.model import ChatModel, embedded_model
 from core.models import Endpoint, EndpointHealth
 
@@ -25,6 +27,9 @@ LONGEST_RETRY_AFTER = 3600
 # Past this many failures the endpoint is taken to be down, and is left alone for twice as long each time.
 STRAY_FAILURES = 2
 LONGEST_OUTAGE_PAUSE = 30
+
+# The same object while the embedded model runs, so that what calls learn about it is kept.
+_served = lru_cache(maxsize=1)(embedded_model)
 
 
 class Obstacle(Unavailable):
@@ -111,12 +116,19 @@ def calling(name: str, *, is_first_try: bool = False) -> Iterator[ChatModel]:
     health = _health(model)
     if health.retry_at and (wait := (health.retry_at - timezone.now()).total_seconds()) > 0:
         raise Obstacle(health.problem, seconds=wait)
-    model.refuses = set(health.refuses)
-    learned: dict[str, Any] = {"problem": "", "retry_at": None, "failures": 0}
+    model.refuses, model.thinking_tokens = set(health.refuses), health.thinking_tokens
+    learned: dict[str, Any] = {}
     try:
-        yield model
+        try:
+            yield model
+        except Unexplained as refusal:
+            learned["failures"] = 0 if model.has_answered else health.failures + 1
+            if isinstance(refusal, Forbidden) or learned["failures"] > STRAY_FAILURES:
+                _check_that_it_answers(model)
+                learned.clear()
+            raise
     except NeedsSetup as failure:
-        learned |= {"problem": f"The model needs set-up. {failure}", "retry_at": timezone.now() + SETUP_PAUSE}
+        learned = {"problem": f"The model needs set-up. {failure}", "retry_at": timezone.now() + SETUP_PAUSE}
         raise Obstacle(learned["problem"], seconds=SETUP_PAUSE.total_seconds()) from None
     except Busy as failure:
         learned = {"problem": str(failure), "failures": health.failures + is_first_try}
@@ -124,9 +136,32 @@ def calling(name: str, *, is_first_try: bool = False) -> Iterator[ChatModel]:
             learned["retry_at"] = timezone.now() + timedelta(seconds=pause)
         raise
     finally:
-        if learned["problem"] or health.problem or model.refuses != set(health.refuses):
-            learned["refuses"] = sorted(model.refuses)
-            EndpointHealth.objects.update_or_create(fingerprint=health.fingerprint, defaults=learned)
+        _remember(model, health, learned)
+
+
+def note_problem(name: str, problem: str) -> None:
+    """The model shows it until a call is answered."""
+    if not is_embedded(name):
+        fingerprint = _health(_external(name)).fingerprint
+        EndpointHealth.objects.update_or_create(fingerprint=fingerprint, defaults={"problem": problem})
+
+
+def _check_that_it_answers(model: ChatModel) -> None:
+    """An endpoint that refuses even a harmless question refuses everything."""
+    try:
+        with suppress(BadOutput):
+            ask_for_a_sign(model)
+    except Refused as refusal:
+        raise NeedsSetup(str(refusal)) from None
+
+
+def _remember(model: ChatModel, health: EndpointHealth, learned: dict[str, Any]) -> None:
+    """Only what has changed is written, as other workers learn at the same time."""
+    if model.has_answered:
+        learned = {"problem": "", "retry_at": None, "failures": 0} | learned
+    learned |= {"refuses": sorted(model.refuses), "thinking_tokens": model.thinking_tokens}
+    if changed := {name: value for name, value in learned.items() if value != getattr(health, name)}:
+        EndpointHealth.objects.update_or_create(fingerprint=health.fingerprint, defaults=changed)
 
 
 def _pause_after(failure: Busy, failures: int) -> float:
@@ -143,7 +178,7 @@ def _running_embedded() -> ChatModel:
     if now.phase != "ready":
         embedded.request()
         raise Obstacle(now.detail, seconds=1 if now.phase in ("idle", "loading") else 3)
-    return embedded_model(now.base_url, now.api_key, now.model)
+    return _served(now.base_url, now.api_key, now.model)
 
 
 def _external(name: str) -> ChatModel:

@@ -6,7 +6,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from core.endpoints import Obstacle
-from core.llm.chat import Reply
+from core.llm.completions import Reply
 from core.models import Project, Spending
 
 CAP_REACHED = "daily_cap_reached"
@@ -41,7 +41,7 @@ class CappedLedger:
     project: Project
     external: bool
 
-    def recall(self, key: str) -> "Reply | None":
+    def recall(self, key: str) -> None:
         return None
 
     def authorize(self, tokens: int) -> None:

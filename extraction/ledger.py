@@ -2,7 +2,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from core import jobs
-from core.llm.chat import Reply
+from core.llm.completions import Reply
 from core.redaction import redact
 from core.spending import check_cap, spend
 from extraction.interruptions import is_overtaken, start_again_if_orders_changed
@@ -16,10 +16,10 @@ class RunLedger:
         self.run = run
         self.external = external
         paid = list(run.replies.all()) if run.tokens else []
-        self.replies = {reply.key: Reply(reply.text, reply.cut_off, 0, 0) for reply in paid}
+        self.replies = {reply.key: reply.text for reply in paid}
         self.as_of = paid[0].as_of if paid else timezone.now()
 
-    def recall(self, key: str) -> Reply | None:
+    def recall(self, key: str) -> str | None:
         return self.replies.get(key)
 
     def authorize(self, tokens: int) -> None:
@@ -36,8 +36,8 @@ class RunLedger:
             self.run.tokens += tokens
             Run.objects.filter(id=self.run.id).update(tokens=self.run.tokens)
             if usable and not overtaken:
-                self.replies[key] = reply
-                text = redact(reply.text)
-                self.run.replies.create(key=key, text=text, cut_off=reply.cut_off, as_of=self.as_of)
+                self.replies[key] = reply.text
+                self.run.replies.filter(key=key).delete()
+                self.run.replies.create(key=key, text=redact(reply.text), as_of=self.as_of)
         if overtaken:
             raise jobs.Later(0)

@@ -124,6 +124,5 @@ class PaidReply(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="replies")
     key = models.CharField(max_length=64)
     text = models.TextField()
-    cut_off = models.BooleanField()
     # When the attempt that asked for it began. A later attempt builds its prompts as of then.
     as_of = models.DateTimeField()

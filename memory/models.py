@@ -23,6 +23,8 @@ class Origin(models.Model):
     unit = models.JSONField(default=dict)
     # The job that has yet to compare it with other items.
     batch = models.UUIDField(null=True)
+    # Why it has not been compared. No text of the item.
+    problem = models.TextField(blank=True, default="")
 
     class Meta:
         indexes = [models.Index(fields=["batch"], condition=Q(batch__isnull=False), name="origins_to_merge")]

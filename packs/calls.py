@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from django.db.models import F, QuerySet
 
 from core import endpoints, jobs
-from core.llm.chat import Chat, Reply
+from core.llm.chat import Chat
+from core.llm.completions import Reply
 from core.llm.failures import Busy
 from core.models import Project
 from core.spending import CappedLedger
 
 MOST_ATTEMPTS = 6
+# Busy this often in a row, one request is given up, in case it alone is the trouble.
+ATTEMPTS_A_REQUEST = MOST_ATTEMPTS - 2
 
 
 @dataclass

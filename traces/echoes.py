@@ -44,10 +44,8 @@ def screen(messages: list[ParsedMessage], fetches: set[str] | None = None) -> li
 
 
 def is_own_call(messages: list[ParsedMessage]) -> bool:
-    return any(
-        message.speaker is Speaker.SYSTEM and message.text.lstrip().startswith(marks.OWN_CALL)
-        for message in messages[:1]
-    )
+    """For a model that has no system role, the mark opens the first user message."""
+    return any(message.text.lstrip().startswith(marks.OWN_CALL) for message in messages[:1])
 
 
 def _fetches_knowledge(call: str) -> bool:

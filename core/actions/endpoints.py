@@ -8,9 +8,8 @@ from core import endpoints, jobs, vault
 from core.access import require_administrator
 from core.embeddings.remote import RemoteModel
 from core.errors import Invalid, Unavailable
-from core.llm.chat import Chat
+from core.llm.chat import ask_for_a_sign
 from core.llm.failures import ModelFailure
-from core.llm.model import ChatModel
 from core.models import EmbeddingEndpoint, Endpoint, EndpointHealth, User
 
 
@@ -45,17 +44,9 @@ def try_endpoint(user: User, name: str) -> None:
         with endpoints.calling(name) as model:
             ask_for_a_sign(model)
     except ModelFailure as failure:
+        endpoints.note_problem(name, str(failure))
         raise Unavailable(str(failure)) from None
     jobs.wake()
-
-
-def ask_for_a_sign(model: ChatModel) -> None:
-    """One tiny call. Raises ModelFailure."""
-    schema = {"type": "object", "properties": {"ok": {"type": "boolean"}}, "required": ["ok"]}
-    model.timeout_seconds = 30
-    Chat(model).ask(
-        "This is a connection test.", 'Say {"ok": true}', schema=schema, max_tokens=50, parse=dict
-    )
 
 
 def use_embedding_endpoint(user: User, *, base_url: str, model: str, api_key: str = "") -> None:

@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
-import httpx2
 import numpy as np
 
 from core.errors import Unavailable
-from core.redaction import redact
+from core.llm import transport
+from core.llm.completions import error_in
+from core.llm.errors import EndpointError
+from core.llm.failures import ModelFailure, Overflow, Refused
 from core.text import storable
 
 # Within the 512 tokens that the smallest models take. Keywords cover the rest of a text.
 LONGEST_TEXT = 1500
+LARGEST_REPLY = 16 * 2**20
 # Sentences with nothing in common, so that the mean of their vectors is what the model puts into any text.
 UNRELATED = (
     "The ferry leaves the harbour at dawn.",
@@ -63,19 +65,24 @@ class RemoteModel:
         return _unit(vectors - centre)
 
     def _request(self, texts: Sequence[str]) -> np.ndarray:
-        url = f"{self.base_url.rstrip('/')}/embeddings"
-        body = {"model": self.model, "input": [storable(text[:LONGEST_TEXT]) for text in texts]}
-        headers = {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
+        sent = [storable(text[:LONGEST_TEXT]) for text in texts]
         try:
-            reply = _client().post(url, json=body, headers=headers, timeout=self.timeout_seconds)
-        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise Unavailable(f"The embedding endpoint did not answer ({type(error).__name__}).") from None
-        if not reply.is_success:
-            said = redact(reply.text.replace(self.api_key, "[key]") if self.api_key else reply.text)[:300]
-            failure = Rejected if reply.status_code in (400, 413, 422) else Unavailable
-            raise failure(f"The embedding endpoint answered {reply.status_code}: {said}")
+            response = transport.post(
+                self.base_url,
+                "/embeddings",
+                self.api_key,
+                {"model": self.model, "input": sent},
+                seconds=self.timeout_seconds,
+                largest=LARGEST_REPLY,
+            )
+        except ModelFailure as failure:
+            raise Unavailable(f"The embedding endpoint failed. {failure}") from None
+        if failed := error_in(response):
+            error = EndpointError(failed, self.api_key, "\n".join(sent))
+            problem = Rejected if isinstance(error.failure(), Refused | Overflow) else Unavailable
+            raise problem(f"The embedding endpoint answered {error.status}: {error.said}")
         try:
-            rows: list[Any] = sorted(reply.json()["data"], key=lambda row: row.get("index", 0))
+            rows: list[Any] = sorted(response.body["data"], key=lambda row: row.get("index", 0))
             vectors = np.array([row["embedding"] for row in rows], dtype=np.float32)
             if (
                 vectors.ndim == 2
@@ -92,8 +99,3 @@ class RemoteModel:
 def _unit(vectors: np.ndarray) -> np.ndarray:
     unit: np.ndarray = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
     return unit
-
-
-@cache
-def _client() -> httpx2.Client:
-    return httpx2.Client()

@@ -2,83 +2,55 @@
 
 import hashlib
 import json
-import os
-import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
-from functools import lru_cache
-from time import time
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from contextlib import suppress
+from typing import Any, Protocol, TypeVar
 
-from core.llm.failures import (
-    BadOutput,
-    Busy,
-    CutOff,
-    ModelFailure,
-    NeedsSetup,
-    Overflow,
-    RateLimited,
-    Refused,
-)
+from core.llm import transport
+from core.llm.completions import Reply, error_in, reply_in, usage_in
+from core.llm.errors import COUNTS_REPLY, REPLY_LIMIT, EndpointError
+from core.llm.failures import BadOutput, Busy, CutOff, Overflow, Refused, Unexplained
 from core.llm.model import ChatModel
-from core.llm.replies import read_json, read_partial_json
+from core.llm.options import Messages, refused_option, request_body, text_of
+from core.llm.replies import read_answer, unfinished_answer, whole_values
+from core.llm.shortening import ShorteningCheck
 from core.marks import OWN_CALL
-from core.redaction import redact
-
-# Elsewhere only at the first call: importing it is a quarter of a server's start.
-if TYPE_CHECKING:
-    import openai
+from core.text import tokens_in
 
 T = TypeVar("T")
 
-CHARS_PER_TOKEN = 4
-OVERFLOW = re.compile(r"context[ _](length|size|window)|too many tokens|(prompt|input) is too long", re.I)
-SPENT = re.compile(
-    r"insufficient[ _](quota|credit|balance|funds)|exceeded your current quota|credit balance", re.I
-)
-UNKNOWN_MODEL = re.compile(r"model_not_found|(invalid|unknown) model|not a valid model", re.I)
-# In the order in which they are given up, with the words by which an error names each.
-OPTIONS = {
-    "store": r"\bstore\b",
-    "temperature": "temperature",
-    "max_tokens": "max_tokens",
-    "max_completion_tokens": "max_completion_tokens",
-    "json_schema": "json_schema|response_format|structured output",
-    "json_object": "json_object|response_format|json mode",
-}
-# Models that reason spend their output allowance on that first.
-REASONING_TOKENS = 4000
-MOST_TOKENS_A_CALL = 10_000_000
-LONGEST_REASON = 300
-SHORTEST_ECHO = 16
-
-
-@dataclass(frozen=True)
-class Reply:
-    text: str
-    cut_off: bool
-    prompt_tokens: int
-    completion_tokens: int
-    # By the model or by its provider's filter.
-    declined: bool = False
+LARGEST_REPLY = 4 * 2**20
+# The room for thinking that a model gets after its first cut-off, and after its second.
+THINKING_ROOM = (4000, 16_000)
+# The deadline grows with that room, at the speed of a model on a laptop.
+SLOWEST_TOKENS_A_SECOND = 20
+# Under this allowance, any cut-off is worth a try with room: not every endpoint shows that its model thought.
+SHORT_ALLOWANCE = 1000
+# An allowance is not reduced below this to fit an endpoint's limits.
+LEAST_ALLOWANCE = 400
+COUNTING_ALLOWANCE = 16
+TEST_SECONDS = 30
+_OK = {"type": "object", "properties": {"ok": {"type": "boolean"}}, "required": ["ok"]}
 
 
 class Ledger(Protocol):
-    """Keeps replies by request, so that none is paid for twice, and may refuse to pay for more."""
+    """Keeps answers by request, so that none is paid for twice, and may refuse to pay for more."""
 
-    def recall(self, key: str) -> Reply | None: ...
+    def recall(self, key: str) -> str | None: ...
 
     def authorize(self, tokens: int) -> None:
         """Called before each paid request, with the most it should cost. Raises to prevent it."""
 
-    def record(self, key: str, reply: Reply, *, usable: bool) -> None: ...
+    def record(self, key: str, reply: Reply, *, usable: bool) -> None:
+        """Called after each paid request. Only a usable reply may be recalled."""
 
 
 class Chat:
     def __init__(self, model: ChatModel, ledger: Ledger | None = None) -> None:
         self.model = model
         self.ledger = ledger
+        self.timeout_seconds = model.timeout_seconds
+        self._shortening = ShorteningCheck(self._count)
 
     def ask(
         self,
@@ -90,7 +62,10 @@ class Chat:
         parse: Callable[[dict[str, Any]], T],
         examples: Sequence[tuple[str, str]] = (),
     ) -> T:
-        """`parse` raises BadOutput for JSON of the wrong shape. Bad output is asked for once more."""
+        """`parse` raises BadOutput for JSON of the wrong shape. Bad output is asked for once more.
+
+        `max_tokens` is for the answer alone. A model that thinks gets room for that besides.
+        """
         messages = frame(system, user, examples)
         try:
             return self._ask(messages, schema, max_tokens, parse)
@@ -102,94 +77,99 @@ class Chat:
 
     def _ask(
         self,
-        messages: list[dict[str, str]],
+        messages: Messages,
         schema: dict[str, Any],
         max_tokens: int,
         parse: Callable[[dict[str, Any]], T],
     ) -> T:
-        request = json.dumps([self.model.name, messages, schema, max_tokens])
-        key = hashlib.sha256(request.encode()).hexdigest()
+        key = hashlib.sha256(json.dumps([self.model.name, messages, schema, max_tokens]).encode()).hexdigest()
+        fields = schema.get("properties", ())
         if self.ledger and (known := self.ledger.recall(key)):
-            return _understand(known, parse)
-        if self.ledger:
-            self.ledger.authorize(_tokens_in(messages) + max_tokens)
-        reply = self._send(messages, schema, max_tokens)
-        usable = reply.cut_off
-        try:
-            answer = _understand(reply, parse)
-            usable = True
-            return answer
-        finally:
-            if self.ledger:
-                self.ledger.record(key, reply, usable=usable)
-
-    def _send(self, messages: list[dict[str, str]], schema: dict[str, Any], max_tokens: int) -> Reply:
-        import openai
-
-        client = _client(self.model.base_url, self.model.api_key, self.model.timeout_seconds)
+            with suppress(BadOutput):
+                return read_answer(known, parse, fields)
+        if self._shortening.would_be_shortened(messages):
+            raise _shortened(self._shortening.limit)
         while True:
-            options = self._options(schema, max_tokens)
-            body = {"model": self.model.name, "messages": messages, **options}
+            wanted = max_tokens + self.model.thinking_tokens
+            reply, allowed = self._send(messages, schema, wanted)
+            usable = False
             try:
-                # The typed method spends longer checking a request than a fast endpoint takes to answer it.
-                return _reply(client.post("/chat/completions", body=body, cast_to=object), messages)
-            except openai.APIStatusError as error:
-                if not (option := self._refused_option(error)):
-                    raise self._failure(error, messages[-1]["content"]) from None
-                self.model.refuses.add(option)
-            except openai.APITimeoutError:
-                raise Busy(f"The model did not answer within {self.model.timeout_seconds:g} s.") from None
-            except openai.APIConnectionError:
-                raise Busy(f"Could not connect to the model at {client.base_url.netloc.decode()}.") from None
-            except ValueError:
-                raise Busy("The model's endpoint answered with broken JSON.") from None
+                if reply.declined:
+                    raise Refused("The model, or its provider's content filter, declined to answer.")
+                if self._shortening.was_shortened(messages, reply.tokens_read):
+                    raise _shortened(reply.tokens_read)
+                if not reply.cut_off:
+                    answer, usable = read_answer(reply.text, parse, fields), True
+                    return answer
+                if allowed < wanted or not self._make_room(reply, max_tokens):
+                    raise CutOff(whole_values(unfinished_answer(reply.text)))
+            finally:
+                self._record(reply, key, usable=usable)
 
-    def _options(self, schema: dict[str, Any], max_tokens: int) -> dict[str, Any]:
-        refuses = self.model.refuses
-        options: dict[str, Any] = {}
-        # Left out, OpenAI keeps the request wherever the account's setting says so.
-        if "store" not in refuses:
-            options["store"] = False
-        if "temperature" not in refuses:
-            options["temperature"] = 0
-        if "max_tokens" not in refuses:
-            options["max_tokens"] = max_tokens
-        elif "max_completion_tokens" not in refuses:
-            options["max_completion_tokens"] = max_tokens + REASONING_TOKENS
-        if "json_schema" not in refuses:
-            described = {"name": "reply", "schema": schema}
-            options["response_format"] = {"type": "json_schema", "json_schema": described}
-        elif "json_object" not in refuses:
-            options["response_format"] = {"type": "json_object"}
-        return options
+    def _make_room(self, reply: Reply, max_tokens: int) -> bool:
+        """After a cut-off. More room is no remedy for an answer that runs on."""
+        model, written = self.model, tokens_in(unfinished_answer(reply.text))
+        is_thinking = reply.has_thought and written < max_tokens
+        may_be_thinking = not written or (max_tokens < SHORT_ALLOWANCE and not model.thinking_tokens)
+        room = next((room for room in THINKING_ROOM if room > model.thinking_tokens), None)
+        if not room or not (is_thinking or (may_be_thinking and not model.is_small)):
+            return False
+        model.thinking_tokens = room
+        return True
 
-    def _refused_option(self, error: "openai.APIStatusError") -> str | None:
-        if error.status_code not in (400, 422) or OVERFLOW.search(error.message):
-            return None
-        named = (option for option, words in OPTIONS.items() if re.search(words, error.message, re.I))
-        return next((option for option in named if option not in self.model.refuses), None)
+    def _send(self, messages: Messages, schema: dict[str, Any], allowance: int) -> tuple[Reply, int]:
+        """Adapts the request until the endpoint takes it. Gives the reply, and the allowance that it had."""
+        model, sent = self.model, text_of(messages)
+        prompt_tokens, refuses = tokens_in(sent), set(model.refuses)
+        if self.ledger:
+            self.ledger.authorize(prompt_tokens + allowance)
+        while True:
+            response = transport.post(
+                model.base_url,
+                "/chat/completions",
+                model.api_key,
+                request_body(model.name, messages, schema, allowance, refuses),
+                seconds=self.timeout_seconds + model.thinking_tokens // SLOWEST_TOKENS_A_SECOND,
+                largest=LARGEST_REPLY,
+            )
+            if not (failed := error_in(response)):
+                reply = reply_in(response.body, prompt_tokens, allowance)
+                # Only now is it certain that these options were the trouble.
+                model.refuses, model.has_answered = refuses, True
+                return reply, allowance
+            if cost := usage_in(response.body):
+                self._record(cost)
+            error = EndpointError(failed, model.api_key, sent)
+            failure = error.failure()
+            if isinstance(failure, CutOff):
+                return Reply("", True, prompt_tokens, allowance, has_thought=True), allowance
+            if _asks_too_much(error, allowance, prompt_tokens):
+                allowance = allowance * 3 // 4
+            elif isinstance(failure, Unexplained | Busy) and (option := refused_option(error, refuses)):
+                refuses.add(option)
+            else:
+                # Such a verdict on the prompt shows that the endpoint works.
+                model.has_answered |= type(failure) in (Refused, Overflow)
+                raise failure
 
-    def _failure(self, error: "openai.APIStatusError", question: str) -> ModelFailure:
-        status = error.status_code
-        said = str(error.body.get("message", error.body) if isinstance(error.body, dict) else error.message)
-        if self.model.api_key:
-            said = said.replace(self.model.api_key, "[key]")
-        reason = f"The model's endpoint answered {status}: {_before_echo(redact(said), question)}"
-        if status == 413 or (status != 429 and OVERFLOW.search(error.message)):
-            return Overflow(reason)
-        if (
-            status in (401, 402, 403, 404)
-            or SPENT.search(error.message)
-            or UNKNOWN_MODEL.search(error.message)
-        ):
-            return NeedsSetup(reason)
-        if status in (408, 409, 429) or status >= 500:
-            busy = RateLimited if status == 429 else Busy
-            return busy(reason, _retry_after(error.response.headers.get("retry-after", "")))
-        return Refused(reason)
+    def _count(self, messages: Messages) -> int:
+        reply, _ = self._send(messages, _OK, COUNTING_ALLOWANCE)
+        self._record(reply)
+        return reply.tokens_read
+
+    def _record(self, reply: Reply, key: str = "", *, usable: bool = False) -> None:
+        if self.ledger:
+            self.ledger.record(key, reply, usable=usable)
 
 
-def frame(system: str, user: str, examples: Sequence[tuple[str, str]] = ()) -> list[dict[str, str]]:
+def ask_for_a_sign(model: ChatModel) -> None:
+    """One tiny question. Raises ModelFailure."""
+    chat = Chat(model)
+    chat.timeout_seconds = TEST_SECONDS
+    chat.ask("This is a connection test.", 'Say {"ok": true}', schema=_OK, max_tokens=50, parse=dict)
+
+
+def frame(system: str, user: str, examples: Sequence[tuple[str, str]] = ()) -> Messages:
     """JSON mode demands the word "json" in the prompt, so the frame has it whatever the caller wrote."""
     messages = [{"role": "system", "content": f"{OWN_CALL} Reply in json.\n{system}"}]
     for question, answer in examples:
@@ -197,68 +177,16 @@ def frame(system: str, user: str, examples: Sequence[tuple[str, str]] = ()) -> l
     return [*messages, {"role": "user", "content": user}]
 
 
-@lru_cache(maxsize=16)
-def _client(base_url: str, api_key: str, timeout: float) -> "openai.OpenAI":
-    import openai
+def _asks_too_much(error: EndpointError, allowance: int, prompt_tokens: int) -> bool:
+    """Whether a smaller allowance is the remedy. Where the prompt is the larger part, splitting it is."""
+    if allowance <= LEAST_ALLOWANCE:
+        return False
+    if error.is_overflow:
+        return allowance > prompt_tokens and bool(COUNTS_REPLY.search(error.whole))
+    return error.status in (400, 422) and bool(REPLY_LIMIT.search(error.words))
 
-    # The library would send what it finds in these to whichever endpoint it is given.
-    for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS"):
-        os.environ.pop(name, None)
-    return openai.OpenAI(base_url=base_url, api_key=api_key or "none", timeout=timeout, max_retries=0)
 
-
-def _reply(completion: Any, messages: list[dict[str, str]]) -> Reply:
-    # A gateway that has already sent its 200 reports its provider's failure in the body.
-    if isinstance(completion, dict) and completion.get("error"):
-        raise Busy("The model's endpoint answered with an error in place of a completion.")
-    try:
-        choice = completion["choices"][0]
-        content = choice["message"].get("content") or ""
-        parts = content if isinstance(content, list) else [{"text": content}]
-        text = "".join(str(part.get("text") or "") for part in parts)
-    except (KeyError, IndexError, TypeError, AttributeError):
-        raise BadOutput("The endpoint's reply is not a chat completion. Check its base URL.") from None
-    # Endpoints that report no usage still count towards the daily cap.
-    return Reply(
-        text,
-        cut_off=choice.get("finish_reason") == "length",
-        prompt_tokens=_reported(completion, "prompt_tokens") or _tokens_in(messages),
-        completion_tokens=_reported(completion, "completion_tokens") or len(text) // CHARS_PER_TOKEN,
-        declined=choice.get("finish_reason") == "content_filter" or bool(choice["message"].get("refusal")),
+def _shortened(tokens_read: int) -> Overflow:
+    return Overflow(
+        f"The model's server read only {tokens_read:,} tokens of the prompt. Give the model a larger context."
     )
-
-
-def _reported(completion: dict[str, Any], name: str) -> int:
-    """Zero unless the endpoint gave a count that can be true."""
-    usage = completion.get("usage")
-    count = usage.get(name) if isinstance(usage, dict) else None
-    return int(count) if isinstance(count, int | float) and 0 < count <= MOST_TOKENS_A_CALL else 0
-
-
-def _before_echo(said: str, question: str) -> str:
-    """Some endpoints repeat the request in their error, which is shown to people who may not read it."""
-    for start in range(min(len(said) - SHORTEST_ECHO + 1, LONGEST_REASON)):
-        if said[start : start + SHORTEST_ECHO] in question:
-            return f"{said[:start]}…"
-    return said[:LONGEST_REASON]
-
-
-def _understand(reply: Reply, parse: Callable[[dict[str, Any]], T]) -> T:
-    if reply.declined:
-        raise Refused("The model, or its provider's content filter, declined to answer.")
-    if reply.cut_off:
-        raise CutOff(read_partial_json(reply.text))
-    return parse(read_json(reply.text))
-
-
-def _tokens_in(messages: list[dict[str, str]]) -> int:
-    return sum(len(message["content"]) for message in messages) // CHARS_PER_TOKEN
-
-
-def _retry_after(header: str) -> float | None:
-    if header.replace(".", "", 1).isdecimal():
-        return float(header)
-    try:
-        return max(0.0, parsedate_to_datetime(header).timestamp() - time())
-    except ValueError:
-        return None

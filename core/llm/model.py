@@ -19,6 +19,9 @@ class ChatModel:
     is_small: bool = False
     # Request options that the endpoint has refused, learned from its errors.
     refuses: set[str] = field(default_factory=set)
+    # Room for thinking beside each answer, learned from replies that were cut off.
+    thinking_tokens: int = 0
+    has_answered: bool = False
 
 
 def embedded_model(base_url: str, api_key: str, name: str) -> ChatModel:

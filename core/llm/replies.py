@@ -1,39 +1,135 @@
-"""Finding the JSON in what a model wrote."""
+"""Finding the answer in what a model wrote: its last JSON value that is neither a thought nor an aside."""
 
 import json
 import re
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import pydantic_core
 
 from core.llm.failures import BadOutput
 
-# Some servers put the opening tag in the prompt, so that only the closing one comes back.
-THINKING = re.compile(r"\A(?:\s*<think>.*?(?:</think>|\Z)|.*?^</think>)", re.DOTALL | re.MULTILINE)
-OPENING = re.compile(r'\{\s*["}]|\[\s*\{|^\s*\[\s*\]', re.MULTILINE)
-DECODER = json.JSONDecoder(strict=False)
+T = TypeVar("T")
+
+_NAME = r"(?:\w+:)?(?:think(?:ing)?|thoughts?|reasoning|analysis|reflection|scratch(?:_?pad)?|draft)"
+THOUGHT_START = re.compile(
+    rf"<{_NAME}>|\[THINK\]|◁think▷|<\|channel\|?>(?:thought|analysis)|<\|(?:begin_of_thought|START_THINKING)\|>",
+    re.IGNORECASE,
+)
+THOUGHT_END = re.compile(
+    rf"</{_NAME}>|\[/THINK\]|◁/think▷|<channel\|>|<\|channel\|?>final|<\|(?:end_of_thought|END_THINKING)\|>",
+    re.IGNORECASE,
+)
+_MARK = re.compile(
+    rf"(?P<start>{THOUGHT_START.pattern})|(?P<end>{THOUGHT_END.pattern})"
+    r'|\{\s*+(?:["}]|\Z)|\[\s*+\{|^[ \t]*+\[\s*+["\]]',
+    re.IGNORECASE | re.MULTILINE,
+)
+_STRUCTURE = re.compile(
+    rf'"(?:[^"\\\n]|\\.)*+"?|[\[\]{{}}]|(?P<stop>```|{THOUGHT_END.pattern})', re.IGNORECASE
+)
+_DECODER = json.JSONDecoder(strict=False)
+MOST_VALUES = 200
+# How far to look along a line for the sentence around a value.
+_SENTENCE = 80
 
 
-def read_json(text: str) -> dict[str, Any]:
-    """The first JSON value, whatever prose or fence surrounds it. A bare list is taken as the items."""
-    with suppress(ValueError, RecursionError):
-        return _as_object(DECODER.raw_decode(_from_opening(text))[0])
-    raise BadOutput(f"The model's reply is not JSON ({len(text):,} characters).")
+@dataclass(frozen=True)
+class _Value:
+    start: int
+    end: int
+    # None if it is broken or unfinished. A bare list is taken as the items.
+    fields: dict[str, Any] | None
 
 
-def read_partial_json(text: str) -> dict[str, Any]:
-    """The complete values of a reply that stops midway."""
+def read_answer(text: str, parse: Callable[[dict[str, Any]], T], expected: Collection[str]) -> T:
+    """A value with none of the `expected` fields is passed over. A faulty answer never gives way to a draft."""
+    failure = BadOutput(f"The model's reply is not JSON ({len(text):,} characters).")
+    for value in reversed(_values(text)):
+        if value.fields is None:
+            break
+        try:
+            return parse(value.fields)
+        except BadOutput as wrong_shape:
+            failure = wrong_shape
+            if any(name in value.fields for name in expected):
+                break
+    raise failure
+
+
+def unfinished_answer(text: str) -> str:
+    """What a reply that stops midway holds of its answer."""
+    values = _values(text)
+    return text[values[-1].start :].lstrip() if values else ""
+
+
+def whole_values(unfinished: str) -> dict[str, Any]:
     try:
-        return _as_object(pydantic_core.from_json(_from_opening(text), allow_partial=True))
+        return _as_object(pydantic_core.from_json(unfinished, allow_partial=True))
     except ValueError:
         return {}
 
 
-def _from_opening(text: str) -> str:
-    answer = THINKING.sub("", text)
-    opening = OPENING.search(answer)
-    return answer[opening.start() :].lstrip() if opening else ""
+def closing_json(text: str) -> str:
+    """The value that the text ends with, if it does."""
+    values = _values(text)
+    return text[values[-1].start :] if values and not text[values[-1].end :].strip("` \r\n") else ""
+
+
+def has_thought(text: str) -> bool:
+    return bool(THOUGHT_START.match(text.lstrip()))
+
+
+def _values(text: str) -> list[_Value]:
+    values: list[_Value] = []
+    position = 0
+    for _ in range(MOST_VALUES):
+        if not (mark := _MARK.search(text, position)):
+            return _without_asides(values, text)
+        if mark["start"]:
+            end = THOUGHT_END.search(text, mark.end())
+            position = end.end() if end else len(text)
+        elif mark["end"]:
+            # Some servers put the opening tag in the prompt, so that only the closing one comes back.
+            values, position = [], mark.end()
+        else:
+            values.append(_value_at(text, mark.start() + len(mark[0]) - len(mark[0].lstrip())))
+            position = values[-1].end
+    return []
+
+
+def _value_at(text: str, start: int) -> _Value:
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+        return _Value(start, end, _as_object(value))
+    except (ValueError, RecursionError):
+        return _Value(start, _end_of_broken(text, start), None)
+
+
+def _end_of_broken(text: str, start: int) -> int:
+    """Past its inner values, so that one item is never taken for the whole answer."""
+    depth = 0
+    for token in _STRUCTURE.finditer(text, start):
+        if token["stop"]:
+            return token.start()
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if not depth:
+            return token.end()
+    return len(text)
+
+
+def _without_asides(values: list[_Value], text: str) -> list[_Value]:
+    """As in: Had there been none, I would have said {"items": []}."""
+
+    def is_aside(value: _Value) -> bool:
+        before = text[max(value.start - _SENTENCE, 0) : value.start].rpartition("\n")[2]
+        after = text[value.end : value.end + _SENTENCE].partition("\n")[0]
+        is_in_sentence = re.search(r"\w[ ,]+`?$|\($", before)
+        is_blank = not any((value.fields or {}).values())
+        return bool(is_in_sentence and (is_blank or re.match(r"[`,]* +\w", after)))
+
+    return [value for value in values if not is_aside(value)] or values
 
 
 def _as_object(value: Any) -> dict[str, Any]:

@@ -22,9 +22,6 @@ from knowledge.models import Claim, Evidence, Item, Tier
 from knowledge.wording import LONGEST_CONTENT, LONGEST_TITLE, Wording, clean_wording
 from traces.models import Message
 
-# A spell of garbage from the model should delay a finding, not double an item.
-ATTEMPTS_BEFORE_GUESSING = 3
-
 
 @dataclass(frozen=True)
 class Filed:
@@ -46,9 +43,7 @@ def file_finding(run: Run, finding: Finding, chat: Chat) -> Filed:
         wording,
         settled=join_known,
         nearest=lambda meaning: search.neighbours(project, owner_id, wording.text, meaning, SHORTLIST),
-        judge=lambda statement, others: compare(
-            statement, others, chat, may_guess=run.attempts >= ATTEMPTS_BEFORE_GUESSING
-        ),
+        judge=partial(compare, chat=chat),
         join=partial(_join, run, finding),
         add=partial(_add, run, finding, wording),
     )

@@ -1,5 +1,6 @@
 """The job that carries out a run. Every run ends with a status and a reason, or waits with one."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -10,19 +11,24 @@ from django.utils import timezone
 from core import endpoints, jobs
 from core.endpoints import Obstacle
 from core.llm.chat import Chat
-from core.llm.failures import Busy, ModelFailure
+from core.llm.failures import BadOutput, Busy, CutOff, ModelFailure, Overflow, Refused
 from core.monitoring import meters
 from extraction.actions.merging import file_finding
 from extraction.interruptions import start_again_if_overtaken
 from extraction.ledger import RunLedger
 from extraction.models import Backfill, Run
-from extraction.pipeline.extract import extract
-from extraction.pipeline.judge import Unjudged
-from extraction.pipeline.shapes import Extraction
+from extraction.pipeline.extract import FAILURES_BEFORE_GIVING_UP, extract
+from extraction.pipeline.shapes import Extraction, Finding
 from extraction.unread import Unread, aim_of, recent_rejections, unread_for
 from goals.models import Goal
 
 MOST_ATTEMPTS = 6
+# A spell of garbage from the model may pass within seconds.
+ATTEMPTS_TO_COMPARE = 3
+
+
+class _Garbled(Exception):
+    """The model's comparison of a finding with known items was unreadable."""
 
 
 def perform(run_id: str) -> None:
@@ -40,9 +46,9 @@ def perform(run_id: str) -> None:
     except Obstacle as obstacle:
         _note_obstacle(run, obstacle.code, obstacle.detail)
         raise jobs.Later(obstacle.seconds) from None
-    except (Busy, Unjudged) as failure:
+    except (Busy, _Garbled) as failure:
         run.attempts += 1
-        if run.attempts >= MOST_ATTEMPTS:
+        if run.attempts >= (MOST_ATTEMPTS if isinstance(failure, Busy) else ATTEMPTS_TO_COMPARE):
             return _finish(run, Run.Status.FAILED, f"{failure} Gave up after {run.attempts} attempts.")
         _note_obstacle(run, Obstacle.code, str(failure))
         asked = failure.retry_after if isinstance(failure, Busy) else None
@@ -89,11 +95,8 @@ def _read(run: Run, unread: Unread) -> None:
         aim = aim_of(wording, recent_rejections(run.goal, ledger.as_of) if steered else [])
         chat = Chat(model, ledger)
         extraction = extract(unread.turns, aim, chat)
-        found: list[dict[str, Any]] = [asdict(finding) for finding in extraction.findings]
-        if not run.dry_run:
-            for entry, finding in zip(found, extraction.findings, strict=True):
-                filed = file_finding(run, finding, chat)
-                entry.update(filed=filed.how, item_id=str(filed.item_id))
+        findings = extraction.findings
+        found = [asdict(finding) for finding in findings] if run.dry_run else _file(run, findings, chat)
     run.covered = unread.ranges
     run.log = {
         "read": [[passage.turn_id, passage.start, passage.end] for passage in extraction.read],
@@ -101,6 +104,24 @@ def _read(run: Run, unread: Unread) -> None:
         "dropped": [asdict(dropped) for dropped in extraction.dropped],
     }
     _finish(run, *_outcome(extraction))
+
+
+def _file(run: Run, findings: Sequence[Finding], chat: Chat) -> list[dict[str, Any]]:
+    """A finding that the model cannot compare is not filed, and fails the run once the others are."""
+    found, failures = [], []
+    for finding in findings:
+        try:
+            filed = file_finding(run, finding, chat)
+            found.append(asdict(finding) | {"filed": filed.how, "item_id": str(filed.item_id)})
+        except (BadOutput, Overflow, Refused) as failure:
+            failures.append(failure)
+            if len(failures) == FAILURES_BEFORE_GIVING_UP:
+                break
+    if not failures:
+        return found
+    reason = f"A finding could not be compared with known items, and is not filed yet. {failures[0]}"
+    may_pass = isinstance(failures[0], BadOutput) and not isinstance(failures[0], CutOff)
+    raise _Garbled(reason) if may_pass else ModelFailure(reason)
 
 
 def _outcome(extraction: Extraction) -> tuple[str, str]:

@@ -8,6 +8,7 @@ from core.llm.chat import Chat, frame
 from core.llm.model import ChatModel
 from core.text import tokens_in
 from extraction.pipeline import screening
+from extraction.pipeline.examples import DIFFERENT_CASES
 from extraction.pipeline.judge import SHORTLIST, compare
 from extraction.pipeline.proposing import propose
 from extraction.pipeline.reading import choose
@@ -31,6 +32,8 @@ _ANSWERS = {
     "kind": "task",
     "contains": "task",
     "content": "A lesson.",
+    "same_rule": False,
+    "they_cover": DIFFERENT_CASES,
 }
 
 

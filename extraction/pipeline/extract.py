@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from core.llm.chat import Chat
-from core.llm.failures import BadOutput, CutOff, Overflow
+from core.llm.failures import BadOutput, CutOff, ModelFailure, Overflow, Refused
 from extraction.pipeline import screening
 from extraction.pipeline.checking import check
 from extraction.pipeline.proposing import proposals_in, propose
@@ -54,7 +54,7 @@ class _Work:
         self.kept: dict[str, Finding] = {}
         self.dropped: list[Dropped] = []
         self.shown: dict[int, list[Excerpt]] = defaultdict(list)
-        self.failures: list[BadOutput] = []
+        self.failures: list[ModelFailure] = []
         self.answered = False
 
     def screen(self, window: Window, focus: screening.Focus) -> Window | None:
@@ -77,17 +77,17 @@ class _Work:
             for half in smaller:
                 self.read(half, splits)
         except CutOff as failure:
-            if splits and (smaller := halves(window)):
-                for half in smaller:
-                    self.read(half, splits - 1)
-            else:
-                self.failures.append(failure)
+            smaller = halves(window) if splits else []
+            for half in smaller:
+                self.read(half, splits - 1)
             # Splitting may have found these again in other words, so only other quotes are added.
             taken = [finding.quote for finding in self.kept.values()]
             whole = [item for item in proposals_in(failure.partial) if item.content and item.quote]
             if whole := [item for item in whole if item.quote not in taken]:
                 self._keep(whole, window)
-        except BadOutput as failure:
+            if not smaller:
+                self._fail(failure)
+        except (BadOutput, Refused) as failure:
             self._fail(failure)
 
     def findings(self) -> list[Finding]:
@@ -105,7 +105,7 @@ class _Work:
         for excerpt in excerpts:
             self.shown[excerpt.turn.id].append(excerpt)
 
-    def _fail(self, failure: BadOutput) -> None:
+    def _fail(self, failure: ModelFailure) -> None:
         self.failures.append(failure)
         if len(self.failures) >= FAILURES_BEFORE_GIVING_UP and not self.answered:
             raise failure

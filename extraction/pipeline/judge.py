@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from core.llm.chat import Chat
-from core.llm.failures import BadOutput, CutOff, Overflow
+from core.llm.failures import BadOutput, Overflow
 from extraction.pipeline import examples
 from extraction.pipeline.markup import defuse, tagged
 from extraction.pipeline.schemas import object_of
@@ -43,75 +43,85 @@ _NEGATIONS = frozenset(
 )
 
 
-class Unjudged(Exception):
-    """The model's comparison was unreadable."""
+class _Miscounted(BadOutput):
+    """There is no telling which relation is for which note."""
 
 
-def compare(statement: str, neighbours: Sequence[str], chat: Chat, *, may_guess: bool = True) -> list[str]:
-    """One relation for each neighbour. In doubt it is distinct: a duplicate costs less than a lost lesson."""
+def compare(statement: str, neighbours: Sequence[str], chat: Chat) -> list[str]:
+    """One relation for each neighbour, each as the model gave it. Raises ModelFailure if it gives none."""
     if not neighbours:
         return []
     if chat.model.is_small:
         return [_one_by_one(statement, neighbour, chat) for neighbour in neighbours]
-    relations = _all_at_once(statement, neighbours, chat, may_guess)
+    try:
+        relations = _all_at_once(statement, neighbours, chat)
+    except (_Miscounted, Overflow):
+        if len(neighbours) == 1:
+            raise
+        relations = [_all_at_once(statement, [neighbour], chat)[0] for neighbour in neighbours]
     return [
         DISTINCT if relation == SAME and _cannot_be_same(statement, neighbour) else relation
         for neighbour, relation in zip(neighbours, relations, strict=True)
     ]
 
 
-def _all_at_once(statement: str, neighbours: Sequence[str], chat: Chat, may_guess: bool) -> list[str]:
+def _all_at_once(statement: str, neighbours: Sequence[str], chat: Chat) -> list[str]:
+    count, relations = len(neighbours), [DISTINCT, SAME, CONTRADICTS]
+
+    def parse(reply: dict[str, Any]) -> list[str]:
+        said = reply.get("relations", reply.get("items"))
+        words = [_one_of(relations, word) for word in (said if said and isinstance(said, list) else [said])]
+        # Too many are still clear if they all agree.
+        if len(words) < count or (len(words) > count and len(set(words)) > 1):
+            raise _Miscounted("The model's reply does not have one relation for each item.")
+        return words[:count]
+
     notes = [tagged("note", neighbour[:LONGEST_STATEMENT]) for neighbour in neighbours]
     question = "\n".join([tagged("new", statement[:LONGEST_STATEMENT]), *notes])
-    schema = {"type": "array", "items": {"type": "string", "enum": [DISTINCT, SAME, CONTRADICTS]}}
-    said = _ask(chat, COMPARING, question, "relations", schema, may_guess=may_guess)
-    answers = (said if isinstance(said, list) else [said]) + [DISTINCT] * len(neighbours)
-    words = (str(answer).strip().lower() for answer in answers[: len(neighbours)])
-    return [word if word in (SAME, CONTRADICTS) else DISTINCT for word in words]
+    listed = {
+        "type": "array",
+        "items": {"type": "string", "enum": relations},
+        "minItems": count,
+        "maxItems": count,
+    }
+    return chat.ask(
+        COMPARING, question, schema=object_of(relations=listed), max_tokens=REPLY_TOKENS, parse=parse
+    )
 
 
 def _one_by_one(statement: str, neighbour: str, chat: Chat) -> str:
     pair = examples.pair(
         *(defuse(" ".join(text[:LONGEST_STATEMENT].split())) for text in (statement, neighbour))
     )
+
+    def ask(task: str, field: str, schema: dict[str, Any], shown: Sequence[tuple[str, str]]) -> str:
+        return chat.ask(
+            task,
+            pair,
+            schema=object_of(**{field: schema}),
+            max_tokens=REPLY_TOKENS,
+            parse=lambda reply: _one_of(schema.get("enum", ["true", "false"]), reply.get(field)),
+            examples=shown,
+        )
+
     could_be_same = not _cannot_be_same(statement, neighbour)
-    if (
-        could_be_same
-        and _ask(chat, SAMENESS, pair, "same_rule", {"type": "boolean"}, examples.SAMENESS) is True
-    ):
+    if could_be_same and ask(SAMENESS, "same_rule", {"type": "boolean"}, examples.SAMENESS) == "true":
         return SAME
     # To contradict a statement is to name its subject. This spares most second questions.
     if could_be_same and terms(statement, shortest=3).isdisjoint(terms(neighbour, shortest=3)):
         return DISTINCT
     cases = {"enum": [examples.DIFFERENT_CASES, examples.IN_CONFLICT]}
-    answer = _ask(chat, CONFLICT, pair, "they_cover", cases, examples.CONFLICT)
+    answer = ask(CONFLICT, "they_cover", cases, examples.CONFLICT)
     return CONTRADICTS if answer == examples.IN_CONFLICT else DISTINCT
 
 
-def _ask(
-    chat: Chat,
-    task: str,
-    question: str,
-    field: str,
-    schema: dict[str, Any],
-    shown: Sequence[tuple[str, str]] = (),
-    may_guess: bool = True,
-) -> Any:
-    try:
-        return chat.ask(
-            task,
-            question,
-            schema=object_of(**{field: schema}),
-            max_tokens=REPLY_TOKENS,
-            parse=lambda reply: reply.get(field, reply.get("items")),
-            examples=shown,
-        )
-    except (CutOff, Overflow):
-        return None  # Asking later would end the same way.
-    except BadOutput:
-        if may_guess:
-            return None
-        raise Unjudged("The model's comparison of an item with known ones was unreadable.") from None
+def _one_of(answers: Sequence[str], said: Any) -> str:
+    """Without a schema to hold them, models put the word in an object, beside their reason."""
+    values = said.values() if isinstance(said, dict) else [said]
+    given = {str(value).strip().lower() for value in values}.intersection(answers)
+    if len(given) != 1:
+        raise BadOutput("The model's reply is JSON, but not one of the answers it was offered.")
+    return given.pop()
 
 
 def _cannot_be_same(first: str, second: str) -> bool:

@@ -64,7 +64,7 @@ def _parse(reply: dict[str, Any]) -> list[Proposal]:
     elif "items" not in reply and len(reply) == 1:
         reply = {"items": next(iter(reply.values()))}
     proposals = proposals_in(reply)
-    if not proposals and reply.get("items") != []:
+    if reply.get("items") != [] and not any(proposal.quote or proposal.content for proposal in proposals):
         raise BadOutput("The model's reply is JSON, but not a list of items.")
     return proposals
 

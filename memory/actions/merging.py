@@ -1,12 +1,13 @@
 """The job that compares new proposals with other items, as extraction does with its findings."""
 
-import logging
 import time
 import uuid
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
+from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
@@ -15,11 +16,11 @@ from core.access import Actor
 from core.embedded import catalogue
 from core.identities import project_itself
 from core.llm.chat import Chat
-from core.llm.failures import Busy, ModelFailure
-from core.models import Project
+from core.llm.failures import ModelFailure, RateLimited
+from core.models import Job, Project
 from core.spending import CappedLedger
 from extraction.actions.matching import match
-from extraction.pipeline.judge import DISTINCT, SHORTLIST, compare
+from extraction.pipeline.judge import SHORTLIST, compare
 from knowledge import search
 from knowledge.actions.evidence import link_contradiction
 from knowledge.indexing import Meaning
@@ -28,21 +29,21 @@ from memory.models import Origin
 from memory.shapes import SKILL
 from review.actions.withdrawing import archive
 
-logger = logging.getLogger(__name__)
-
 # Fetched, so that a shortlist is left after the proposal itself and the rest of its batch are taken out.
 CANDIDATES = 30
 # The job then makes way for others.
 TURN_SECONDS = 10
-RETRY_SECONDS = 30
-PATIENCE = timedelta(days=2)
+RETRY_SECONDS, LONGEST_RETRY_SECONDS = 30, 24 * 3600
+NO_MODEL = "No model is set up, and the embedded model is downloaded only when a goal needs it."
+
+
+class _NoModel(Exception):
+    pass
 
 
 def schedule(actor: Actor, batch: uuid.UUID) -> None:
-    """A project's batches take turns, so that each meets those before it."""
-    lane = endpoints.EMBEDDED if endpoints.is_embedded(endpoints.DEFAULT) else f"{actor.project.id} proposals"
     priority = jobs.Priority.LIVE if actor.agent else jobs.Priority.BULK
-    jobs.enqueue([jobs.new_job(f"{__name__}.HANDLER", batch, priority, lane=lane)])
+    jobs.enqueue([_job(actor.project, batch, priority)])
 
 
 def merge_batch(batch: str) -> None:
@@ -52,23 +53,41 @@ def merge_batch(batch: str) -> None:
         if time.monotonic() > deadline:
             raise jobs.Later(1)
         try:
-            _merge(origin.item)
-        except (endpoints.Obstacle, ModelFailure) as failure:
-            may_clear = isinstance(failure, endpoints.Obstacle | Busy)
-            if may_clear and timezone.now() < origin.item.created_at + PATIENCE:
-                raise jobs.Later(getattr(failure, "seconds", RETRY_SECONDS)) from None
-            logger.warning("Item %s was not compared with others. %s", origin.item_id, failure)
-            _finish(origin.item)
+            _merge(origin.item, is_first_try=not origin.problem)
+        except _NoModel:
+            _finish(origin.item, NO_MODEL)
+        except (endpoints.Obstacle, RateLimited) as obstacle:
+            waiting.exclude(problem=str(obstacle)).update(problem=str(obstacle))
+            raise jobs.Later(getattr(obstacle, "seconds", RETRY_SECONDS)) from None
+        except ModelFailure as failure:
+            _postpone(origin.item, str(failure))
 
 
 def give_up(batch: str, reason: str) -> None:
-    Origin.objects.filter(batch=uuid.UUID(batch)).update(batch=None)
+    Origin.objects.filter(batch=uuid.UUID(batch)).update(batch=None, problem=reason)
 
 
 HANDLER = jobs.Handler(merge_batch, give_up)
 
 
-def _merge(item: Item) -> None:
+def _job(project: Project, batch: uuid.UUID, priority: jobs.Priority) -> Job:
+    """A project's batches take turns, so that each meets those before it."""
+    lane = endpoints.EMBEDDED if endpoints.is_embedded(endpoints.DEFAULT) else f"{project.id} proposals"
+    return jobs.new_job(f"{__name__}.HANDLER", batch, priority, lane=lane)
+
+
+@transaction.atomic
+def _postpone(item: Item, problem: str) -> None:
+    """In a batch of its own, so that the others go on. It waits as long as it has waited, up to a day."""
+    batch, now = uuid.uuid4(), timezone.now()
+    Origin.objects.filter(item=item).update(batch=batch, problem=problem)
+    seconds = min(max((now - item.created_at).total_seconds(), RETRY_SECONDS), LONGEST_RETRY_SECONDS)
+    job = _job(item.project, batch, jobs.Priority.BULK)
+    job.due_at = now + timedelta(seconds=seconds)
+    jobs.enqueue([job])
+
+
+def _merge(item: Item, is_first_try: bool) -> None:
     project, wording = item.project, item.claim.wording
 
     def overtaken() -> bool | None:
@@ -105,7 +124,7 @@ def _merge(item: Item) -> None:
         wording,
         settled=overtaken,
         nearest=nearest,
-        judge=lambda statement, others: _judge(project, statement, others),
+        judge=partial(_judge, project, is_first_try),
         join=join,
         add=add,
     )
@@ -124,16 +143,15 @@ def _comparable(item: Item, ids: list[Any]) -> set[Any]:
     return set(others.values_list("id", flat=True))
 
 
-def _judge(project: Project, statement: str, others: Sequence[str]) -> list[str]:
+def _judge(project: Project, is_first_try: bool, statement: str, others: Sequence[str]) -> list[str]:
     is_embedded = endpoints.is_embedded(endpoints.DEFAULT)
-    # The embedded model is downloaded only when a goal needs it.
     if is_embedded and not catalogue.is_fetched():
-        return [DISTINCT] * len(others)
-    with endpoints.calling(endpoints.DEFAULT) as model:
+        raise _NoModel
+    with endpoints.calling(endpoints.DEFAULT, is_first_try=is_first_try) as model:
         return compare(statement, others, Chat(model, CappedLedger(project, not is_embedded)))
 
 
-def _finish(item: Item) -> bool:
-    Origin.objects.filter(item=item).update(batch=None)
+def _finish(item: Item, problem: str = "") -> bool:
+    Origin.objects.filter(item=item).update(batch=None, problem=problem)
     Item.objects.filter(id=item.id, nominate_at__isnull=False).update(nominate_at=timezone.now())
     return True

@@ -12,11 +12,11 @@ from core.access import Actor
 from core.actions.projects import lock_project
 from core.endpoints import Obstacle
 from core.errors import Invalid
-from core.llm.failures import Busy, ModelFailure
+from core.llm.failures import Busy, ModelFailure, RateLimited
 from core.roles import Ability
 from knowledge.queries import served_items
 from knowledge.search import Filters, search_within
-from packs.calls import MOST_ATTEMPTS, Account, lane_for, pause_after
+from packs.calls import ATTEMPTS_A_REQUEST, MOST_ATTEMPTS, Account, lane_for, pause_after
 from packs.datasets import get_dataset
 from packs.models import Dataset, Example
 from packs.questions import cost_of, write_questions
@@ -122,6 +122,8 @@ def write_dataset(dataset_id: str) -> None:
             if dataset.attempts + 1 >= MOST_ATTEMPTS:
                 give_up(dataset_id, f"{failure} Gave up after {MOST_ATTEMPTS} attempts.")
                 return
+            if dataset.attempts + 1 == ATTEMPTS_A_REQUEST and not isinstance(failure, RateLimited):
+                _finish(example, [], str(failure))
             _running(dataset_id).update(reason=str(failure), attempts=dataset.attempts + 1)
             raise pause_after(failure, dataset.attempts + 1) from None
         except ModelFailure as failure:

@@ -48,7 +48,7 @@ def test_nonsense_is_asked_for_once_more_and_then_fails(fake):
 
 
 def test_a_cut_off_reply_gives_its_whole_values(fake):
-    fake.script = [Answer('{"items": [{"quote": "whole"}, {"quote": "ha', finish_reason="length")]
+    fake.respond = Answer('{"items": [{"quote": "whole"}, {"quote": "ha', finish_reason="length")
     with pytest.raises(CutOff) as cut:
         ask(model_at(fake))
     assert cut.value.partial["items"] == [{"quote": "whole"}, {}]

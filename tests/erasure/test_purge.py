@@ -132,7 +132,7 @@ def test_purging_an_item_blacks_out_its_words_and_keeps_the_rest(item, goal, adm
     admin.post("conversations", {"external_id": "later", "messages": delivered})
     settle()
     run = Run.objects.filter(conversation=item["conversation"]).get()
-    PaidReply.objects.create(run=run, key="k", text=RULE, cut_off=False, as_of=run.created_at)
+    PaidReply.objects.create(run=run, key="k", text=RULE, as_of=run.created_at)
     assert "blacked out in 1 conversation" in admin.page(f"knowledge/{item['id']}/purge")
     admin.post(f"items/{item['id']}/purge")
     teammate.say(f"{RULE} Thanks.", "Noted.", OTHER, "Noted.", name="first")

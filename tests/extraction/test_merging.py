@@ -5,6 +5,8 @@ from django.db import connection
 
 from core import jobs
 from extraction.actions.scheduling import schedule_idle_conversations
+from extraction.models import PaidReply
+from tests.fake_model import Answer
 from tests.people import Person, settle
 from tests.scripted import is_extraction
 
@@ -128,16 +130,51 @@ def test_two_workers_finding_one_lesson_at_once_make_one_item(transactional_db, 
     assert [found["evidence_count"] for found in admin.list("items")] == [2]
 
 
-@pytest.mark.parametrize(("bad_spells", "items"), [(3, 1), (4, 2)])
-def test_an_unreadable_comparison_is_asked_again_before_a_new_item_is_made(admin, model, bad_spells, items):
+def test_a_spell_of_unreadable_comparisons_is_waited_out(admin, model):
     admin.start_extracting()
     model.respond.judgement = "same"
     learn(admin, PNPM)
-    model.script = [model.respond, *["Bananas."] * 2 * bad_spells]
+    model.script = [model.respond, *["Bananas."] * 4]
     learn(admin, PNPM_AGAIN)
-    for _ in range(3):
+    for _ in range(2):
         jobs.wake()
         settle()
     assert [run["status"] for run in admin.list("runs")] == ["produced"] * 2
-    assert len(admin.list("items")) == items
+    assert [found["evidence_count"] for found in admin.list("items")] == [2]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["Bananas.", {"relations": []}, Answer("", finish_reason="length"), Answer("Input was flagged", 403)],
+)
+def test_a_finding_that_cannot_be_compared_fails_its_run_and_is_merged_at_a_retry(admin, model, reply):
+    admin.start_extracting()
+    model.respond.judgement = "same"
+    learn(admin, PNPM)
+    model.respond.judge = lambda request: reply
+    learn(admin, PNPM_AGAIN)
+    for _ in range(2):
+        jobs.wake()
+        settle()
+    [failed] = admin.list("runs", status="failed")
+    assert "could not be compared" in failed["reason"]
+    assert [found["evidence_count"] for found in admin.list("items")] == [1]
+
+    del model.respond.judge
+    admin.post(f"runs/{failed['id']}/retries")
+    settle()
+    assert [found["evidence_count"] for found in admin.list("items")] == [2]
     assert sum(map(is_extraction, model.requests)) == 2
+
+
+def test_a_kept_reply_that_is_no_verdict_is_asked_for_again(admin, model):
+    admin.start_extracting()
+    learn(admin, PNPM)
+    model.respond.judgement = "same"
+    model.script = [model.respond, model.respond, Answer("Down", 503)]
+    learn(admin, f"{PNPM_AGAIN} Never install packages with yarn.")
+    assert PaidReply.objects.filter(text__contains="relations").update(text='{"relations": []}') == 1
+    jobs.wake()
+    settle()
+    assert [run["status"] for run in admin.list("runs")] == ["produced"] * 2
+    assert len(admin.list("items")) == 1 and model.prompts.count(model.prompts[2]) == 2

@@ -6,6 +6,7 @@ from django.db import connection
 from django.db.models import F
 from django.test.utils import CaptureQueriesContext
 
+from core import jobs
 from core.marks import DELIVERED
 from core.text import tokens_in
 from gleanwell.mcp.replies import CLOSING
@@ -278,3 +279,25 @@ def test_a_proposal_reaches_the_queue_while_the_model_is_away_and_is_merged_late
     admin.patch("settings", {"daily_token_cap": None})
     settle()
     assert not admin.queue()
+
+
+def test_a_proposal_that_cannot_be_compared_says_so_holds_up_no_other_and_is_merged_later(admin, model):
+    admin.publish(RULE)
+    model.respond.judgement = "same"
+    model.script = ["Bananas."] * 2
+    texts = [AGAIN, "Packages are installed with pnpm."]
+    first, second = ID.findall(tool(admin, "propose", items=[{"content": text} for text in texts]))
+    settle()
+    assert [admin.get(f"items/{item}")["status"] for item in (first, second)] == ["active", "archived"]
+    assert "not been compared" in admin.page(f"knowledge/{first}")
+    jobs.wake()
+    settle()
+    assert admin.get(f"items/{first}")["status"] == "archived"
+    assert "not been compared" not in admin.page(f"knowledge/{first}")
+
+
+def test_a_proposal_says_when_no_model_has_compared_it(admin):
+    admin.publish(RULE)
+    proposed(admin, AGAIN)
+    settle()
+    assert "No model is set up" in admin.page("review")

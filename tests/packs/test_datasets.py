@@ -111,6 +111,16 @@ def test_a_busy_model_is_waited_for_and_a_cancelled_dataset_asks_no_more(admin, 
     assert (len(model.requests), len(lines(admin, dataset))) == (2, 2)
 
 
+def test_an_item_that_the_endpoint_always_fails_on_fails_alone(admin, model, items):
+    model.respond = lambda request: Answer("Oops", 500) if "port 2" in str(request) else questions(request)
+    dataset = finished(admin)
+    for _ in range(4):
+        jobs.wake()
+        jobs.work()
+    dataset = admin.get(f"datasets/{dataset['id']}")
+    assert (dataset["status"], dataset["processed"], dataset["failed"]) == ("done", 4, 1)
+
+
 def test_only_a_reviewer_spends_and_only_the_project_reads(admin, items, teammate, outsider):
     teammate.post("datasets", expect=403)
     admin.post("datasets", {"model": "unknown"}, expect=400)

@@ -6,6 +6,7 @@ import pytest
 from core.llm.failures import BadOutput
 from core.text import tokens_in
 from extraction.pipeline.costs import calls_for, estimate
+from extraction.pipeline.examples import DIFFERENT_CASES
 from extraction.pipeline.extract import extract
 from extraction.pipeline.judge import SHORTLIST, compare
 from tests.pipeline.talk import AIM, question, talk
@@ -32,7 +33,7 @@ def behave(model, *, place="statements", kinds=None, principle=None, **wording):
         if field == "language":
             return {"content": message.splitlines()[-1], "title": "A title", "on_topic": True} | wording
         if field in ("same_rule", "they_cover"):
-            return {field: None}
+            return {"same_rule": False, "they_cover": DIFFERENT_CASES}
         matching = (kind for words, kind in (kinds or {RULE: "rule"}).items() if words in message)
         contains = "principle" if principle and principle in message else "task"
         return {field: {"mostly_in": place, "kind": next(matching, "question"), "contains": contains}[field]}

@@ -1,11 +1,11 @@
 """The chat models and the embedding model, each asked one tiny question."""
 
 from core import endpoints
-from core.actions.endpoints import ask_for_a_sign
 from core.embedded import catalogue
 from core.embedded import state as embedded
 from core.embeddings import local
 from core.errors import Unavailable
+from core.llm.chat import ask_for_a_sign
 from core.llm.failures import ModelFailure, NeedsSetup
 from core.llm.model import embedded_model
 from gleanwell.monitoring.doctor import Finding

@@ -15,7 +15,7 @@ from core.errors import Conflict
 from core.identities import Signed
 from core.llm.failures import Busy, ModelFailure
 from core.signing import timestamp
-from packs.calls import MOST_ATTEMPTS, Account, lane_for, pause_after
+from packs.calls import ATTEMPTS_A_REQUEST, MOST_ATTEMPTS, Account, lane_for, pause_after
 from packs.cids import output_cid
 from packs.queries import holds_unapproved
 from packs.trials import asking, scoring
@@ -24,8 +24,6 @@ from packs.trials.models import Task, Trial
 
 # How many of a trial's calls an endpoint gets at once.
 LANES = 4
-# Busy this often in a row, one task is given up, in case it alone is the trouble.
-ATTEMPTS_A_TASK = MOST_ATTEMPTS - 2
 PURGED = "Its brief, or an item of its pack, was purged."
 
 
@@ -127,7 +125,7 @@ def _perform(step: Callable[[Task], None], status: str, task_id: str) -> None:
         if attempts >= MOST_ATTEMPTS:
             others = task.trial.tasks.filter(status__in=[status] if task.trial.is_outside else OPEN)
             _fail(task.trial, others, f"{failure} Gave up after {attempts} attempts.")
-        elif attempts == ATTEMPTS_A_TASK:
+        elif attempts == ATTEMPTS_A_REQUEST:
             _give_up(task_id, str(failure))
         else:
             raise pause_after(failure, attempts) from None
