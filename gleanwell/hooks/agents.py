@@ -22,6 +22,7 @@ class Agent:
     title: str
     settings: str
     mcp_settings: str
+    # The hook uploads at these, and at each prompt.
     events: tuple[str, ...]
     prompt_event: str
     # In the agent's own unit.
@@ -101,18 +102,19 @@ AGENTS = {
         "UserPromptSubmit",
         10,
         _claude_code,
-        "It takes effect in the next session.",
+        "It takes effect in the next session, if you trust this folder in Claude Code.",
         ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
     ),
     "codex": Agent(
         "Codex",
         ".codex/hooks.json",
         ".codex/config.toml",
-        ("SessionStart", "Stop"),
+        ("SessionStart", "Stop", "Interrupt", "SubagentStop", "SessionEnd"),
         "UserPromptSubmit",
         10,
         _codex,
-        "Trust it with /hooks in Codex. Older versions need `features.codex_hooks = true` in config.toml.",
+        "When Codex next starts, trust the folder and the hooks. Older versions need "
+        "`features.codex_hooks = true` in config.toml.",
     ),
     "gemini": Agent(
         "Gemini CLI",

@@ -9,6 +9,7 @@ from pathlib import Path
 from core import local_server
 from core.errors import Unavailable
 from core.files import data_folder, read_if_present, write_atomically
+from core.marks import KNOWLEDGE_FOLDER
 from gleanwell.cli.credentials import Target, find_target, load_logins
 from gleanwell.hooks.agents import AGENTS
 
@@ -30,6 +31,7 @@ class Connection:
     original_settings: str | None = None
     made_folder: bool = False
     exclusion: str = ""
+    knowledge_exclusion: str = ""
 
     @property
     def folder(self) -> Path:
@@ -42,6 +44,10 @@ class Connection:
     @property
     def settings_path(self) -> Path:
         return Path(self.root, AGENTS[self.agent].settings)
+
+    @property
+    def knowledge_path(self) -> Path:
+        return Path(self.root, KNOWLEDGE_FOLDER)
 
     @property
     def error_path(self) -> Path:

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from core.errors import Problem
 from core.files import write_atomically
-from core.marks import KNOWLEDGE_FOLDER
 from core.redaction import redact
 from core.text import storable
 from gleanwell.cli.client import Client
@@ -67,7 +66,7 @@ def refresh(connection: Connection, client: Client) -> str:
     from knowledge.mirror import unreviewed
     from knowledge.mirror.find import find
 
-    folder = Path(connection.root, KNOWLEDGE_FOLDER)
+    folder = connection.knowledge_path
     try:
         for mark in connection.folder.glob("offered/*"):
             if mark.stat().st_mtime < time.time() - REMEMBER_SESSIONS_SECONDS:
@@ -98,9 +97,7 @@ def _search(connection: Connection, prompt: str) -> list[tuple[Statement, float]
     from knowledge.mirror.find import find
 
     with suppress(Problem):
-        hits = find(
-            Path(connection.root, KNOWLEDGE_FOLDER), prompt, limit=MOST_OFFERED, notify=lambda text: None
-        )
+        hits = find(connection.knowledge_path, prompt, limit=MOST_OFFERED, notify=lambda text: None)
         return [
             (Statement(hit.entry.id, hit.entry.claim_id, hit.entry.title, hit.content), hit.score)
             for hit in hits

@@ -12,10 +12,10 @@ import time
 UPLOADER = "gleanwell.hooks.uploader"
 
 
-def main(folder: str) -> None:
-    content = sys.stdin.buffer.read()
+def queue_event(folder: str, content: bytes) -> None:
     event = os.path.join(folder, "queue", f"{time.time_ns()}-{os.getpid()}")
-    with open(event + ".tmp", "xb") as file:
+    # An event holds a prompt or a reply, not yet redacted.
+    with open(os.open(event + ".tmp", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
         file.write(content)
     os.replace(event + ".tmp", event + ".json")
     # Its own session and no inherited pipes, or the agent would wait for it and end it on exit.
@@ -29,4 +29,4 @@ def main(folder: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    queue_event(sys.argv[1], sys.stdin.buffer.read())

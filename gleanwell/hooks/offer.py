@@ -9,13 +9,17 @@ import signal
 import sys
 from pathlib import Path
 
+from gleanwell.hooks.notify import queue_event
+
 # After this the process ends, and the agent goes on without an offer.
 MOST_SECONDS = 5
 
 
 def main(folder: Path) -> None:
     signal.alarm(MOST_SECONDS)
-    event = json.loads(sys.stdin.buffer.read())
+    content = sys.stdin.buffer.read()
+    queue_event(str(folder), content)
+    event = json.loads(content)
     session, prompt = event["session_id"], event["prompt"].strip()
     answer = {}
     # A slash command with no arguments is not yet the task.

@@ -19,9 +19,10 @@ from core.files import write_atomically
 from gleanwell.cli.client import Client
 from gleanwell.cli.traces import uploads
 from gleanwell.hooks import connections, delivery
-from gleanwell.hooks.agents import transcripts_in
+from gleanwell.hooks.agents import AGENTS, transcripts_in
 from gleanwell.hooks.connections import Connection
 from gleanwell.hooks.instructions import report_loaded
+from gleanwell.hooks.transcripts import Transcripts, size_of
 from traces import keys
 from traces.drift import UnknownRecords
 from traces.loose import Record, as_record, as_text
@@ -29,6 +30,8 @@ from traces.shapes import ParsedConversation
 
 # An agent may write its last lines just after it calls the hook.
 SETTLING_SECONDS = 2
+# It writes a prompt down only after its hooks and perhaps a model have answered. The turn may never end.
+AFTER_PROMPT_SECONDS = (2, 4, 8)
 # After the last of these, the queue waits for the agent's next event.
 RETRY_SECONDS = (2, 4, 8, 15, 30, 60, 60, 120, 300)
 
@@ -59,28 +62,38 @@ def _drain_patiently(connection: Connection) -> bool:
             return True
         except Problem as problem:
             _record(connection, problem.detail)
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline:
-            if connection.waiting() != events:
-                return True
-            time.sleep(0.25)
+        if _event_arrives(connection, events, seconds):
+            return True
+    return False
+
+
+def _event_arrives(connection: Connection, events: list[Path], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        if connection.waiting() != events:
+            return True
+        time.sleep(0.25)
     return False
 
 
 def _drain(connection: Connection, events: list[Path]) -> None:
     paths = list(dict.fromkeys(path for event in events for path in _transcripts(event)))
     client = Client(connection.target())
-    sizes = list(map(_size, paths))
-    complaints = _upload_all(connection, client, paths)
+    transcripts = Transcripts(connection, client.target)
+    complaints = _upload_all(connection, client, transcripts, paths)
     delivery.send_reports(connection, client)
     starts = [event for event in events if _read(event).get("hook_event_name") == "SessionStart"]
     for event in starts:
         report_loaded(connection, client, as_text(_read(event).get("session_id")), event.stat().st_mtime)
     if connection.delivers and starts:
         complaints.append(delivery.refresh(connection, client))
-    time.sleep(SETTLING_SECONDS)
-    grown = [path for path, size in zip(paths, sizes, strict=True) if _size(path) != size]
-    complaints += _upload_all(connection, client, grown)
+    is_mid_turn = (
+        bool(events) and _read(events[-1]).get("hook_event_name") == AGENTS[connection.agent].prompt_event
+    )
+    for seconds in AFTER_PROMPT_SECONDS if is_mid_turn else [SETTLING_SECONDS]:
+        if _event_arrives(connection, events, seconds):
+            break
+        complaints += _upload_all(connection, client, transcripts, [])
     for event in events:
         event.unlink(missing_ok=True)
     if any(complaints):
@@ -89,12 +102,15 @@ def _drain(connection: Connection, events: list[Path]) -> None:
         connection.error_path.unlink(missing_ok=True)
 
 
-def _upload_all(connection: Connection, client: Client, paths: list[Path]) -> list[str]:
+def _upload_all(
+    connection: Connection, client: Client, transcripts: Transcripts, named: list[Path]
+) -> list[str]:
     """A file that the server fails on is tried again later, and does not hold up those behind it."""
     complaints, failure = [], None
-    for path in paths:
+    for path, size in transcripts.changed(named).items():
         try:
             complaints.append(_upload(connection, client, path))
+            transcripts.note_sent(path, size)
         except Problem as problem:
             if problem.status != HTTPStatus.INTERNAL_SERVER_ERROR:
                 raise
@@ -106,7 +122,7 @@ def _upload_all(connection: Connection, client: Client, paths: list[Path]) -> li
 
 def _upload(connection: Connection, client: Client, path: Path) -> str:
     """Sends the messages not sent before. Returns what is wrong with the file, which no retry would mend."""
-    if not connection.folder.exists() or not _size(path):
+    if not connection.folder.exists() or not size_of(path):
         return ""
     target = client.target
     destination = target.project if target.token.startswith(local_server.KEY_PREFIX) else target.token
@@ -136,13 +152,6 @@ def _unsent(path: Path, sent: dict[str, list[str]], unknown: UnknownRecords) -> 
         conversation.messages = [message for message in conversation.messages if message.key not in old]
         if conversation.messages:
             yield conversation
-
-
-def _size(path: Path) -> int:
-    """Zero for a file that is not written yet, or is gone."""
-    with suppress(OSError, ValueError):
-        return path.stat().st_size
-    return 0
 
 
 def _read(event: Path) -> Record:

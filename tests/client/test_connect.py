@@ -32,9 +32,11 @@ def files(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
-def hook_command(machine, agent="claude-code"):
+def hook_command(machine, agent="claude-code", event=None):
     settings = json.loads((machine.repository / AGENTS[agent].settings).read_bytes())
-    return settings["hooks"]["AfterAgent" if agent == "gemini" else "Stop"][-1]["hooks"][0]["command"]
+    return settings["hooks"][event or ("AfterAgent" if agent == "gemini" else "Stop")][-1]["hooks"][0][
+        "command"
+    ]
 
 
 def fire(machine, command, event):
@@ -76,6 +78,21 @@ def test_the_hook_succeeds_while_the_server_is_down_and_later_sends_only_what_is
     fire(machine, command, {"transcript_path": transcript})
     eventually(lambda: "two" in recorder.texts)
     assert recorder.texts == ["one", "two"]
+
+
+def test_a_turn_that_never_ends_is_sent_after_its_prompt_and_its_rest_in_the_next_session(machine, recorder):
+    recorder.listen()
+    machine.run("connect", "claude-code", "--no-deliver")
+    transcript = machine.home / "s1.jsonl"
+    prompt = {"hook_event_name": "UserPromptSubmit", "transcript_path": transcript}
+    fire(machine, hook_command(machine, event="UserPromptSubmit"), prompt)
+    eventually(lambda: list(machine.home.rglob("sizes-*.json")))
+    transcript.write_bytes(lines(claude("user", "one")))
+    assert eventually(lambda: recorder.texts) == ["one"]
+
+    transcript.write_bytes(transcript.read_bytes() + lines(claude("user", "two")))
+    fire(machine, hook_command(machine, event="SessionStart"), {"transcript_path": machine.home / "s2.jsonl"})
+    eventually(lambda: recorder.texts == ["one", "two"])
 
 
 def test_codex_transcripts_are_found_when_the_event_has_no_path(machine, recorder):

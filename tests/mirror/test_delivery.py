@@ -163,6 +163,7 @@ def test_the_hook_refreshes_the_folder_offers_once_and_reports_the_conversation(
     checkout.run("connect", "claude-code")
     fire(checkout, "claude-code", "SessionStart", session_id="s1")
     eventually((checkout.root / FOLDER / "INDEX.md").exists)
+    assert subprocess.check_output(["git", "status", "--porcelain"], cwd=checkout.root) == b""
     prompt = {"session_id": "s1", "prompt": "Commit this with --no-verify"}
     offer = fire(checkout, "claude-code", "UserPromptSubmit", **prompt)
     assert (DELIVERED in offer, "Never commit with" in offer, "euros" in offer) == (True, True, False)
@@ -193,4 +194,5 @@ def test_with_the_server_down_the_hook_offers_approved_items_from_the_folder(che
     offer = fire(checkout, "gemini", "BeforeAgent", down, session_id="s1", prompt="use --no-verify")
     assert ("Never commit with" in offer, "Unreviewed" in offer) == (True, False)
     checkout.run("connect", "gemini", "--no-deliver")
-    assert "BeforeAgent" not in (checkout.root / AGENTS["gemini"].settings).read_text()
+    assert fire(checkout, "gemini", "BeforeAgent", session_id="s2", prompt="use --no-verify") == ""
+    checkout.run("disconnect")

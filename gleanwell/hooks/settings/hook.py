@@ -9,6 +9,7 @@ from typing import Any
 
 from core.errors import Invalid
 from core.files import read_if_present, replace_content
+from core.marks import KNOWLEDGE_FOLDER
 from gleanwell.checkout.excludes import exclude, unexclude
 from gleanwell.hooks import connections
 from gleanwell.hooks.agents import AGENTS, Agent
@@ -27,6 +28,7 @@ def install(connection: Connection) -> None:
     if earlier := connections.load(connection.folder):
         connection.original_settings = earlier.original_settings
         connection.made_folder, connection.exclusion = earlier.made_folder, earlier.exclusion
+        connection.knowledge_exclusion = earlier.knowledge_exclusion
     else:
         original = content
         if content and NOTIFY.encode() in content:
@@ -40,6 +42,9 @@ def install(connection: Connection) -> None:
         connection.exclusion = (
             exclude(Path(connection.root), name, connection.exclusion) or connection.exclusion
         )
+    # A folder that the hook pulls must not be committed by accident. One that the person pulled is theirs.
+    if connection.delivers and not connection.knowledge_exclusion and not connection.knowledge_path.exists():
+        connection.knowledge_exclusion = exclude(Path(connection.root), KNOWLEDGE_FOLDER)
     connections.save(connection)
 
 
@@ -57,6 +62,8 @@ def uninstall(connection: Connection) -> bool:
         # It stays if anything else was put there.
         with suppress(OSError):
             path.parent.rmdir()
+    if not connection.knowledge_path.exists():
+        unexclude(Path(connection.root), connection.knowledge_exclusion)
     unexclude(Path(connection.root), connection.exclusion)
     shutil.rmtree(connection.folder, ignore_errors=True)
     return hooked or known
@@ -69,7 +76,7 @@ def _commands(connection: Connection) -> dict[str, str]:
         for module in (NOTIFY, OFFER)
     )
     agent = AGENTS[connection.agent]
-    commands = dict.fromkeys(agent.events, f"{notify}; echo '{{}}'")
+    commands = dict.fromkeys((*agent.events, agent.prompt_event), f"{notify}; echo '{{}}'")
     return commands | ({agent.prompt_event: f"{offer} || echo '{{}}'"} if connection.delivers else {})
 
 
