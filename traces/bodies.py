@@ -8,14 +8,17 @@ from pydantic import AfterValidator, BaseModel, Field, PlainValidator, Validatio
 from core.errors import Invalid, TooLarge
 from core.speakers import Kind, Speaker
 from traces import limits
-from traces.decoding import ROLES, decode_message, is_message
+from traces.cleaning import label
+from traces.decoding import decode_message, is_message
 from traces.drift import UnknownRecords
 from traces.loose import as_time, first
+from traces.roles import speaker_named
 from traces.shapes import ParsedConversation, ParsedMessage
 
 Body = TypeVar("Body", bound=BaseModel)
 
 COMPLAINTS_SHOWN = 5
+ROLE_CHARACTERS_SHOWN = 40
 
 
 def _text(value: Any) -> str:
@@ -38,8 +41,11 @@ def _time(value: Any) -> datetime | None:
 
 
 def _chat_message(value: Any) -> dict[str, Any]:
-    if not is_message(value) or ("role" in value and str(value["role"]) not in ROLES):
-        raise ValueError("should have the role system, developer, user, assistant or tool")
+    expected = "should have the role system, developer, user, assistant or tool"
+    if isinstance(value, dict) and "role" in value and not speaker_named(str(value["role"])):
+        raise ValueError(f'{expected}, not "{label(str(value["role"]), ROLE_CHARACTERS_SHOWN)}"')
+    if not is_message(value):
+        raise ValueError(expected)
     if not isinstance(value.get("content"), str | list | dict | None):
         raise ValueError("content should be a string, a list of parts or null")
     return dict(value)

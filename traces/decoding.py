@@ -12,18 +12,9 @@ from typing import Any
 from core.speakers import Kind, Speaker
 from traces.injected import by_speaker
 from traces.loose import Record, as_id, as_record, as_records, as_text, dig, first, unwrap
+from traces.roles import speaker_named, speaker_of
 from traces.shapes import ParsedMessage
 
-ROLES = {
-    **dict.fromkeys(["user", "human"], Speaker.HUMAN),
-    **dict.fromkeys(
-        ["assistant", "ai", "model", "agent", "bot", "gpt", "chatbot", "toolcall"], Speaker.AGENT
-    ),
-    **dict.fromkeys(
-        ["tool", "function", "ipython", "toolresponse", "toolresult", "observation"], Speaker.TOOL
-    ),
-    **dict.fromkeys(["system", "developer"], Speaker.SYSTEM),
-}
 _CALL = re.compile(r"(\w+_)?tool_use|(\w+_)?tool_?call|function(_call)?|(local_shell|web_search|mcp)_call")
 _RESULT = re.compile(r"(\w+_)?tool_(result|return|call_response)|\w+_call_output|retry_prompt")
 _UNSPOKEN = {
@@ -37,6 +28,18 @@ _UNSPOKEN = {
     "document",
     "audio",
 }
+# A part of any other type, such as a compaction, is not its role's own words.
+_SPOKEN = {
+    "",
+    "text",
+    "input_text",
+    "output_text",
+    "text_delta",
+    "markdown",
+    "message",
+    "user_prompt",
+    "refusal",
+}
 _ANSI = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _REMINDER = "<system-reminder>"
 
@@ -49,8 +52,8 @@ def decode_messages(messages: list[Any]) -> list[ParsedMessage]:
 def decode_message(message: Any) -> list[ParsedMessage]:
     if isinstance(message, list):
         match message:
-            case [str(role), str(content)] if role in ROLES:
-                return said(ROLES[role], content)
+            case [str(role), str(content)] if named := speaker_named(role):
+                return said(named, content)
         return decode_messages(message)
     if not isinstance(message, dict):
         return []
@@ -64,21 +67,6 @@ def decode_message(message: Any) -> list[ParsedMessage]:
 
 def is_message(value: Any) -> bool:
     return isinstance(value, dict) and (speaker_of(value) is not None or _is_tool_part(value))
-
-
-def speaker_of(message: Record) -> Speaker | None:
-    """By the role on the wire. None if this is no chat message."""
-    role = as_text(first(message, "role", "from") or dig(message, "kwargs", "role"))
-    if role in ROLES:
-        return ROLES[role]
-    name = role or as_text(message.get("type"))
-    if name == "constructor" and isinstance(path := message.get("id"), list) and path:
-        name = as_text(path[-1])
-    name = re.sub(r"^messagerole\.|message(chunk)?$|[-_]", "", name.lower())
-    if not role and not message.keys() & {"content", "kwargs", "data"}:
-        return {"request": Speaker.HUMAN, "response": Speaker.AGENT}.get(as_text(message.get("kind")))
-    # In a chat between agents, each has its name as its role.
-    return ROLES.get(name, Speaker.AGENT if "role" in message and role else None)
 
 
 def said(speaker: Speaker, text: str) -> list[ParsedMessage]:
@@ -166,7 +154,7 @@ def _part(speaker: Speaker, part: Any) -> Iterator[ParsedMessage]:
         yield from _result(call)
     else:
         text = first(part, "text", "content", "refusal")
-        writer = Speaker.SYSTEM if kind == "system_prompt" else speaker
+        writer = speaker if kind in _SPOKEN else Speaker.SYSTEM
         yield from said(writer, as_text(dig(text, "value") or text))
 
 

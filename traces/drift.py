@@ -32,4 +32,4 @@ class UnknownRecords:
 
     def __str__(self) -> str:
         listed = ", ".join(f"{type} ({count:,})" for (_, type), count in self.counts.items())
-        return f"Some records are of unknown types, so messages may be missing: {listed}."
+        return f"Some records are of unknown types, so messages may be missing or have the wrong speaker: {listed}."

@@ -48,12 +48,12 @@ def time_in(record: Any) -> Any:
 
 def prompt_in(request: Any) -> list[ParsedMessage]:
     body = unwrap(request)
-    if is_message(body):
+    if _is_one_message(body):
         return decode_message(body)
     if isinstance(body, str):
         return said(Speaker.HUMAN, body)
     # Langfuse's decorator records a function's arguments.
-    if passed := dig(body, "kwargs") or dig(body, "args"):
+    if not message_list(body) and (passed := dig(body, "kwargs") or dig(body, "args")):
         return prompt_in(passed) or prompt_in(dig(body, "args"))
     system = first(body, *INSTRUCTIONS) or first(dig(body, "config"), *INSTRUCTIONS)
     messages = decode_message({"role": "system", "content": dig(system, "parts") or system})
@@ -72,12 +72,15 @@ def prompt_in(request: Any) -> list[ParsedMessage]:
 
 def reply_in(response: Any) -> list[ParsedMessage]:
     body = unwrap(response)
-    if is_message(body):
+    if _is_one_message(body):
         return decode_message(body)
     if isinstance(body, str):
         return said(Speaker.AGENT, body)
     if listed := message_list(body):
-        return decode_messages(listed)
+        messages = decode_messages(listed)
+        # A log of a model call keeps the reply beside the messages that were sent.
+        is_answered = bool(messages) and messages[-1].speaker is Speaker.AGENT
+        return messages if is_answered else messages + reply_in(dig(body, "response"))
     if isinstance(body, list):
         return decode_message({"role": "assistant", "content": body})
     # Of several candidate answers, the first is the one that was used.
@@ -92,6 +95,11 @@ def reply_in(response: Any) -> list[ParsedMessage]:
         return reply_in(answer)
     # Structured output: the JSON text is itself the answer.
     return said(Speaker.AGENT, as_text(response))
+
+
+def _is_one_message(body: Any) -> bool:
+    """A logged request may have a `role` or a `type` of its own beside its messages."""
+    return is_message(body) and ("content" in body or not message_list(body.get("messages")))
 
 
 def _holds_message(items: list[Any]) -> bool:

@@ -8,6 +8,7 @@ from traces.assembly import stamped
 from traces.decoding import decode_message, is_message
 from traces.exchanges import message_list, prompt_in, reply_in, time_in
 from traces.loose import Record, as_id, as_records, as_text, as_time, first, unwrap
+from traces.roles import unknown_roles
 from traces.shapes import ParsedConversation, ParsedMessage
 
 GENERIC = True
@@ -16,6 +17,7 @@ IDS = ("external_id", "conversation_id", "conversationId", "session_id", "sessio
 # These tell a data set's rows apart, but another data set may use the same values.
 LABELS = ("id", "task_id", "instance_id", "run_id", "trial")
 ENVELOPES = ("request", "request_body", "body", "params")
+RESPONSES = ("response", "response_body", "output", "completion", "answer", "reply")
 BODIES = ("content", "parts", "kwargs", "data", "tool_calls", "value", "text", "call_id")
 
 
@@ -37,8 +39,10 @@ def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
             listed[external_id] += stamped(decode_message(record), "", time_in(record))
             continue
         request = _request(record)
-        response = first(record, "response", "response_body", "output", "completion")
-        messages = prompt_in(request) + reply_in(record if "choices" in record else response)
+        response = first(record, *RESPONSES)
+        messages = prompt_in(request) + reply_in(
+            {"choices": record["choices"]} if record.get("choices") else response
+        )
         # In a log, an id is the request's and not the conversation's.
         labels = [] if response or request is not record else [record.get(name) for name in LABELS]
         if messages:
@@ -51,6 +55,10 @@ def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
             yield ParsedConversation(external_id, SOURCE, messages, as_text(record.get("title")))
     for external_id, messages in listed.items():
         yield ParsedConversation(external_id or derived.name(messages), SOURCE, messages)
+
+
+def unknown(record: Record) -> str:
+    return unknown_roles(message_list(_request(record)) or [record])
 
 
 def _request(record: Record) -> Record:

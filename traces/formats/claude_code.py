@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from core.speakers import Kind, Speaker
+from traces.answers import answered, answers_in
 from traces.assembly import fingerprint, in_pieces, reassigned, stamped
-from traces.decoding import decode_message, output_text, said
+from traces.decoding import decode_message, said
+from traces.formats.claude_code_origins import SdkPrompts, is_generated
 from traces.injected import INTERRUPTED
-from traces.loose import Record, as_id, as_record, as_text, dig, first
+from traces.loose import Record, as_id, as_record, as_text, dig, first, unwrap
 from traces.shapes import ParsedConversation, ParsedMessage
 
 SOURCE = "claude-code"
@@ -18,10 +20,27 @@ REASON = re.compile(r"(?:the user said|provided the following reason for the rej
 # The CLI writes these where a person's reason would stand.
 CANNED_REASON = "The user wants to clarify these questions"
 CANNED_NOTE = "\n\nNote: The user's next message may contain"
-ANSWERED = ("User has answered your questions:", "Your questions have been answered:")
-ANSWER = re.compile(r'"="(.*?)"(?=, "|\. You can now| user notes:| selected |\.?$)', re.DOTALL)
+ANSWERED = ("User has answered your questions:", "Your questions have been answered:", "The user answered:")
 PLAN = "Implement the following plan:\n"
 PLAN_FEEDBACK = "\nUser feedback on this plan: "
+# These wait in the queue beside what the person typed, and are written again as a line of their own.
+NOT_A_PROMPT = re.compile(
+    r"\s*(<([\w-]+-(notification|message)|system-reminder|command-name)\b|/[\w:-]+\s*$)"
+)
+# The types that are read, then a session file's bookkeeping, then that of `stream-json`.
+KNOWN_TYPES = """
+    user assistant system progress attachment queue-operation
+
+    summary custom-title ai-title last-prompt task-summary tag agent-name agent-color agent-setting mode pr-link
+    permission-mode memory-mode worktree-state cost-state tools-used file-history-snapshot file-history-delta
+    attribution-snapshot content-replacement api-request api-request-shape api-request-blob continued-in relocated
+    fork-context-ref frame-link observer-ref bridge-session session-owner session-meta history-suppression dev-mods
+    ended-by-model isolation-latch atis-latch artifact-comment-monitor artifact-autoreact-ledger speculation-accept
+    saved_hook_context marble-origami-commit marble-origami-snapshot
+
+    result stream_event tool_progress tool_use_summary rate_limit_event auth_status prompt_suggestion keep_alive
+    control_request control_response control_cancel_request conversation_reset active_goal
+""".split()  # noqa: SIM905
 
 
 def recognises(record: Record) -> bool:
@@ -35,6 +54,11 @@ def recognises(record: Record) -> bool:
 
 def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
     return in_pieces(SOURCE, _Session().read(records))
+
+
+def unknown(record: Record) -> str:
+    kind = as_text(record.get("type"))
+    return "" if kind in KNOWN_TYPES else kind
 
 
 def sub_agents_beside(path: Path) -> tuple[str, ...]:
@@ -64,6 +88,7 @@ class _Session:
         # Typed while the agent was busy, and not yet given out. The agent has taken the first `taken`.
         self.queued: list[list[ParsedMessage]] = []
         self.taken = 0
+        self.sdk_prompts = SdkPrompts()
 
     def read(self, records: Iterator[Record]) -> Iterator[tuple[str, ParsedMessage]]:
         for record in records:
@@ -71,8 +96,11 @@ class _Session:
             if messages or record.get("type") == "queue-operation":
                 # A resumed session opens with lines of the earlier one, which belong there.
                 self.id = as_id(first(record, "sessionId", "session_id")) or self.id or fingerprint(record)
+            self.sdk_prompts.judge(record, messages)
             yield from self._unseen(messages)
-        yield from self._unseen(self._release(len(self.queued)))
+        still_queued = self._release(len(self.queued))
+        self.sdk_prompts.judge({}, still_queued)
+        yield from self._unseen(still_queued)
 
     def _unseen(self, messages: list[ParsedMessage]) -> Iterator[tuple[str, ParsedMessage]]:
         for message in messages:
@@ -101,7 +129,7 @@ class _Session:
                 self._queue(record)
             case "attachment" if dig(record, "attachment", "type") == "queued_command":
                 messages = _typed(record, dig(record, "attachment", "prompt"))
-                if _is_made_up(record["attachment"]) or record.get("isSidechain"):
+                if is_generated(record["attachment"]) or record.get("isSidechain"):
                     reassigned(messages, Speaker.SYSTEM)
                 return self._in_context(record, messages)
         return []
@@ -120,7 +148,7 @@ class _Session:
                 continue
             if body.get("model") == "<synthetic>":
                 message.speaker = Speaker.SYSTEM
-            elif _is_made_up(record):
+            elif is_generated(record):
                 reassigned([message], Speaker.SYSTEM)
             elif delegated:
                 reassigned([message], Speaker.AGENT, Kind.DELEGATION)
@@ -136,16 +164,14 @@ class _Session:
             if not reason or not words or words.startswith(CANNED_REASON):
                 return [ParsedMessage(Speaker.SYSTEM, text)]
             notice = ParsedMessage(Speaker.SYSTEM, text[: reason.start(1)].strip())
-            return [notice, ParsedMessage(Speaker.HUMAN, words, Kind.CORRECTION)]
-        if tool in ("AskUserQuestion", None) and text.startswith(ANSWERED):
-            answers = list(as_record(dig(record, "toolUseResult", "answers")).values()) or ANSWER.findall(
-                text
-            )
-            notes = [
-                dig(note, "notes") for note in as_record(dig(record, "toolUseResult", "annotations")).values()
-            ]
-            typed = filter(str.strip, map(output_text, answers + notes))
-            return [ParsedMessage(Speaker.HUMAN, words) for words in typed] or [result]
+            return [notice, *reassigned(said(Speaker.HUMAN, words), Speaker.HUMAN, Kind.CORRECTION)]
+        details = as_record(first(record, "toolUseResult", "tool_use_result"))
+        # A file that starts in the middle of a session may lack the call.
+        is_answer = tool == "AskUserQuestion" or (
+            not tool and ("answers" in details or text.startswith(ANSWERED))
+        )
+        if is_answer and result.kind is Kind.TOOL_RESULT:
+            return _answers(details, text) or [result]
         return [result]
 
     def _in_context(self, record: Record, messages: list[ParsedMessage]) -> list[ParsedMessage]:
@@ -161,7 +187,8 @@ class _Session:
                 self.interrupted = True
             queued = self._queued_as(message.text.strip())
             if message.speaker is not Speaker.HUMAN:
-                kept.append(message)
+                # The line knows its writer, which the queue does not record.
+                kept += [copy for copy in queued if copy.speaker is not Speaker.HUMAN] or [message]
                 continue
             # The same prompt sent again corrects nothing.
             if self.interrupted and message.text != self.last_prompt:
@@ -172,12 +199,14 @@ class _Session:
 
     def _queued_as(self, text: str) -> list[ParsedMessage]:
         """Takes out the queued messages that this text repeats. Their keys were possibly sent already."""
-        words = ["\n".join(message.text.strip() for message in entry) for entry in self.queued]
-        if text in words:
-            place = words.index(text)
-            self.taken -= place < self.taken
-            return self.queued.pop(place)
-        return self._release(self.taken) if text == "\n".join(filter(None, words[: self.taken])) else []
+        for place, entry in enumerate(self.queued):
+            if entry and entry[0].text.strip() == text:
+                if len(entry) == 1:
+                    self.taken -= place < self.taken
+                    del self.queued[place]
+                return [entry.pop(0)]
+        taken = "\n".join(message.text.strip() for entry in self.queued[: self.taken] for message in entry)
+        return self._release(self.taken) if text == taken else []
 
     def _release(self, count: int) -> list[ParsedMessage]:
         released, self.queued, self.taken = self.queued[:count], self.queued[count:], 0
@@ -195,13 +224,32 @@ class _Session:
 
 
 def _typed(record: Record, content: object) -> list[ParsedMessage]:
-    """The person's part of a queued message. Notifications and bare commands wait in the same queue."""
+    """The person's part of a queued message, or all of a message that a program queued."""
     messages = [
         message
         for message in decode_message({"role": "user", "content": content})
-        if message.speaker is Speaker.HUMAN and not re.fullmatch(r"/[\w:-]+", message.text.strip())
+        if not NOT_A_PROMPT.match(message.text)
     ]
+    if record.get("type") == "queue-operation" and isinstance(unwrap(as_text(content)), dict):
+        # Some versions queue a background task's status as bare JSON.
+        reassigned(messages, Speaker.SYSTEM)
+    typed = [message for message in messages if message.speaker is Speaker.HUMAN]
+    if typed or record.get("type") == "system":
+        messages = typed
     return stamped(messages, _key(record), record.get("timestamp"))
+
+
+def _answers(details: Record, text: str) -> list[ParsedMessage]:
+    annotations = as_record(details.get("annotations"))
+    chosen = [
+        answer
+        for question, answer in as_record(details.get("answers")).items()
+        if not dig(annotations, question, "unanswered")
+    ]
+    notes = [dig(annotation, "notes") for annotation in annotations.values()]
+    if details.get("answers") or details.get("response"):
+        return answered([*chosen, *notes, details.get("response")])
+    return answered(answers_in(text))
 
 
 def _plan(text: str) -> list[ParsedMessage]:
@@ -212,8 +260,3 @@ def _plan(text: str) -> list[ParsedMessage]:
 
 def _key(record: Record) -> str:
     return as_id(record.get("uuid")) or fingerprint(record)
-
-
-def _is_made_up(record: Record) -> bool:
-    flags = ("isMeta", "isCompactSummary", "isSynthetic", "planContent")
-    return any(map(record.get, flags)) or dig(record, "origin", "kind") not in (None, "human")

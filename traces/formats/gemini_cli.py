@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 
 from core.speakers import Kind, Speaker
+from traces.answers import answered
 from traces.assembly import fingerprint, reassigned, stamped
-from traces.decoding import decode_message, tool_call, tool_result
-from traces.loose import Record, as_id, as_record, as_records, as_text, dig, first
+from traces.decoding import decode_message, said, tool_call, tool_result
+from traces.loose import Record, as_id, as_record, as_records, as_text, dig, first, unwrap
 from traces.shapes import ParsedConversation, ParsedMessage
 
 ATTACHED = "--- Content from referenced files ---"
 CANCELLED = "Request cancelled"
+PLAN_REJECTED = "Plan rejected. User feedback: "
+AFTER_FEEDBACK = "\n\nThe plan is stored at:"
+KNOWN_TYPES = ("user", "gemini", "info", "warning", "error")
 
 
 def recognises(record: Record) -> bool:
@@ -46,6 +50,15 @@ def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
     yield _conversation(header, messages)
 
 
+def unknown(record: Record) -> str:
+    messages = [record, *as_records((as_record(record.get("$set")) or record).get("messages"))]
+    kinds = [as_text(message.get("type")) for message in messages]
+    operations = [
+        name for name in record if name.startswith("$") and name not in ("$set", "$patch", "$rewindTo")
+    ]
+    return next((kind for kind in kinds + operations if kind and kind not in KNOWN_TYPES), "")
+
+
 def _updated(message: Record, update: Record) -> Record:
     """Calls may gain results. Words stay as first written: a later rewrite only shortens them."""
     calls: dict[str, Record] = {}
@@ -61,6 +74,7 @@ def _updated(message: Record, update: Record) -> Record:
 def _conversation(header: Record, records: dict[str, Record]) -> ParsedConversation:
     messages: dict[str, ParsedMessage] = {}
     interrupted = False
+    tools: dict[str, str] = {}
     for key, record in records.items():
         decoded = stamped(_decode(record), key, record.get("timestamp"))
         if header.get("kind") == "subagent":
@@ -74,7 +88,11 @@ def _conversation(header: Record, records: dict[str, Record]) -> ParsedConversat
             if message.call_id:
                 # Newer versions repeat each result in a message of its own.
                 message.key = fingerprint(message.call_id, message.speaker, message.text)
-            messages.setdefault(message.key, message)
+            if message.kind is Kind.TOOL_CALL:
+                tools[message.call_id] = message.text.partition("\n")[0]
+            typed = _typed_in(message, tools.get(message.call_id))
+            for piece in stamped(typed, message.key, record.get("timestamp")) or [message]:
+                messages.setdefault(piece.key, piece)
     opening = next(iter(records.values()), {})
     external_id = as_id(header.get("sessionId")) or fingerprint(opening.get("id"), opening.get("content"))
     return ParsedConversation(external_id, "gemini-cli", list(messages.values()))
@@ -95,6 +113,18 @@ def _decode(record: Record) -> list[ParsedMessage]:
                 dig(part, "functionResponse", "response") or _text(part), call.get("id"), failed=failed
             )
     return messages
+
+
+def _typed_in(result: ParsedMessage, tool: str | None) -> list[ParsedMessage]:
+    """The person's words in the result of a tool that asks them."""
+    if result.speaker is not Speaker.TOOL:
+        return []
+    if tool == "ask_user":
+        return answered(as_record(dig(unwrap(result.text), "answers")).values())
+    if tool == "exit_plan_mode" and result.text.startswith(PLAN_REJECTED):
+        feedback = result.text.removeprefix(PLAN_REJECTED).partition(AFTER_FEEDBACK)[0]
+        return reassigned(said(Speaker.HUMAN, feedback), Speaker.HUMAN, Kind.CORRECTION)
+    return []
 
 
 def _prompt(content: object) -> list[ParsedMessage]:

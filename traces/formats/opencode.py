@@ -4,12 +4,16 @@ from collections.abc import Iterator
 
 from core.speakers import Kind, Speaker
 from traces import derived
+from traces.answers import answered, answers_in
 from traces.assembly import reassigned, stamped
 from traces.decoding import said, tool_call, tool_result
 from traces.loose import Record, as_id, as_record, as_records, as_text, dig
 from traces.shapes import ParsedConversation, ParsedMessage
 
 FEEDBACK = "The user rejected permission to use this specific tool call with the following feedback:"
+KNOWN_PARTS = """
+    text tool reasoning file agent subtask step-start step-finish snapshot patch retry compaction
+""".split()  # noqa: SIM905
 
 
 def recognises(record: Record) -> bool:
@@ -26,6 +30,12 @@ def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
             yield _conversation(as_record(record.get("info")), as_records(record.get("messages")))
     if bare:
         yield _conversation({"id": dig(bare[0], "info", "sessionID")}, bare)
+
+
+def unknown(record: Record) -> str:
+    turns = [record, *as_records(record.get("messages"))]
+    kinds = (as_text(part.get("type")) for turn in turns for part in as_records(turn.get("parts")))
+    return next((kind for kind in kinds if kind not in KNOWN_PARTS), "")
 
 
 def _conversation(session: Record, turns: list[Record]) -> ParsedConversation:
@@ -60,6 +70,12 @@ def _part(info: Record, part: Record) -> list[ParsedMessage]:
     if error.removeprefix("Error: ").startswith(FEEDBACK):
         words = said(Speaker.HUMAN, error.partition(FEEDBACK)[2].strip())
         return [call, *reassigned(words, Speaker.HUMAN, Kind.CORRECTION)]
+    if part.get("tool") == "question":
+        answers = dig(state, "metadata", "answers")
+        if typed := answered(
+            answers if isinstance(answers, list) else answers_in(as_text(state.get("output")))
+        ):
+            return [call, *typed]
     return [call, *tool_result(error or state.get("output"), call_id, failed=bool(error))]
 
 

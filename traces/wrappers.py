@@ -1,0 +1,158 @@
+"""Finds the elements, such as `<system_instruction>…</system_instruction>`, that programs put around a prompt.
+
+Agents add new ones with every release, so a wrapper is known by its shape: an element with a compound name,
+on lines of its own, at the start or the end of the message. Markup in a sentence or a code fence is the person's.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from core.speakers import Speaker
+
+Pieces = list[tuple[Speaker, str]]
+
+# The tags are the program's, and the words inside are not.
+CONTENT_SPEAKERS = {
+    **dict.fromkeys(["command_args", "bash_input", "user_memory_input"], Speaker.HUMAN),
+    **dict.fromkeys(
+        ["user_query", "user_message", "user_request", "user_input", "user_prompt"], Speaker.HUMAN
+    ),
+    **dict.fromkeys(["bash_stdout", "bash_stderr"], Speaker.TOOL),
+}
+# Claude Code puts this where the person pasted, which may be in the middle of a sentence.
+PASTE = "pasted_content"
+# Names that only programs choose. They mark a wrapper between a person's lines too.
+_PROGRAM_NAME = re.compile(
+    r"(system|ide|hook|command|local_command|environment|session|teammate)_\w+"
+    r"|\w+_(reminder|notification|event|hook)|skill|heartbeat|user_instructions"
+)
+# Names that people choose to give a prompt some structure, as in `<coding_rules>`.
+_PROMPT_SECTION = re.compile(
+    r"(my|our)_\w+|\w+_(rules?|requirements?|criteria|constraints?|guidelines?|conventions?|standards?"
+    r"|preferences?|style|format|examples?|goals?|steps|scope|notes?)"
+)
+_TAG_OR_FENCE = re.compile(
+    r"<(?P<closing>/?)(?P<name>[A-Za-z][\w-]{0,80})(?P<attributes>\s[^<>]{0,2000}|/)?>"
+    r"|^ {0,3}(?P<fence>`{3,}(?=[^`\n]*$)|~{3,})",
+    re.MULTILINE,
+)
+_LINE_END = re.compile(r"[ \t]*(\r?\n|\Z)")
+_SENTENCE_GOES_ON = re.compile(r"[ \t]+[^\s<]|[,.;:?!]")
+_LONGEST_INDENT = 40
+
+
+class _Element(NamedTuple):
+    # In lower case, with `_` for `-`.
+    name: str
+    start: int
+    content: slice
+    end: int
+    has_attributes: bool
+
+
+def split_at_wrappers(text: str, *, nested: bool = False) -> Pieces:
+    """Empty if the text has no wrapper."""
+    if "</" not in text and "/>" not in text:
+        return []
+    pieces: Pieces = []
+    position = 0
+    for wrapper in _wrappers(text):
+        pieces.append((Speaker.HUMAN, text[position : wrapper.start]))
+        position = wrapper.end
+        speaker, content = CONTENT_SPEAKERS.get(wrapper.name), text[wrapper.content]
+        if speaker is None:
+            pieces.append((Speaker.SYSTEM, text[wrapper.start : wrapper.end]))
+        elif speaker is Speaker.HUMAN and not nested:
+            pieces += split_at_wrappers(content, nested=True) or [(speaker, content)]
+        else:
+            pieces.append((speaker, content))
+    return [*pieces, (Speaker.HUMAN, text[position:])] if pieces else []
+
+
+def _wrappers(text: str) -> list[_Element]:
+    candidates = [element for element in _outermost(text) if _may_wrap(element, text)]
+    # What stands before each candidate, and then after the last.
+    starts = [0, *(element.end for element in candidates)]
+    ends = [*(element.start for element in candidates), len(text)]
+    gaps = [text[start:end].strip() for start, end in zip(starts, ends, strict=True)]
+    typed = [number for number, gap in enumerate(gaps) if gap]
+    if not typed:
+        return candidates
+    return [
+        element
+        for number, element in enumerate(candidates)
+        if _is_certain(element.name)
+        or number < typed[0]
+        # After a colon comes what the person is showing.
+        or (number >= typed[-1] and not gaps[number].endswith(":"))
+    ]
+
+
+def _is_certain(name: str) -> bool:
+    return name == PASTE or name in CONTENT_SPEAKERS or bool(_PROGRAM_NAME.fullmatch(name))
+
+
+def _may_wrap(element: _Element, text: str) -> bool:
+    if _is_certain(element.name):
+        return True
+    if _PROMPT_SECTION.fullmatch(element.name):
+        return False
+    if "_" not in element.name:
+        # A delivery such as `<channel source="ci">`, unlike `<task>`.
+        return element.has_attributes and element.start == 0 and element.end == len(text)
+    is_one_line = text.find("\n", element.start, element.end) < 0
+    return not (is_one_line and _SENTENCE_GOES_ON.match(text, element.end))
+
+
+def _outermost(text: str) -> Iterator[_Element]:
+    """The elements that are in no other element and no code fence."""
+    tokens = list(_TAG_OR_FENCE.finditer(text))
+    closings = _closings(text, tokens)
+    position, fence = 0, ""
+    for token in tokens:
+        if token.start() < position:
+            continue
+        if mark := token["fence"]:
+            fence = mark if not fence else "" if mark.startswith(fence) else fence
+        elif (closing := closings.get(token.start())) and (not fence or token["name"] == PASTE):
+            position = closing.end()
+            content = slice(token.end(), closing.start())
+            yield _Element(_name(token), token.start(), content, position, bool(token["attributes"]))
+
+
+def _closings(text: str, tokens: list[re.Match[str]]) -> dict[int, re.Match[str]]:
+    """By the start of each opening tag that begins a block, the tag that closes it."""
+    closings = {}
+    unclosed: dict[str, list[int]] = defaultdict(list)
+    last_closing_end = 0
+    for token in tokens:
+        if token["fence"]:
+            continue
+        if token["closing"]:
+            if openings := unclosed[token["name"]]:
+                closings[openings.pop()] = token
+                last_closing_end = token.end()
+        elif _begins_block(text, token, last_closing_end):
+            if token[0].endswith("/>"):
+                closings[token.start()] = token
+                last_closing_end = token.end()
+            else:
+                unclosed[token["name"]].append(token.start())
+    return closings
+
+
+def _begins_block(text: str, tag: re.Match[str], last_closing_end: int) -> bool:
+    """A tag in the middle of a sentence is someone writing about it."""
+    start = tag.start()
+    before = text[max(last_closing_end, start - _LONGEST_INDENT) : start]
+    if not before.rpartition("\n")[2].strip():
+        return True
+    if tag["name"] == PASTE:
+        return not before.endswith("`")
+    return _is_certain(_name(tag)) and bool(_LINE_END.match(text, tag.end()))
+
+
+def _name(tag: re.Match[str]) -> str:
+    return tag["name"].lower().replace("-", "_")
