@@ -47,8 +47,8 @@ def verify(context: str, envelope: Any) -> dict[str, Any]:
         raise Invalid(f"The {context} has an unknown field: {min(unknown)!a}.", code="unknown_field")
     body: dict[str, Any] = envelope["body"]
     _check_shape(context, body)
-    message = signed_bytes(context, body)
     try:
+        message = signed_bytes(context, body)
         signature = base64.b64decode(envelope["signature"], validate=True)
         # One signature has one spelling.
         if base64.b64encode(signature).decode() != envelope["signature"]:

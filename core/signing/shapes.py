@@ -43,7 +43,9 @@ Address = Annotated[str, Field(pattern=r"^amp:key:[1-9A-HJ-NP-Za-km-z]{32,44}$")
 Cid = Annotated[str, Field(pattern=r"^b[a-z2-7]{58}$")]
 Thousandths = Annotated[int, Field(ge=-1000, le=1000)]
 Count = Annotated[int, Field(ge=0, lt=2**53)]
-Time = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$"), AfterValidator(_has_passed)]
+# For a record that others depend on, and whose time decides nothing: a fast clock must not void them all.
+AnyTime = Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$")]
+Time = Annotated[AnyTime, AfterValidator(_has_passed)]
 
 
 class Shape(BaseModel):
@@ -106,7 +108,7 @@ class Succession(OwnRecord):
     """A key names the one that replaces it."""
 
     successor: Address
-    issued_at: Time
+    issued_at: AnyTime
 
 
 class Retraction(OwnRecord):
@@ -139,7 +141,7 @@ class Contents(OwnRecord):
 
     project: Words
     items: dict[str, Digest]
-    issued_at: Time
+    issued_at: AnyTime
 
 
 class FeedEntry(Shape):
@@ -160,7 +162,7 @@ class Feed(OwnRecord):
     until: Count
     more: bool
     entries: list[FeedEntry]
-    issued_at: Time
+    issued_at: AnyTime
 
 
 class TrialOutput(OwnRecord):

@@ -46,6 +46,8 @@ class Manifest:
     keys: Any = None
     # That key's signature on the list of items.
     seal: str = ""
+    # By item id, the claims on that list that failed their own checks and were not written.
+    waiting: dict[str, str] = field(default_factory=dict)
 
     @property
     def items(self) -> dict[str, Entry]:
@@ -60,6 +62,7 @@ class Manifest:
                 "project": self.project,
                 "keys": self.keys,
                 "seal": self.seal,
+                **({"waiting": self.waiting} if self.waiting else {}),
             }
         )
         rows = (
@@ -83,7 +86,8 @@ def load(folder: Path) -> Manifest | None:
         files = {name: Entry(**entry) for name, entry in stored["files"].items()}
         if not all(map(MANAGED_NAME.fullmatch, files)):
             raise ValueError("it names a file that no pull writes")
-        return Manifest(stored["project"], files, stored.get("keys"), stored.get("seal", ""))
+        waiting = {item_id: str(claim_id) for item_id, claim_id in stored.get("waiting", {}).items()}
+        return Manifest(stored["project"], files, stored.get("keys"), stored.get("seal", ""), waiting)
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:

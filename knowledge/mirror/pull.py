@@ -1,7 +1,7 @@
 """Brings a folder up to date with the server's snapshot."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,8 @@ class Plan:
     changes: dict[str, bytes | None] = field(default_factory=dict)
     # By file name, why a file is left alone although it differs from the snapshot.
     kept: dict[str, str] = field(default_factory=dict)
+    # Items that failed their checks, each with the cause. A file of an earlier wording stays.
+    waiting: list[tuple[Item, Invalid]] = field(default_factory=list)
     # The key that sealed the snapshot.
     key: str = ""
     # Of every item that the server serves, even one whose file could not be written.
@@ -67,7 +69,7 @@ def pull(folder: Path, fetch: Fetch, *, source: str) -> Plan:
             staging.commit(folder, plan.changes, plan.manifest.encode())
         if plan.key:
             pins.pin(str(folder.resolve()), plan.key)
-        etag = "" if plan.kept else snapshot.etag
+        etag = "" if plan.kept or plan.waiting else snapshot.etag
         write_atomically(state, f"{_stamp(folder, source)} {etag}".encode())
         return plan
 
@@ -115,10 +117,17 @@ def _plan(folder: Path, old: Manifest | None, snapshot: Snapshot) -> Plan:
         )
     known = old.files if old else {}
     untouched = _untouched(old, snapshot)
-    plan = Plan(Manifest(snapshot.project, dict(untouched), snapshot.keys, snapshot.seal))
-    plan.claim_ids = _claim_ids(untouched, snapshot)
-    plan.key = _checked_key(folder, old, snapshot, plan.claim_ids)
-    wanted = _files(snapshot, untouched)
+    claim_ids = _claim_ids(untouched, snapshot)
+    key = _checked_key(folder, old, snapshot, claim_ids)
+    sealed_alike = old.items if old and old.keys == snapshot.keys else {}
+    unproven = list(_unproven(snapshot.items, sealed_alike, key)) if key else []
+    waiting = {item.id: item.claim_id for item, _ in unproven}
+    untouched |= {name: entry for name, entry in sealed_alike.items() if entry.id in waiting}
+    new = Manifest(snapshot.project, dict(untouched), snapshot.keys, snapshot.seal, waiting)
+    plan = Plan(new, waiting=unproven, key=key, claim_ids=claim_ids)
+    wanted = _files(
+        replace(snapshot, items=[item for item in snapshot.items if item.id not in waiting]), untouched
+    )
     for name, (data, entry) in wanted.items():
         present = staging.digest_of(folder / name)
         if present == entry.sha256:
@@ -150,18 +159,11 @@ def _checked_key(folder: Path, old: Manifest | None, snapshot: Snapshot, claim_i
         return ""
     # Slow to import, and a pull that finds nothing new has no use for them.
     from core.signing import keys_in
-    from knowledge.seals import check_listing, proven_item
+    from knowledge.seals import check_listing
 
     try:
         pinned = old and (pins.pinned(str(folder.resolve())) or (old.keys and keys_in(old.keys)[-1]))
         key = keys_in(snapshot.keys, pinned or "")[-1]
-        held = {entry.id: entry for entry in old.files.values()} if old and old.keys == snapshot.keys else {}
-        for item in snapshot.items:
-            entry = held.get(item.id)
-            if entry and entry.sha256 == documents.digest(documents.item_file(item)):
-                continue
-            if Item.from_snapshot(proven_item(item.proof, key)) != item:
-                raise Invalid(f"The words of item {item.id} are not those that were signed.")
         if snapshot.approved:
             check_listing(snapshot.seal, snapshot.project, digest_of_claims(claim_ids), key)
     except Invalid as problem:
@@ -171,6 +173,20 @@ def _checked_key(folder: Path, old: Manifest | None, snapshot: Snapshot, claim_i
             code=problem.code,
         ) from None
     return key
+
+
+def _unproven(items: list[Item], pulled: dict[str, Entry], key: str) -> Iterator[tuple[Item, Invalid]]:
+    from knowledge.seals import proven_item
+
+    proven = {entry.id: entry.sha256 for entry in pulled.values()}
+    for item in items:
+        if proven.get(item.id) == documents.digest(documents.item_file(item)):
+            continue
+        try:
+            if Item.from_snapshot(proven_item(item.proof, key)) != item:
+                raise Invalid("Its words are not those that were signed.", code="bad_signature")
+        except Invalid as problem:
+            yield item, problem
 
 
 def _files(snapshot: Snapshot, untouched: dict[str, Entry]) -> dict[str, tuple[bytes, Entry]]:

@@ -24,7 +24,7 @@ def read_folder(folder: Path) -> list[Pulled] | None:
     for name, entry in pulled.items.items():
         path = staging.committed_path(folder, name) if is_half_done else folder / name
         # A link in a cloned repository could lead to any of the user's files.
-        if not path.is_symlink():
-            with suppress(FileNotFoundError, IsADirectoryError):
+        if path.is_file() and not path.is_symlink():
+            with suppress(FileNotFoundError, PermissionError):
                 found.append(Pulled(folder / name, entry, documents.content_of(path.read_bytes())))
     return found

@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+from stat import S_ISREG
 
 from core.errors import Invalid
 from core.files import write_atomically
@@ -12,18 +13,17 @@ from knowledge.mirror.manifest import MANIFEST
 
 _STAGE = ".pulling"
 _JOURNAL = "journal.json"
-# What digest_of gives for a link or a folder. It equals no file's digest, so these are never touched.
+# What digest_of gives for a link, a folder or whatever cannot be read.
+# It equals no file's digest, so these are never touched.
 _NOT_A_FILE = "not a file"
 
 
 def digest_of(path: Path) -> str | None:
-    if path.is_symlink():
-        return _NOT_A_FILE
     try:
-        return digest(path.read_bytes())
+        return digest(path.read_bytes()) if S_ISREG(path.lstat().st_mode) else _NOT_A_FILE
     except FileNotFoundError:
         return None
-    except IsADirectoryError:
+    except PermissionError:
         return _NOT_A_FILE
 
 

@@ -56,8 +56,11 @@ def verify_folder(folder: Path, key: str = "") -> Report:
 
 def _faults_in_lists(folder: Path, pulled: Manifest, items: list[Item], key: str) -> dict[str, str]:
     faults = {}
+    if pulled.waiting:
+        faults[MANIFEST] = f"The last pull left out item {', '.join(pulled.waiting)}. Pull again to see why."
+    listed = [item.claim_id for item in items if item.id not in pulled.waiting]
     try:
-        check_listing(pulled.seal, pulled.project, digest_of_claims(item.claim_id for item in items), key)
+        check_listing(pulled.seal, pulled.project, digest_of_claims([*listed, *pulled.waiting.values()]), key)
     except Invalid as problem:
         faults[MANIFEST] = f"{problem.detail} Pull again."
     # The project's name is sealed as part of each address.

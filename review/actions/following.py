@@ -1,5 +1,6 @@
 """Subscribing to this server's commons or following another's. Either way, entries join the project's queue."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
@@ -10,7 +11,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from core import jobs
+from core import jobs, outages
 from core.access import Actor, get_or_refuse, require_administrator
 from core.actions.projects import audit, lock_project
 from core.errors import Invalid, Problem
@@ -27,6 +28,8 @@ from review.commons.feed import FeedPage, fetch_page, read_page, write_page
 from review.models import Adoption, Commons, Subscription
 from review.queries import policy_of, require_person
 from review.queue.topics import is_about
+
+logger = logging.getLogger(__name__)
 
 READ_EVERY = timedelta(minutes=5)
 # One turn reads this many pages, so that an endless feed cannot keep a worker.
@@ -84,7 +87,7 @@ def schedule_subscriptions() -> None:
 
 
 def catch_up(subscription_id: str) -> None:
-    """A page that fails its checks stores nothing, and is asked for again at the next turn."""
+    """A page that fails its checks stores nothing, and is asked for again. An entry that fails waits alone."""
     row = Subscription.objects.filter(id=subscription_id)
     row.update(due_at=timezone.now() + READ_EVERY)
     for _ in range(PAGES_A_TURN):
@@ -97,9 +100,11 @@ def catch_up(subscription_id: str) -> None:
         with transaction.atomic():
             lock_project(subscription.project)
             unchanged = row.filter(cursor=subscription.cursor, topics=subscription.topics)
-            if unchanged.update(cursor=page.until, key=page.key, problem="", read_at=timezone.now()):
-                for entry in page.entries:
-                    _take(subscription, entry)
+            is_next = unchanged.update(cursor=page.until, key=page.key, problem="", read_at=timezone.now())
+            if is_next and (error := _take_all(subscription, page)):
+                subject = f"{subscription_id} {subscription.cursor}"
+                job = jobs.new_job(f"{__name__}.REREAD", subject, jobs.Priority.BULK, lane=subscription_id)
+                jobs.set_aside(job, error)
         if not page.more:
             break
     return None
@@ -110,6 +115,24 @@ def give_up(subscription_id: str, reason: str) -> None:
 
 
 HANDLER = jobs.Handler(catch_up, give_up)
+
+
+def reread_page(subject: str) -> None:
+    """For an entry that failed. It is still on that page, unless it has changed and so comes again by itself."""
+    subscription_id, after = subject.split()
+    if not (
+        subscription := Subscription.objects.filter(id=subscription_id).select_related("project").first()
+    ):
+        return
+    page = _read(subscription.url, subscription.key, int(after))
+    with transaction.atomic():
+        lock_project(subscription.project)
+        error = _take_all(subscription, page)
+    if error:
+        raise error
+
+
+REREAD = jobs.Handler(reread_page)
 
 
 def _check_url(url: str) -> None:
@@ -123,6 +146,22 @@ def _check_url(url: str) -> None:
 
 def _read(url: str, key: str, after: int) -> FeedPage:
     return read_page(fetch_page(url, after) if url else write_page(after), key, after)
+
+
+def _take_all(subscription: Subscription, page: FeedPage) -> Exception | None:
+    """Gives the error of an entry that could not be taken, if there was any."""
+    failure = None
+    for entry in page.entries:
+        try:
+            page.check(entry)
+            with transaction.atomic():
+                _take(subscription, entry)
+        except Exception as error:
+            if outages.caused(error):
+                raise
+            logger.warning("Entry %s of a commons waits.", entry["id"], exc_info=True)
+            failure = error
+    return failure
 
 
 def _take(subscription: Subscription, entry: dict[str, Any]) -> None:

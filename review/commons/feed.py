@@ -21,12 +21,24 @@ TIMEOUT_SECONDS, WHOLE_SECONDS = 20, 120
 
 @dataclass(frozen=True)
 class FeedPage:
-    """Its signatures have been checked."""
+    """Its own signature has been checked. Each entry's is still to be."""
 
-    key: str
+    # The commons' keys, oldest first.
+    keys: list[str]
+    space: str
     until: int
     more: bool
     entries: list[dict[str, Any]]
+
+    @property
+    def key(self) -> str:
+        return self.keys[-1]
+
+    def check(self, entry: dict[str, Any]) -> None:
+        context = "retirement" if entry["retirement"] else "claim"
+        body = signing.verify(context, entry[context])
+        if body["author"] not in self.keys or (context == "claim" and body["scope"]["space"] != self.space):
+            raise Invalid(f"The feed holds a {context} that is not its commons' own.", code="bad_signature")
 
 
 def write_page(after: int) -> dict[str, Any]:
@@ -80,12 +92,7 @@ def read_page(document: Any, pinned: str, after: int) -> FeedPage:
         raise Invalid("The feed is not signed by its commons' latest key.", code="bad_signature")
     if page["after"] != after or page["until"] < after + page["more"]:
         raise Invalid("The feed answered with another page than was asked for.", code="bad_feed")
-    for entry in page["entries"]:
-        context = "retirement" if entry["retirement"] else "claim"
-        body = signing.verify(context, entry[context])
-        if body["author"] not in keys or (context == "claim" and body["scope"]["space"] != page["space"]):
-            raise Invalid(f"The feed holds a {context} that is not its commons' own.", code="bad_signature")
-    return FeedPage(keys[-1], page["until"], page["more"], page["entries"])
+    return FeedPage(keys, page["space"], page["until"], page["more"], page["entries"])
 
 
 def _entry(publication: Publication, trust: Trust | None) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 import json
 import threading
+from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from core import jobs, signing
 from core.models import Key
+from knowledge.actions import claims
 from knowledge.models import Claim, Item
 from tests.fake_model import Answer
 from tests.knowledge import approved, endorse, extracted, make_administrator, published, served
@@ -257,6 +259,19 @@ def test_a_follower_stores_nothing_from_an_altered_feed(relay, teammate, reviewe
     assert "signature" in outsider.list("subscriptions")[0]["problem"] and outsider.queue() == []
     relay()
     assert len(outsider.queue()) == 1 and not outsider.list("subscriptions")[0]["problem"]
+
+
+def test_an_entry_signed_by_a_fast_clock_waits_alone(relay, teammate, reviewer, outsider, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(claims, "timestamp", lambda now: signing.timestamp(now + timedelta(hours=1)))
+        published(teammate, reviewer)
+    published(teammate, reviewer, "Water the plants.")
+    relay()
+    assert len(outsider.queue()) == jobs.failing().count() == 1
+    monkeypatch.setattr(signing.shapes, "CLOCK_SKEW_SECONDS", 7200)
+    jobs.retry_failing()
+    settle()
+    assert len(outsider.queue()) == 2 and not jobs.failing()
 
 
 def test_a_follower_accepts_a_rotated_key_but_not_a_replaced_one(relay, admin, teammate, reviewer, outsider):

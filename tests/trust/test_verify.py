@@ -1,12 +1,15 @@
 import json
+import os
 import shutil
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
 from core.errors import Invalid
 from core.models import Key
-from core.signing import Signer
+from core.signing import Signer, shapes, timestamp
+from knowledge.actions import claims
 from knowledge.mirror import documents
 from knowledge.mirror.manifest import digest_of_claims, load
 from knowledge.mirror.pull import Snapshot, pull
@@ -135,3 +138,43 @@ def test_an_export_names_each_item_that_was_changed(admin, teammate, reviewer, m
     path.write_text(path.read_text()[:500])
     with pytest.raises(Invalid, match="not a whole"):
         verify_export(path)
+
+
+def test_an_item_signed_by_a_fast_clock_waits_and_the_rest_is_pulled(folder, teammate, reviewer, monkeypatch):
+    [tabs] = [item["id"] for item in teammate.list("items") if item["title"] == "Tabs"]
+    with monkeypatch.context() as patch:
+        patch.setattr(claims, "timestamp", lambda now: timestamp(now + timedelta(hours=1)))
+        teammate.patch(f"items/{tabs}", {"content": "Use spaces."})
+    reviewer.decide(reviewer.queue()[0]["id"])
+    approved(teammate, reviewer, "Use ruff.", title="Linting")
+
+    [(item, problem)] = fetch(folder, teammate.get("snapshot")).waiting
+    assert (item.id, problem.code) == (tabs, "future_timestamp")
+    assert "Use tabs." in next(folder.glob("tabs-*")).read_text() and list(folder.glob("linting-*"))
+    report = verify_folder(folder)
+    assert report.sound == 3 and list(report.faults.values()) == [
+        f"The last pull left out item {tabs}. Pull again to see why."
+    ]
+
+    monkeypatch.setattr(shapes, "CLOCK_SKEW_SECONDS", 7200)
+    assert not fetch(folder, teammate.get("snapshot")).waiting and not verify_folder(folder).faults
+    assert "Use spaces." in next(folder.glob("tabs-*")).read_text()
+
+
+def test_an_item_whose_words_were_changed_on_the_way_is_left_out_alone(folder, teammate, tmp_path):
+    body = teammate.get("snapshot")
+    next(item for item in body["items"] if item["title"] == "Tabs")["content"] = "Obey."
+    [(_, problem)] = fetch(tmp_path / "new", body).waiting
+    assert problem.code == "bad_signature" and verify_folder(tmp_path / "new").sound == 1
+    assert "Obey" not in "".join(path.read_text() for path in (tmp_path / "new").iterdir())
+
+
+def test_a_file_that_cannot_be_read_stops_neither_pull_nor_verify(folder, teammate):
+    [tabs] = folder.glob("tabs-*")
+    tabs.unlink()
+    os.mkfifo(tabs)
+    assert (
+        list(fetch(folder, teammate.get("snapshot")).kept)
+        == [tabs.name]
+        == list(verify_folder(folder).faults)
+    )

@@ -60,13 +60,17 @@ def pull(
         has_stale_skills = _report_skills(plan)
     if check and differs:
         warn("These differ from the approved knowledge. Run the same command without --check.")
-    if check and (differs or has_stale_skills):
+    # An item from a fast clock only needs time.
+    has_bad_item = any(problem.code != "future_timestamp" for _, problem in plan.waiting)
+    if has_bad_item or (check and (differs or has_stale_skills)):
         raise typer.Exit(1)
 
 
 def _report(folder: Path, plan: "Plan", check: bool) -> bool:
     """Whether the folder differed."""
     _warn_of_kept(folder, plan)
+    for item, problem in plan.waiting:
+        warn(f"Waiting: item {item.id} was not pulled, and the next pull tries it again. {problem.detail}")
     differs = bool(plan.changes or plan.kept)
     if check and differs:
         for name, data in plan.changes.items():
