@@ -2,8 +2,11 @@
 
 import gzip
 import json
+import sqlite3
 import zipfile
+from contextlib import closing
 
+import psycopg
 import pytest
 
 from tests.backup.places import SECRET_KEY, STORED, Place
@@ -37,3 +40,20 @@ def test_an_earlier_data_folder_opens_and_can_be_backed_up_before_it_is_migrated
 def test_an_earlier_backup_restores_on_postgresql(release, team):
     team.run("restore", STORED / f"{release}.zip")
     assert_whole(release, team.examine())
+
+
+@pytest.mark.team
+def test_text_and_times_that_an_earlier_release_let_in_move_to_postgresql(release, team, tmp_path):
+    old = Place(tmp_path, GLEANWELL_SECRET_KEY=SECRET_KEY)
+    old.file.write_bytes(gzip.decompress((STORED / f"{release}.sqlite3.gz").read_bytes()))
+    log = json.dumps({"dropped": ["a\0b\ud83d \U0001f600 \\u0000"]})
+    with closing(sqlite3.connect(old.file)) as database, database:
+        database.execute("UPDATE memory_command SET command = ?", ["echo \0"])
+        database.execute("UPDATE extraction_run SET log = ?", [log])
+        database.execute("UPDATE traces_message SET written_at = '0001-01-01 00:00:00'")
+    old.run("backup", tmp_path / "backup.zip")
+    team.run("restore", tmp_path / "backup.zip")
+    with psycopg.connect(team.env["DATABASE_URL"]) as database:
+        assert set(database.execute("SELECT command FROM memory_command")) == {("echo \ufffd",)}
+        dropped = set(database.execute("SELECT log->'dropped'->>0 FROM extraction_run"))
+        assert dropped == {("a\ufffdb\ufffd \U0001f600 \\u0000",)}

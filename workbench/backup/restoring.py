@@ -48,7 +48,7 @@ def _load(backup: archive.Reader, name: str, model: type[Model]) -> None:
     try:
         tables.write(model, table.columns, batches)
     except DataError as error:
-        # SQLite checks neither lengths nor ranges, and takes NUL.
+        # SQLite checks neither lengths nor ranges.
         raise Invalid(
             f"The table {name} has a value that this database cannot hold. Nothing was changed. {error}",
             code="unstorable_value",

@@ -8,6 +8,8 @@ from django.db import connection, connections, models
 from django.db.models import Field, Model
 from django.db.models.functions import Cast
 
+from core.text import storable, storable_json
+
 ROWS_AT_ONCE = 200
 # The same in JSON as in both databases. A JSON column travels as its text, so that nothing rewrites it.
 _PLAIN = (models.CharField, models.TextField, models.IntegerField, models.BooleanField, models.JSONField)
@@ -101,8 +103,15 @@ def _encoder(field: Field) -> Callable[[Any], str] | None:
 def _decoder(field: Field) -> Callable[[Any], Any] | None:
     stored, database = _stored_as(field), connections[connection.alias]
     if isinstance(stored, _PLAIN):
-        return None
+        return _fit_for_postgresql(stored) if database.vendor == "postgresql" else None
     return lambda value: stored.get_db_prep_value(stored.to_python(value), database, prepared=True)
+
+
+def _fit_for_postgresql(field: Field) -> Callable[[Any], Any] | None:
+    """SQLite takes NUL in text, and also half a surrogate pair in JSON."""
+    if isinstance(field, models.JSONField):
+        return storable_json
+    return storable if isinstance(field, models.CharField | models.TextField) else None
 
 
 def _stored_as(field: Field) -> Field:
