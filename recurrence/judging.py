@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db.models import F, Max, Q, QuerySet
 
 from core.speakers import Speaker
-from core.times import EARLIEST
+from core.times import within
 from knowledge.models import Delivery, Evidence, Item, Retirement, Serving
 from recurrence import transcripts
 from recurrence.models import Reason
@@ -91,6 +91,7 @@ def _by_other_ways(item: Item, saying: Evidence, otherwise: Reason) -> Reason:
     on_disk = own.filter(delivery__channel__in=LASTING).exists()
     if conversation.source in OWN_FILES or conversation.messages.filter(speaker=Speaker.TOOL).exists():
         return Reason.UNOPENED if on_disk and otherwise == Reason.NOTHING else otherwise
-    if on_disk or own.filter(served_at__gte=max(conversation.started_at, EARLIEST) - LEAD).exists():
+    earliest, _ = within(LEAD, conversation.started_at)
+    if on_disk or own.filter(served_at__gte=earliest).exists():
         return Reason.UNTIED
     return otherwise

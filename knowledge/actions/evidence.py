@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from core.speakers import Speaker
+from core.times import within
 from knowledge.actions.endorsing import corroborate_by
 from knowledge.models import Endorsement, Evidence, Item, PurgedQuote, Relation
 from traces.actions.retold import APART
@@ -92,7 +93,7 @@ def _is_retold(evidence: Evidence, same_words: QuerySet[Evidence]) -> bool:
     twins = same_words.filter(
         conversation__external_id=evidence.conversation.external_id,
         conversation__owner__isnull=evidence.conversation.owner_id is not None,
-        said_at__range=(evidence.said_at - APART, evidence.said_at + APART),
+        said_at__range=within(APART, evidence.said_at),
     )
     return twins.exists()
 
