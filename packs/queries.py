@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from typing import Any
 
 from django.db.models import Case, Exists, F, OuterRef, Prefetch, Q, QuerySet, Value, When
 from django.utils import timezone
+from rapidfuzz.distance import Indel
 
 from core.access import Actor, get_or_refuse
 from core.errors import Invalid
@@ -117,8 +117,8 @@ def diff(old: Pack, new: Pack) -> list[Change]:
     before, after = ({entry.item_id: entry for entry in pack.entries.all()} for pack in (old, new))
     # An item that only shifts because others come or go has not moved.
     order = [item_id for item_id in after if item_id in before]
-    runs = SequenceMatcher(None, [one for one in before if one in after], order, autojunk=False)
-    in_place = {one for run in runs.get_matching_blocks() for one in order[run.b : run.b + run.size]}
+    runs = Indel.opcodes([one for one in before if one in after], order)
+    in_place = {one for run in runs.as_matching_blocks() for one in order[run.b : run.b + run.size]}
     changes = []
     for item_id, entry in after.items():
         if not (was := before.get(item_id)):

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from difflib import SequenceMatcher
 
 from django import template
 from django.utils.html import format_html, format_html_join
+from rapidfuzz.distance import Indel
 
 from knowledge.models import Evidence
+from knowledge.wording import LONGEST_CONTENT
 
 register = template.Library()
 
@@ -25,7 +26,7 @@ def around(text: str, evidence: Evidence) -> str:
     """The quote, marked, with some of its message on either side."""
     start, end = evidence.start, evidence.start + len(evidence.quote)
     before, after = tail(text[:start], AROUND_A_QUOTE), head(text[end:], AROUND_A_QUOTE)
-    return format_html("{}<mark>{}</mark>{}", before, evidence.quote, after)
+    return format_html("{}<mark>{}</mark>{}", before, head(evidence.quote, LONGEST_CONTENT), after)
 
 
 @register.filter
@@ -33,7 +34,7 @@ def marked(text: str, spans: Iterable[tuple[int, int]]) -> str:
     """The whole text, with each span marked. Spans may overlap."""
     pieces, done = [], 0
     for start, end in sorted(spans):
-        if end > done:
+        if end > done and start < len(text):
             pieces.append((text[done:start], text[max(start, done) : end]))
             done = end
     return format_html("{}{}", format_html_join("", "{}<mark>{}</mark>", pieces), text[done:])
@@ -44,7 +45,8 @@ def changed_to(old: str, new: str) -> str:
     """The new text, with the words that went and came marked."""
     before, after = (re.findall(r"[\u2e80-\u9fff]|\w+|\W", text) for text in (old, new))
     pieces: list[list[str]] = []
-    for change, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+    # difflib takes cubic time on a text of few different words.
+    for change, start, end, new_start, new_end in Indel.opcodes(before, after).as_list():
         went, came = "".join(before[start:end]), "".join(after[new_start:new_end])
         # A space that two changes have in common would cut a changed phrase into confetti.
         is_kept = change == "equal" and (came != " " or not pieces)

@@ -1,11 +1,15 @@
+from itertools import accumulate
 from typing import Any
 
 from django import template
 
 from knowledge.models import Item, Relation
+from memory.models import Attachment
 from memory.queries.items import context_of
 
 register = template.Library()
+
+CHARACTERS_A_PAGE = 300_000
 
 
 @register.inclusion_tag("memory/recorded.html", takes_context=True)
@@ -16,4 +20,22 @@ def recorded_with(context: template.Context, item: Item) -> dict[str, Any]:
     # Those pages show these two kinds themselves.
     shown_there = (Relation.Kind.CONTRADICTS, Relation.Kind.SUPERSEDES)
     links = [link for link in recorded.relations if link.kind not in shown_there]
-    return {"request": request, "item": item, "recorded": recorded, "links": links}
+    asked = request.GET.get("attachments", "")
+    start = int(asked) if asked.isdecimal() and len(asked) < 9 else 0
+    rest = recorded.attachments[start:]
+    count = sum(size <= CHARACTERS_A_PAGE for size in accumulate(map(_size, rest))) or 1
+    return {
+        "request": request,
+        "item": item,
+        "recorded": recorded,
+        "links": links,
+        "attachments": rest[:count],
+        "more": len(rest[count:]),
+        "next": start + count,
+    }
+
+
+def _size(attachment: Attachment) -> int:
+    if command := attachment.command:
+        return len(command.command) + len(command.output)
+    return len(attachment.snapshot.text) if attachment.snapshot else 0

@@ -5,7 +5,8 @@ from collections import defaultdict
 from itertools import groupby
 from uuid import UUID
 
-from django.db.models import Count
+from django.db.models import Case, Count, F, TextField, When
+from django.db.models.functions import Left, Length
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
@@ -24,7 +25,8 @@ from traces.queries import conversations_for, is_open_to, messages_in, open_conv
 
 MESSAGES_A_PAGE = 100
 MOST_QUOTES = 30
-LONGEST_FOLDED = 5_000
+# Characters of a message that are shown until all of it is asked for.
+LONGEST_SHOWN = 5_000
 
 
 @project_page
@@ -43,10 +45,21 @@ def conversation(request: PageRequest, id: UUID) -> HttpResponse:
     actor = request.actor
     shown = open_conversation(actor, id)
     if "message" in request.GET:
-        position = get_or_refuse(shown.messages.all(), id=request.GET["message"]).position
-        earlier = messages_in(shown).filter(position__lt=position).count()
-        return redirect(f"{request.path}?page={earlier // MESSAGES_A_PAGE + 1}")
-    page = page_of(request, messages_in(shown), MESSAGES_A_PAGE)
+        wanted = get_or_refuse(shown.messages.all(), id=request.GET["message"])
+        earlier = messages_in(shown).filter(position__lt=wanted.position).count()
+        uncut = f"&whole={wanted.id}" if len(wanted.text) > LONGEST_SHOWN else ""
+        return redirect(f"{request.path}?page={earlier // MESSAGES_A_PAGE + 1}{uncut}")
+    asked = request.GET.get("whole", "")
+    whole_id = int(asked) if asked.isdecimal() and len(asked) < 19 else 0
+    page = page_of(request, messages_in(shown).defer("text"), MESSAGES_A_PAGE)
+    cut = Message.objects.filter(id__in=[message.id for message in page.rows]).values(
+        "id",
+        start=Case(
+            When(id=whole_id, then=F("text")), default=Left("text", LONGEST_SHOWN), output_field=TextField()
+        ),
+        length=Length("text"),
+    )
+    texts = {text["id"]: text for text in cut}
     quotes = list(shown.evidence.order_by("message", "start")[:MOST_QUOTES])
     spans = defaultdict(list)
     for one in shown.evidence.filter(message__in=page.rows).only("message", "conversation", "start", "quote"):
@@ -54,7 +67,7 @@ def conversation(request: PageRequest, id: UUID) -> HttpResponse:
 
     def is_folded(message: Message) -> bool:
         is_prose = message.speaker != Speaker.SYSTEM and message.kind in (Kind.TEXT, Kind.CORRECTION)
-        return not (is_prose or spans[message.id] or str(message.id) == request.GET.get("whole"))
+        return not (is_prose or spans[message.id] or message.id == whole_id)
 
     items = items_for(actor).in_bulk([one.item_id for one in quotes])
     runs = list(runs_for(actor).filter(conversation=shown)[:20])
@@ -66,14 +79,13 @@ def conversation(request: PageRequest, id: UUID) -> HttpResponse:
         "conversation": shown,
         "page": page,
         "stretches": [
-            (folded, [(one, spans[one.id]) for one in turns])
+            (folded, [(message, texts.get(message.id), spans[message.id]) for message in turns])
             for folded, turns in groupby(page.rows, is_folded)
         ],
         "quotes": [(one, items.get(one.item_id)) for one in quotes],
         "first": ((page.previous or 0) * MESSAGES_A_PAGE) + 1,
         "last": ((page.previous or 0) * MESSAGES_A_PAGE) + len(page.rows),
         "last_page": math.ceil(kept / MESSAGES_A_PAGE),
-        "longest_folded": LONGEST_FOLDED,
         "account": account_of(actor, shown),
         "runs": runs,
         "unread": [(goal, why_unread(goal, shown)) for goal in idle_goals if kept],

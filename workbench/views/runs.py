@@ -8,7 +8,7 @@ from django.shortcuts import render
 from core.access import get_or_refuse
 from core.errors import NotFound
 from core.roles import Ability
-from core.views.base import PageRequest, errors_on, go_to, project_page
+from core.views.base import PageRequest, errors_on, go_to, page_of, project_page
 from extraction.actions.dry_runs import start_dry_run
 from extraction.actions.scheduling import retry_run
 from extraction.models import Run
@@ -21,6 +21,7 @@ from traces.queries import open_to
 
 CONVERSATIONS_OFFERED = 50
 CONVERSATIONS_TICKED = 3
+RUNS_A_PAGE = 10
 
 
 @project_page
@@ -70,9 +71,13 @@ def dry_run(request: PageRequest, id: UUID) -> HttpResponse:
     if request.method == "POST":
         change_goal(request.actor, shown.goal_id, **wording_of(shown))
         return go_to(request, "goal", shown.goal_id)
-    runs = list(shown.runs.select_related("conversation").order_by("created_at"))
+    page = page_of(
+        request, shown.runs.select_related("conversation").order_by("created_at", "id"), RUNS_A_PAGE
+    )
+    runs = page.rows
     context = {
         "dry_run": shown,
+        "page": page,
         "runs": [(one, log_of(one)) for one in runs],
         "is_waiting": any(one.status == Run.Status.WAITING for one in runs),
         "is_other_wording": wording_of(shown) != wording_of(shown.goal.current),
