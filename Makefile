@@ -1,4 +1,4 @@
-PYTHON ?= $(shell command -v python3.11 || command -v python3)
+PYTHON ?= $(shell for minor in .11 .12 .13 .14 ""; do command -v python3$$minor && break; done)
 BIN := .venv/bin
 PORT ?= 8750
 
@@ -39,7 +39,8 @@ INSTALL = $(BIN)/uv pip install --python $(BIN)/python --system-certs --compile-
 	@touch $@ .venv/installed
 
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
-		|| { echo "Gleanwell needs Python 3.11 or later. Name one: make run PYTHON=/path/to/python"; exit 1; }
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' \
+		|| { echo "Gleanwell needs Python 3.11 to 3.14, as onnxruntime has no build for a later one. This is $$($(PYTHON) -V)."; \
+		echo "Name another: make run PYTHON=/path/to/python3.14"; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check 'uv==0.14.0'
