@@ -2,6 +2,7 @@ import random
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from pathlib import Path
 from unittest.mock import Mock
 from zipfile import ZipFile
 
@@ -10,11 +11,12 @@ import pytest
 from django.apps import apps
 from django.db import connection, models
 
-from core import vault
+from core import jobs, vault
 from core.errors import Problem, Unavailable
 from tests.backup.examining import contents
 from tests.backup.filling import fill
 from tests.backup.places import STORED
+from tests.people import settle
 from workbench.backup import archive, restoring, tables
 from workbench.backup.saving import back_up
 
@@ -77,6 +79,31 @@ def test_a_backup_is_of_one_moment_and_holds_up_no_writer(admin, tmp_path, monke
     saved = back_up(tmp_path).manifest.tables
     assert (saved["traces_conversation"].rows, saved["traces_message"].rows) == (1, 1)
     assert len(admin.list("conversations")) == 3
+
+
+def test_a_purge_during_a_backup_holds_up_no_writer_and_leaves_no_text(admin, tmp_path, monkeypatch):
+    doomed, read = admin.say("The zanzibar plan."), tables.read
+
+    def purge_and_write():
+        admin.post(f"conversations/{doomed}/purge")
+        settle()
+        admin.say("Meanwhile.")
+        connection.close()
+
+    def read_during_a_purge(model):
+        if model._meta.db_table == "traces_message":
+            # Less than the 30 s for which SQLite would wait for the backup.
+            other.submit(purge_and_write).result(timeout=20)
+        return read(model)
+
+    monkeypatch.setattr(tables, "read", read_during_a_purge)
+    with ThreadPoolExecutor() as other:
+        back_up(tmp_path)
+    jobs.wake()
+    jobs.work()
+    if connection.vendor == "sqlite":
+        database = Path(connection.settings_dict["NAME"])
+        assert not any(b"zanzibar" in file.read_bytes() for file in database.parent.glob(f"{database.name}*"))
 
 
 def test_a_backup_is_private_and_replaces_a_file_only_when_told_and_only_once_whole(

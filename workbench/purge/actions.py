@@ -1,6 +1,8 @@
 """Carries out purges."""
 
+import sqlite3
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -18,6 +20,7 @@ from workbench.purge.holders import HOLDERS
 from workbench.purge.plans import Purge
 
 RETRY_SECONDS = 5
+READER_SECONDS = 0.1
 
 
 def purge_conversation(actor: Actor, conversation_id: Any) -> Purge:
@@ -84,8 +87,9 @@ def _truncate_log() -> bool:
     """SQLite zeroes what is deleted, but its write-ahead log holds the old pages until this."""
     if connection.in_atomic_block:
         return False
-    with connection.cursor() as cursor:
-        is_busy, *_ = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    # Writers wait for as long as this waits for readers, and a backup reads for minutes.
+    with closing(sqlite3.connect(connection.settings_dict["NAME"], timeout=READER_SECONDS)) as database:
+        is_busy, *_ = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     return not is_busy
 
 
