@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import ssl
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -10,7 +11,7 @@ import environ
 from filelock import FileLock
 
 from core import environment
-from core.files import data_folder, write_atomically
+from core.files import data_folder, read_if_present, write_atomically
 from core.monitoring import logs
 
 django_stubs_ext.monkeypatch()
@@ -20,21 +21,27 @@ TEMPLATE_FOLDER = Path(__file__).resolve().parent.parent / "templates"
 HOME = data_folder()
 
 
-def stored_secret() -> str:
-    path = HOME / "secret.key"
+def stored_secret() -> tuple[str, bool]:
+    """The key, and whether it was made just now. `gleanwell.management.migrate` checks it against the database."""
     with FileLock(HOME / "secret.lock"):
-        if not path.exists():
-            write_atomically(path, secrets.token_urlsafe(48).encode(), mode=0o600, durable=True)
-    return path.read_text().strip()
+        if stored := (read_if_present(SECRET_FILE) or b"").decode().strip():
+            return stored, False
+        made = secrets.token_urlsafe(48)
+        write_atomically(SECRET_FILE, made.encode(), mode=0o600, durable=True)
+        return made, True
 
 
-SECRET_KEY = environment.SECRET_KEY.read() or stored_secret()
+SECRET_FILE = HOME / "secret.key"
+SECRET_KEY, SECRET_KEY_IS_NEW = (
+    (given, False) if (given := environment.SECRET_KEY.read()) else stored_secret()
+)
 SECRET_KEY_FALLBACKS = [old] if (old := environment.OLD_SECRET_KEY.read()) else []
 IDLE_SECONDS = environment.IDLE_SECONDS.read()
 WORKER_THREADS = environment.WORKER_THREADS.read()
 LLM_BASE_URL = environment.LLM_BASE_URL.read()
 LLM_API_KEY = environment.LLM_API_KEY.read()
 LLM_MODEL = environment.LLM_MODEL.read()
+REQUESTS_PER_MINUTE = environment.REQUESTS_PER_MINUTE.read()
 METRICS_TOKEN = environment.METRICS_TOKEN.read()
 
 PUBLIC_URL = environment.PUBLIC_URL.read()
@@ -82,6 +89,11 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 BROKER_FILE = HOME / "broker.sqlite3"
 CELERY_BROKER_URL = environment.BROKER_URL.read() or f"sqla+sqlite:///{BROKER_FILE}"
+# Left alone, Celery accepts any certificate. Options in the URL, such as ssl_ca_certs, replace these.
+CELERY_BROKER_USE_SSL = {
+    "rediss": {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True},
+    "amqps": {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": urlsplit(CELERY_BROKER_URL).hostname},
+}.get(urlsplit(CELERY_BROKER_URL).scheme, False)
 if CELERY_BROKER_URL.startswith("sqla"):
     # The transport leaves a connection to the garbage collector each time it reconnects, as on a full disk.
     CELERY_BROKER_TRANSPORT_OPTIONS = {"max_overflow": -1}

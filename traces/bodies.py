@@ -79,6 +79,7 @@ class Chat(BaseModel):
             for message in decode_message(sent):
                 message.written_at = as_time(first(sent, "written_at", "timestamp", "created_at"))
                 messages.append(message)
+            limits.check_message_count(len(messages))
         return [ParsedConversation(self.external_id, "api", messages, self.title)]
 
 
@@ -128,8 +129,7 @@ class Import(BaseModel):
         return unknown
 
     def parsed(self) -> list[ParsedConversation]:
-        if sum(len(sent.messages) for sent in self.conversations) > limits.MESSAGES_A_REQUEST:
-            raise TooLarge(f"One request may hold {limits.MESSAGES_A_REQUEST:,} messages.")
+        limits.check_message_count(sum(len(sent.messages) for sent in self.conversations))
         return [
             ParsedConversation(
                 sent.external_id, sent.source, [one.parsed() for one in sent.messages], sent.title

@@ -11,6 +11,7 @@ from typing import Any
 
 from core.speakers import Kind, Speaker
 from traces.injected import by_speaker
+from traces.limits import check_message_count
 from traces.loose import Record, as_id, as_record, as_records, as_text, dig, first, unwrap
 from traces.roles import speaker_named, speaker_of
 from traces.shapes import ParsedMessage
@@ -121,6 +122,7 @@ def output_text(output: Any) -> str:
 def _decode(speaker: Speaker, message: Record) -> list[ParsedMessage]:
     content = first(message, "content", "parts", "contents", "blocks", "text", "value", "refusal")
     parts = content if isinstance(content, list) else [content]
+    check_message_count(len(parts))
     if speaker is Speaker.TOOL and not any(isinstance(part, dict) and _is_tool_part(part) for part in parts):
         failed = message.get("status") == "error" or message.get("is_error") is True
         return tool_result(content, first(message, "tool_call_id", "toolCallId"), failed=failed)

@@ -8,6 +8,7 @@ UPLOAD_BYTES = 1024 * 2**20
 CONVERSATIONS_A_REQUEST = 1_000
 MESSAGES_A_REQUEST = 100_000
 SPANS_A_REQUEST = 100_000
+OTLP_FIELDS_A_REQUEST = 4_000_000
 MESSAGES_A_CONVERSATION = 1_000_000
 # A longer message is stored with its middle cut out.
 MESSAGE_CHARACTERS = 2_000_000
@@ -26,6 +27,13 @@ _ROOM_FOR_MARK = 100
 def check_span_count(count: int) -> None:
     if count > SPANS_A_REQUEST:
         raise TooLarge(f"One request may hold {SPANS_A_REQUEST:,} spans or log records.")
+
+
+def check_message_count(count: int) -> None:
+    if count > MESSAGES_A_REQUEST:
+        raise TooLarge(
+            f"One request may hold {MESSAGES_A_REQUEST:,} messages, and each part of a message counts."
+        )
 
 
 def cut(text: str) -> str:

@@ -4,6 +4,8 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
+from core.json_size import check_containers
+
 Record = dict[str, Any]
 
 
@@ -57,6 +59,7 @@ def unwrap(value: Any) -> Any:
     """The object or list inside a JSON string, however many times it was encoded. Other text is kept."""
     inner = value
     while isinstance(inner, str) and inner.lstrip()[:1] in ("{", "[", '"'):
+        check_containers(inner)
         try:
             inner = json.loads(inner)
         except (ValueError, RecursionError):

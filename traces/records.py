@@ -10,6 +10,7 @@ from itertools import chain, islice
 from typing import IO, Any, BinaryIO, cast
 
 from core.errors import Invalid, TooLarge
+from core.json_size import check_containers
 from traces.loose import Record, as_records
 
 # For one line, or one document, after decompression. A JSON Lines file may be any size.
@@ -112,6 +113,7 @@ def _is_json_lines(first: bytes, second: bytes) -> bool:
 
 def _documents(data: bytes) -> Iterator[Any]:
     """Usually one, but `jq` prints several in a row."""
+    check_containers(data)
     # Not orjson: agents write lone surrogates when they cut text, and Python programs write NaN.
     try:
         text = data.decode("utf-8-sig")

@@ -9,6 +9,7 @@ from rest_framework.request import Request
 from core import local_server
 from core.access import Actor, actor_for_token, is_local_key
 from core.actions.projects import operator
+from core.api.rates import count_request
 from core.errors import Invalid, Unauthenticated
 from core.marks import AGENT_HEADER
 from core.models import User
@@ -30,6 +31,7 @@ def require_actor(headers: Mapping[str, str]) -> Actor:
         actor = actor_for_token(secret)
     if not actor:
         raise Unauthenticated("The token is unknown or was revoked.", code="authentication_failed")
+    count_request(actor.token.id if actor.token else actor.project.id)
     if agent := headers.get(AGENT_HEADER, ""):
         if not re.fullmatch(r"[\w.-]{1,60}", agent, re.ASCII):
             raise Invalid(f"{AGENT_HEADER} takes up to 60 letters, digits, dots and hyphens.")

@@ -83,6 +83,12 @@ TRUSTED_PROXIES = Variable(
     list_of(parsing.network),
     "127.0.0.1,::1",
 )
+REQUESTS_PER_MINUTE = Variable(
+    "GLEANWELL_REQUESTS_PER_MINUTE",
+    "What one token or webhook may send to each web process, before it gets 429",
+    parsing.count,
+    "6000",
+)
 HSTS_SECONDS = Variable(
     "GLEANWELL_HSTS_SECONDS",
     "How long browsers refuse plain HTTP to an `https://` public address and the names under it. 0 is off",
@@ -147,7 +153,7 @@ SECTIONS: dict[str, list[Variable[Any]]] = {
         IDLE_SECONDS,
         WORKER_THREADS,
     ],
-    "Network": [PUBLIC_URL, ALLOWED_HOSTS, TRUSTED_PROXIES, HSTS_SECONDS],
+    "Network": [PUBLIC_URL, ALLOWED_HOSTS, TRUSTED_PROXIES, REQUESTS_PER_MINUTE, HSTS_SECONDS],
     "Signing in": [
         OIDC_ISSUER,
         OIDC_CLIENT_ID,

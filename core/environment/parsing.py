@@ -56,6 +56,10 @@ def threads(text: str) -> int:
     return int(matching("[1-9][0-9]{0,2}", "a whole number from 1 to 999")(text))
 
 
+def count(text: str) -> int:
+    return int(matching("[1-9][0-9]{0,8}", "a whole number above 0")(text))
+
+
 def list_of(parse: Callable[[str], T]) -> Callable[[str], list[T]]:
     return lambda text: [parse(part) for part in text.replace(",", " ").split()]
 

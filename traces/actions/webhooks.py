@@ -10,7 +10,8 @@ from django.db.models import QuerySet
 
 from core import vault
 from core.access import Actor, get_or_refuse
-from core.errors import Conflict
+from core.api.parsing import as_json
+from core.errors import Conflict, Invalid
 from core.roles import Ability
 from traces import signatures
 from traces.actions.files import Imported, import_file
@@ -18,7 +19,7 @@ from traces.actions.sources import Sender
 from traces.actions.spans import receive_spans
 from traces.loose import as_record
 from traces.models import Channel, Delivery, Webhook
-from traces.otlp import wire_json
+from traces.otlp import wire_json, wire_size
 
 KEY_BYTES = 32
 
@@ -66,6 +67,7 @@ def deliver(webhook: Webhook, message_id: str, body: bytes) -> Imported | None:
         body, document = json.dumps(document["data"]).encode(), as_record(document["data"])
     if wire_json.is_export(document):
         # Not as a file: the rest of a trace may come in other messages.
+        wire_size.check_json(document)
         receive_spans(sender_of(webhook), wire_json.read(document))
         imported = Imported()
     else:
@@ -84,6 +86,6 @@ def _key(secret: str) -> bytes:
 def _document(body: bytes) -> dict[str, Any]:
     """Empty for JSON Lines, or for damage, which reading it as a file explains."""
     try:
-        return as_record(json.loads(body))
-    except (ValueError, RecursionError):
+        return as_record(as_json(body))
+    except Invalid:
         return {}

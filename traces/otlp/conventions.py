@@ -7,9 +7,11 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from core.json_size import check_containers
 from core.speakers import Kind
 from traces.decoding import decode_message, tool_call, tool_result
 from traces.exchanges import prompt_in, reply_in
+from traces.limits import check_message_count
 from traces.loose import Record, as_record, as_text, dig, first, unwrap
 from traces.otlp.contents import prepared, recall
 from traces.otlp.spans import Span
@@ -137,9 +139,10 @@ def shown(value: Any) -> Any:
 
 def _listed(value: Any, most: int | None = None) -> list[ParsedMessage]:
     messages = unwrap(value)
-    return (
-        [one for message in messages[:most] for one in recall(message)] if isinstance(messages, list) else []
-    )
+    if not isinstance(messages, list):
+        return []
+    check_message_count(len(messages))
+    return [decoded for message in messages[:most] for decoded in recall(message)]
 
 
 def _instructions(value: Any) -> list[ParsedMessage]:
@@ -147,6 +150,7 @@ def _instructions(value: Any) -> list[ParsedMessage]:
 
 
 def _json(value: Any) -> Any:
+    check_containers(as_text(value))
     try:
         return json.loads(value)
     except (TypeError, ValueError):

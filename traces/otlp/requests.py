@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from core.errors import Invalid
-from traces.otlp import wire_json, wire_protobuf
+from traces.otlp import wire_json, wire_protobuf, wire_size
 from traces.otlp.spans import Export
 
 Signal = Literal["traces", "logs"]
@@ -14,6 +14,7 @@ def from_json(document: Any, signal: Signal) -> Export:
     for record in document if isinstance(document, list) else [document]:
         if not isinstance(record, dict) or not _is_request(record, signal):
             raise _not_otlp(signal)
+        wire_size.check_json(record)
         part = wire_json.read(record)
         decoded.spans += part.spans
         decoded.logs += part.logs

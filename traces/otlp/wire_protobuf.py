@@ -13,11 +13,13 @@ from traces.limits import check_span_count
 from traces.loose import Record
 from traces.otlp.spans import Span
 from traces.otlp.wire_json import SPAN_ID_BYTES, TRACE_ID_BYTES
+from traces.otlp.wire_size import check_protobuf
 
 
 def read_spans(body: bytes) -> list[Span] | None:
     """None if the bytes are no such request."""
     try:
+        check_protobuf(body, ExportTraceServiceRequest.DESCRIPTOR)
         request = ExportTraceServiceRequest.FromString(body)
     except DecodeError:
         return None
@@ -31,6 +33,7 @@ def read_spans(body: bytes) -> list[Span] | None:
 
 def read_logs(body: bytes) -> list[Span] | None:
     try:
+        check_protobuf(body, ExportLogsServiceRequest.DESCRIPTOR)
         request = ExportLogsServiceRequest.FromString(body)
     except DecodeError:
         return None

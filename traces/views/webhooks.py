@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from core import vault
 from core.access import get_or_refuse
 from core.api.problems import response_to
+from core.api.rates import count_request
 from core.errors import Problem
 from core.views.base import site_url
 from traces import signatures
@@ -32,6 +33,7 @@ def receive(request: HttpRequest, id: UUID) -> HttpResponse:
         with noting_refusals(sender_of(webhook)), door.admitted():
             signed = door.read_body(request)
             message_id = signatures.verify(vault.unseal(webhook.sealed_key), request.headers, signed)
+            count_request(webhook.id)
             with door.unpacked(request, signed) as body:
                 imported = deliver(webhook, message_id, body)
     except (Problem, OperationalError) as error:
