@@ -155,6 +155,9 @@ def retire_key(actor: Actor, key_id: Any) -> Key:
 
 
 def _new_key(identity: Identity) -> Key:
+    # Raises under the wrong secret key, which would seal the new signing key beyond the right one's reach.
+    if oldest := Key.objects.filter(sealed_seed__isnull=False).order_by("created_at").first():
+        vault.unseal(oldest.sealed_seed or b"")
     seed = secrets.token_bytes(32)
     return Key(
         **vars(identity), identity=str(identity), address=Signer(seed).address, sealed_seed=vault.seal(seed)

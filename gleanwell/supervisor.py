@@ -11,12 +11,14 @@ import threading
 import time
 from contextlib import suppress
 
+from django.conf import settings
 from django.db import OperationalError, connection
 from filelock import FileLock, Timeout
 
 from core import environment, local_server
 from core.errors import Conflict, Invalid, Unavailable
 from core.files import data_folder
+from gleanwell.broker_file import BrokerFile
 from gleanwell.management import migrate, start_django
 
 STOP_SECONDS = 4
@@ -89,6 +91,8 @@ def _supervise(host: str, port: int, demo: bool, stopping: threading.Event) -> N
     try:
         local_server.announce(url)
         greeting = _prepare(url, demo)
+        broker_file = BrokerFile(settings.BROKER_FILE)
+        broker_file.remove()
         children.append(Child("web", host, str(port)))
         while not _is_listening(reachable, port):
             if stopping.wait(0.05):
@@ -97,6 +101,10 @@ def _supervise(host: str, port: int, demo: bool, stopping: threading.Event) -> N
         print(greeting, flush=True)
         children.extend(Child(name) for name in ("worker", "scheduler", "model"))
         while not stopping.wait(0.5):
+            if broker_file.remove_if_damaged():
+                for child in children:
+                    if child.name in ("worker", "scheduler"):
+                        child.process.terminate()
             for child in children:
                 child.keep_running()
     finally:

@@ -41,6 +41,7 @@ AT_ONCE_SECONDS = 3
 QUERY_SECONDS, PAUSE_SECONDS = 3, 30
 WARMING_SECONDS = 2
 _ROWS_AT_ONCE = 500
+_CHANGES_AT_ONCE = 2000
 
 
 class ProjectIndex:
@@ -102,15 +103,17 @@ class ProjectIndex:
 
     def _read_changes(self) -> None:
         latest = Project.objects.values_list("changes", flat=True).get(id=self.project_id)
-        if latest <= self._seen:
-            return
+        while self._seen < latest:
+            self._read_changes_through(min(latest, self._seen + _CHANGES_AT_ONCE))
+
+    def _read_changes_through(self, latest: int) -> None:
         changed = self.items.filter(change__gt=self._seen, change__lte=latest)
         refs = defaultdict(list)
         for change, uri in Reference.objects.filter(item__in=changed).values_list("item__change", "uri"):
             refs[change].append(uri)
         rows = changed.annotate(key=_KEY).order_by("change").values(*_FACTS, *_WORDS, *_VECTOR)
         is_whole = self._vectors_through == self._seen
-        for row in rows.iterator(_ROWS_AT_ONCE):
+        for row in rows:
             has_vector = row["claim__embedding__model"] == self.model.name
             if row["purged_at"]:
                 self.index.remove(_key(row["key"]))

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import httpx2
+import psycopg
 import redis
 import yaml
 
@@ -18,6 +19,7 @@ from tests.real_server import COMMAND, Server, eventually, free_port
 # Debian keeps PostgreSQL's server off the PATH.
 _POSTGRES_FOLDERS = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
 INITDB = shutil.which("initdb", path=os.pathsep.join([os.environ["PATH"], *map(str, _POSTGRES_FOLDERS)]))
+PGBOUNCER = shutil.which("pgbouncer", path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
 BROKER = shutil.which("valkey-server") or shutil.which("redis-server")
 SERVICES = yaml.safe_load((Path(__file__).parents[1] / "docker" / "compose.yaml").read_text())["services"]
 
@@ -63,20 +65,50 @@ class Postgres:
         self._run("pg_ctl", "stop", "-D", "data", "-m", mode)
 
     def _run(self, program, *arguments):
-        # PostgreSQL refuses to run as root.
-        user = pwd.getpwnam("postgres").pw_uid if os.geteuid() == 0 else None
         command = [Path(INITDB).with_name(program), *arguments]
-        subprocess.run(command, cwd=self.folder, user=user, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(command, cwd=self.folder, user=_postgres_user(), check=True, stdout=subprocess.DEVNULL)
+
+
+class PgBouncer:
+    """In transaction mode, and handing each transaction the connection that has waited longest."""
+
+    def __init__(self, database):
+        self.database, self.port = database, free_port()
+        self.url = f"postgres://postgres@127.0.0.1:{self.port}/postgres"
+
+    def __enter__(self):
+        settings = self.database.folder / "pgbouncer.ini"
+        settings.write_text(
+            f"[databases]\npostgres = host=127.0.0.1 port={self.database.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\nmin_pool_size = 5\n"
+        )
+        self.process = subprocess.Popen([PGBOUNCER, "-q", settings], user=_postgres_user())
+        eventually(self._answers)
+        return self
+
+    def __exit__(self, *exception):
+        self.process.kill()
+        self.process.wait()
+
+    def _answers(self):
+        with suppress(psycopg.OperationalError), psycopg.connect(self.url):
+            return True
+
+
+def _postgres_user():
+    """PostgreSQL and PgBouncer refuse to run as root."""
+    return pwd.getpwnam("postgres").pw_uid if os.geteuid() == 0 else None
 
 
 class Broker:
-    def __init__(self):
-        self.port = free_port()
+    def __init__(self, *options):
+        self.port, self.options = free_port(), options
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.client = redis.Redis("127.0.0.1", self.port)
 
     def __enter__(self):
-        command = [BROKER, "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        command = [BROKER, "--bind", "127.0.0.1", "--port", str(self.port), "--save", "", *self.options]
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         eventually(self._answers)
         return self

@@ -16,7 +16,10 @@ def waiting_messages() -> int:
     if settings.CELERY_BROKER_URL.startswith("redis"):
         options |= {"socket_timeout": SECONDS, "socket_connect_timeout": SECONDS}
     broker: Any = Connection(  # type: ignore[no-untyped-call]
-        settings.CELERY_BROKER_URL, connect_timeout=SECONDS, transport_options=options
+        settings.CELERY_BROKER_URL,
+        ssl=settings.CELERY_BROKER_USE_SSL,
+        connect_timeout=SECONDS,
+        transport_options=options,
     )
     try:
         with broker, ExitStack() as closing:

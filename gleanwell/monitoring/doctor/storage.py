@@ -60,7 +60,7 @@ def keys() -> Finding:
             f" One that has stopped is listed for {DEAD_AFTER_SECONDS} s more."
         )
         return Finding("failed", f"These processes have another secret key: {', '.join(others)}.", remedy)
-    if (file := settings.HOME / "secret.key").exists() and file.stat().st_mode & 0o077:
+    if (file := settings.SECRET_FILE).exists() and file.stat().st_mode & 0o077:
         return Finding("warning", f"Other users may read {file}.", "Run `chmod 600` on it.")
     if stale := sealed.try_key(apps.get_models(), [settings.SECRET_KEY])[1]:
         return Finding(
