@@ -18,8 +18,15 @@ HARNESS_OPENINGS = (
     "Unknown skill:",
     "Base directory for this skill:",
     "[Image: source:",
-    "[SYSTEM NOTIFICATION",
+    "[SUGGESTION MODE:",
+    "Your task is to create a detailed summary of the conversation so far",
+    "Please analyze this codebase and create a CLAUDE.md file",
+    "The user likes the state of the code.",
+    "The user likes the current state of the code.",
     "Another Claude session sent a message",
+    "PLEASE IMPLEMENT THIS PLAN:",
+    "Generate a file named AGENTS.md that serves as",
+    "The following is the Codex agent history",
     "# AGENTS.md instructions for ",
     "# AGENTS.md instructions\n\n<INSTRUCTIONS>",
     "Warning: apply_patch was requested via ",
@@ -34,6 +41,9 @@ HARNESS_OPENINGS = (
     "Here is a summary of changes in the user's editor context",
     "- **Workspace Directories:**",
     "This is the Gemini CLI. We are setting up the context",
+    "Continue if you have next steps, or stop and ask",
+    "Implement the plan as specified, it is attached for your reference.",
+    "You are a code reviewer. Your job is to review code changes",
     "You are picking up work from a previous AI agent",
     "You are about to hand off your work to another AI agent",
     "The next agent has a few questions for you",
@@ -71,11 +81,14 @@ _NOTICE = re.compile(
     r"\[[A-Z][^\s\[\]]* [^\[\]]*\]\Z"
     # Claude Code follows these with a sentence of its own.
     r"|<\w+-notification>\r?\n"
-    r"|Tool loaded\.\Z"
+    r"|\[(?i:system|cron)[\s:\]]"
+    # A field of a prompt template, as DSPy writes them.
+    r"|\[\[ ## \w+ ## \]\]"
+    r"|(Tool loaded\.|Continue from where you left off\.|Warmup)\Z"
 )
 # Codex's apps put context first, in wrappers or under headings such as "# Files mentioned by the user:".
-_CONTEXT_OPENING = re.compile(r"<[a-z]+[-_]|#{1,2} [^\n]*:\r?\n")
-_REQUEST_HEADING = re.compile(r"^## My request(?: for \w+)?:", re.MULTILINE)
+_CONTEXT_OPENING = re.compile(r"<[a-z]+[-_]|#{1,2} [^\n]*:\r?\n|## My request")
+_REQUEST_HEADING = re.compile(r"^## My request(?: for [\w ]{1,30})?:", re.MULTILINE)
 # What the person wrote on a diff or on an earlier answer, inside that context.
 _COMMENT = re.compile(
     r'(?:^Comment:\r?\n|"annotation": ?")((?<=")(?:[^"\\]|\\.)*+|.*?(?=^#|\Z))', re.M | re.S

@@ -26,12 +26,13 @@ PASTE = "pasted_content"
 # Names that only programs choose. They mark a wrapper between a person's lines too.
 _PROGRAM_NAME = re.compile(
     r"(system|ide|hook|command|local_command|environment|session|teammate)_\w+"
-    r"|\w+_(reminder|notification|event|hook)|skill|heartbeat|user_instructions"
+    r"|\w+_(reminder|notification|event|hook)|cross_session_message|user_instructions"
+    r"|skill|heartbeat|timestamp|wake"
 )
-# Names that people choose to give a prompt some structure, as in `<coding_rules>`.
+# Names that people choose to give a prompt some structure, as in `<task>` or `<coding_rules>`.
 _PROMPT_SECTION = re.compile(
-    r"(my|our)_\w+|\w+_(rules?|requirements?|criteria|constraints?|guidelines?|conventions?|standards?"
-    r"|preferences?|style|format|examples?|goals?|steps|scope|notes?)"
+    r"task|instructions|(my|our)_\w+|(\w+_)?(rules?|requirements?|criteria|constraints?|guidelines?|conventions?"
+    r"|standards?|preferences?|style|format|examples?|goals?|steps|scope|notes?)"
 )
 _TAG_OR_FENCE = re.compile(
     r"<(?P<closing>/?)(?P<name>[A-Za-z][\w-]{0,80})(?P<attributes>\s[^<>]{0,2000}|/)?>"
@@ -54,8 +55,10 @@ class _Element(NamedTuple):
 
 def split_at_wrappers(text: str, *, nested: bool = False) -> Pieces:
     """Empty if the text has no wrapper."""
-    if "</" not in text and "/>" not in text:
+    if "<" not in text:
         return []
+    if _is_cut_short(text):
+        return [(Speaker.SYSTEM, text)]
     pieces: Pieces = []
     position = 0
     for wrapper in _wrappers(text):
@@ -71,8 +74,22 @@ def split_at_wrappers(text: str, *, nested: bool = False) -> Pieces:
     return [*pieces, (Speaker.HUMAN, text[position:])] if pieces else []
 
 
+def _is_cut_short(text: str) -> bool:
+    """Telemetry limits a message's length, which may take off a wrapper's closing tag."""
+    tag = _TAG_OR_FENCE.match(text)
+    if not tag or not tag["name"] or tag[0].endswith("/>") or not _PROGRAM_NAME.fullmatch(_name(tag)):
+        return False
+    return bool(_LINE_END.match(text, tag.end())) and f"</{tag['name']}" not in text
+
+
 def _wrappers(text: str) -> list[_Element]:
-    candidates = [element for element in _outermost(text) if _may_wrap(element, text)]
+    elements = list(_outermost(text))
+    candidates = [element for element in elements if _may_wrap(element, text)]
+    if any(_is_prompt_section(element) for element in elements):
+        # Someone who writes a prompt in tags chooses compound names too.
+        candidates = [
+            element for element in candidates if _is_certain(element.name) or element.has_attributes
+        ]
     # What stands before each candidate, and then after the last.
     starts = [0, *(element.end for element in candidates)]
     ends = [*(element.start for element in candidates), len(text)]
@@ -94,11 +111,14 @@ def _is_certain(name: str) -> bool:
     return name == PASTE or name in CONTENT_SPEAKERS or bool(_PROGRAM_NAME.fullmatch(name))
 
 
+def _is_prompt_section(element: _Element) -> bool:
+    name = element.name
+    return not (_is_certain(name) or element.has_attributes) and bool(_PROMPT_SECTION.fullmatch(name))
+
+
 def _may_wrap(element: _Element, text: str) -> bool:
     if _is_certain(element.name):
         return True
-    if _PROMPT_SECTION.fullmatch(element.name):
-        return False
     if "_" not in element.name:
         # A delivery such as `<channel source="ci">`, unlike `<task>`.
         return element.has_attributes and element.start == 0 and element.end == len(text)

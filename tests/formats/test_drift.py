@@ -1,10 +1,11 @@
 import io
 import json
 
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from tests.client.importing import Machine
-from tests.formats.transcripts import STORIES, copilot, lines
+from tests.formats.transcripts import STORIES, claude, copilot, gemini, lines
 from traces import drift, formats
 from traces.actions import sources, webhooks
 from traces.models import UnknownRecord
@@ -68,3 +69,36 @@ def test_a_folder_import_names_unknown_records_and_what_it_skipped(tmp_path):
     counted = {"path": str(path), "format": "copilot-cli", "type": "user.<voice>", "count": 2}
     assert report["unknown_records"] == [counted]
     assert report["skipped"] == list(report["skip_reasons"]) == list(map(str, notes))
+
+
+@pytest.mark.parametrize(
+    ("records", "name"),
+    [
+        ([claude("user", "Go"), {"type": "pr-link"}, {"type": "voice"}], "voice"),
+        ([gemini("user", "1", "Go"), gemini("info", "2"), gemini("voice", "3")], "voice"),
+        ([gemini("user", "1", "Go"), {"$rewindTo": "1"}, {"$splice": {}}], "$splice"),
+        ([{"info": {"role": "user"}, "parts": [{"type": "file"}, {"type": "voice"}]}], "voice"),
+        ([{"source": "user", "kind": "VoiceEvent"}, {"source": "user", "kind": "PauseEvent"}], "VoiceEvent"),
+        ([{"schema_version": "ATIF-v1.0", "steps": [{"source": "judge"}]}], "role judge"),
+        (
+            [{"role": "user", "message": {"content": "Go"}}, {"type": "turn_ended"}, {"type": "voice"}],
+            "voice",
+        ),
+        ([{"messages": [{"from": "human", "value": "Go"}, {"from": "judge", "value": "No"}]}], "role judge"),
+    ],
+)
+def test_each_reader_names_the_type_that_it_does_not_know(records, name):
+    assert unknown_in(lines(*records)) == {name: 1}
+
+
+def test_an_unknown_role_is_named_at_every_way_in(admin, tmp_path):
+    ticket = {"external_id": "t", "messages": [{"role": "shopper", "content": "Email me"}]}
+    body = json.dumps(ticket).encode()
+    assert '"shopper"' in admin.post("conversations", ticket, 400)["detail"]
+    assert "role shopper" in admin.page("sources/upload", {"files": SimpleUploadedFile("log", body)})
+    webhook, _ = webhooks.create_webhook(admin.actor, "desk")
+    assert "role shopper" in str(webhooks.deliver(webhook, "1", body).unknown)
+    machine = Machine(tmp_path, "", "")
+    assert (
+        "role shopper" in machine.run("traces", "import", machine.write("t.json", body), "--dry-run").stderr
+    )

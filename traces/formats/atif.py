@@ -8,6 +8,7 @@ from traces import derived
 from traces.assembly import reassigned, stamped
 from traces.decoding import decode_message, tool_call, tool_result
 from traces.loose import Record, as_id, as_records, as_text, dig, first
+from traces.roles import unknown_roles
 from traces.shapes import ParsedConversation, ParsedMessage
 
 RANDOM_ID = re.compile(r"[0-9a-f]{8}-?[0-9a-f]{4}-?[0-9a-f]{4}", re.IGNORECASE)
@@ -20,6 +21,10 @@ def recognises(record: Record) -> bool:
 def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
     for record in records:
         yield from _trajectories(record, delegated=False)
+
+
+def unknown(record: Record) -> str:
+    return unknown_roles([{"role": step.get("source")} for step in as_records(record.get("steps"))])
 
 
 def _trajectories(record: Record, *, delegated: bool) -> Iterator[ParsedConversation]:

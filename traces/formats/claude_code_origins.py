@@ -4,6 +4,7 @@ import re
 from datetime import datetime, timedelta
 
 from core.speakers import Kind, Speaker
+from traces.assembly import reassigned
 from traces.loose import Record, as_text, as_time, dig
 from traces.shapes import ParsedMessage
 
@@ -35,7 +36,7 @@ class SdkPrompts:
     """
 
     def __init__(self) -> None:
-        self._is_scripted = self._has_person = self._has_prompt = False
+        self._is_scripted = self._has_person = self._is_answered = False
         self._answered_at: datetime | None = None
         self._doubted: list[ParsedMessage] = []
 
@@ -49,15 +50,12 @@ class SdkPrompts:
                 self._has_person = True
                 for prompt in self._doubted:
                     prompt.speaker = Speaker.HUMAN
-            for prompt in prompts:
-                if _ROLE_PROMPT.match(prompt.text) and prompt.kind is Kind.TEXT:
-                    prompt.speaker = Speaker.SYSTEM
-                elif not self._has_person:
-                    prompt.speaker = Speaker.SYSTEM
-                    self._doubted.append(prompt)
-        self._has_prompt |= bool(prompts)
+            if not self._has_person:
+                # A person may join a session that a program opened.
+                self._doubted += [prompt for prompt in prompts if not _ROLE_PROMPT.match(prompt.text)]
+                reassigned(prompts, Speaker.SYSTEM)
         if record.get("type") == "assistant":
-            self._answered_at = as_time(record.get("timestamp"))
+            self._is_answered, self._answered_at = True, as_time(record.get("timestamp"))
 
     def _shows_person(
         self, record: Record, messages: list[ParsedMessage], prompts: list[ParsedMessage]
@@ -68,7 +66,7 @@ class SdkPrompts:
         opening = messages[0]
         if opening.speaker is Speaker.SYSTEM and not opening.text.startswith("<system-reminder>"):
             # An app sets its context apart from the first words that the person typed.
-            return not self._has_prompt and not _ROLE_PROMPT.match(prompts[0].text)
+            return not self._is_answered and not _ROLE_PROMPT.match(prompts[0].text)
         sent_at = prompts[-1].written_at
         paused = sent_at and self._answered_at and sent_at - self._answered_at >= _SHORTEST_PAUSE
         return bool(paused) and sum(len(prompt.text) for prompt in prompts) <= _LONGEST_REPLY

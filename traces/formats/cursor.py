@@ -6,7 +6,8 @@ from core.speakers import Speaker
 from traces import derived
 from traces.assembly import reassigned
 from traces.decoding import decode_message, output_text
-from traces.loose import Record, as_record, dig
+from traces.loose import Record, as_record, as_text, dig
+from traces.roles import unknown_roles
 from traces.shapes import ParsedConversation, ParsedMessage
 
 QUERY = "<user_query>"
@@ -21,6 +22,11 @@ def recognises(record: Record) -> bool:
 def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
     messages = [message for record in records for message in _decode(record)]
     yield ParsedConversation(derived.name(messages), "cursor", messages)
+
+
+def unknown(record: Record) -> str:
+    kind = "" if "role" in record else as_text(record.get("type"))
+    return unknown_roles([record]) or ("" if kind == "turn_ended" else kind)
 
 
 def _decode(record: Record) -> list[ParsedMessage]:

@@ -19,6 +19,13 @@ BOOKKEEPING = (
     "condense",
     "think",
 )
+# V1's events: those that are read, then its bookkeeping. V0's are all read as calls and results.
+KNOWN_KINDS = """
+    SystemPromptEvent MessageEvent ActionEvent ObservationEvent AgentErrorEvent UserRejectObservation
+
+    ConversationStateUpdateEvent ConversationErrorEvent PauseEvent TokenEvent LLMCompletionLogEvent
+    Condensation CondensationRequest CondensationSummaryEvent HookExecutionEvent
+""".split()  # noqa: SIM905
 CANNED_REASON = "User rejected the action"
 
 
@@ -34,6 +41,11 @@ def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
         else:
             yield _conversation(_events_in(record))
     yield _conversation(bare)
+
+
+def unknown(record: Record) -> str:
+    kinds = (as_text(event.get("kind")) for event in [record, *_events_in(record)])
+    return next((kind for kind in kinds if kind and kind not in KNOWN_KINDS), "")
 
 
 def _conversation(events: list[Record]) -> ParsedConversation:
