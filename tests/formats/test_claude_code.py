@@ -123,6 +123,11 @@ def test_a_queued_message_appears_once_under_one_key(after):
     assert told(queued, *after) == ["human: Add a test"]
 
 
+def test_a_queued_message_appears_once_when_the_earlier_reply_is_written_late():
+    story = [queue("enqueue", "Add a test"), queue("dequeue", second=1), claude("assistant", "Done")]
+    assert told(*story, claude("user", "Add a test")) == ["agent: Done", "human: Add a test"]
+
+
 def test_the_same_words_typed_again_later_are_a_second_message():
     story = [
         queue("enqueue", "go on"),

@@ -33,10 +33,11 @@ KNOWN_TYPES = """
 
     summary custom-title ai-title last-prompt task-summary tag agent-name agent-color agent-setting mode pr-link
     permission-mode memory-mode worktree-state cost-state tools-used file-history-snapshot file-history-delta
-    attribution-snapshot content-replacement api-request api-request-shape api-request-blob continued-in relocated
-    fork-context-ref frame-link observer-ref bridge-session session-owner session-meta history-suppression dev-mods
-    ended-by-model isolation-latch atis-latch artifact-comment-monitor artifact-autoreact-ledger speculation-accept
-    saved_hook_context marble-origami-commit marble-origami-snapshot
+    attribution-snapshot content-replacement api-request api-request-shape api-request-blob api-request-route
+    continued-in relocated fork-context-ref frame-link observer-ref bridge-session session-owner session-meta
+    history-suppression dev-mods ended-by-model isolation-latch atis-latch artifact-comment-monitor
+    artifact-autoreact-ledger speculation-accept saved_hook_context marble-origami-commit
+    marble-origami-snapshot
 
     result stream_event tool_progress tool_use_summary rate_limit_event auth_status prompt_suggestion keep_alive
     control_request control_response control_cancel_request conversation_reset active_goal
@@ -88,6 +89,7 @@ class _Session:
         # Typed while the agent was busy, and not yet given out. The agent has taken the first `taken`.
         self.queued: list[list[ParsedMessage]] = []
         self.taken = 0
+        self.taken_at = ""
         self.sdk_prompts = SdkPrompts()
 
     def read(self, records: Iterator[Record]) -> Iterator[tuple[str, ParsedMessage]]:
@@ -180,7 +182,9 @@ class _Session:
             if not any(message.speaker is Speaker.AGENT for message in messages):
                 return messages
             self.interrupted = False
-            return self._release(self.taken) + messages
+            # A reply's line may follow the queue's, though the reply came first.
+            came_first = "" < as_text(record.get("timestamp")) < self.taken_at
+            return messages if came_first else self._release(self.taken) + messages
         kept = []
         for message in messages:
             if message.speaker is Speaker.SYSTEM and message.text.startswith((INTERRUPTED, *REFUSALS)):
@@ -221,6 +225,7 @@ class _Session:
             del self.queued[self.taken :]
         else:
             self.taken = min(self.taken + 1, len(self.queued))
+            self.taken_at = as_text(record.get("timestamp"))
 
 
 def _typed(record: Record, content: object) -> list[ParsedMessage]:
