@@ -50,6 +50,9 @@ class ReplyCache:
     def authorize(self, tokens: int) -> None:
         self.started = time.monotonic()
 
+    def release(self) -> None:
+        """Nothing is counted in advance."""
+
     def record(self, key: str, reply: Reply, *, usable: bool) -> None:
         self.seconds[key] = time.monotonic() - self.started
         row = [key, json.dumps(astuple(reply)), self.seconds[key]]

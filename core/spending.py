@@ -1,8 +1,11 @@
 """Counting tokens, and stopping at the daily cap."""
 
 from dataclasses import dataclass
+from datetime import date
 
+from django.db import transaction
 from django.db.models import F
+from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from core.endpoints import Obstacle
@@ -17,36 +20,52 @@ def spent_today(project: Project, *, external: bool = True) -> int:
     return sum(today.values_list("tokens", flat=True))
 
 
-def check_cap(project: Project, tokens: int) -> None:
-    """Calls already under way are not counted yet, so the cap can be passed by one call per worker thread."""
-    cap = project.daily_token_cap
-    if cap is not None and spent_today(project) + tokens > cap:
-        raise Obstacle(
-            f"The daily cap of {cap:,} tokens is reached. Work goes on at midnight UTC, or when an admin raises it.",
-            seconds=60,
-            code=CAP_REACHED,
-        )
-
-
 def spend(project: Project, tokens: int, *, external: bool) -> None:
     today = {"project": project, "day": timezone.now().date(), "external": external}
     while not Spending.objects.filter(**today).update(tokens=F("tokens") + tokens):
         Spending.objects.bulk_create([Spending(**today)], ignore_conflicts=True)
 
 
-@dataclass(frozen=True)
+@dataclass
 class CappedLedger:
-    """For calls that count towards the cap, and whose replies are not kept."""
+    """For calls that count towards the cap, and whose replies are not kept.
+
+    A call is counted before it is sent, at the most that it should cost, and corrected when its reply comes.
+    So a call whose reply is lost, to a timeout or a killed worker, stays counted.
+    """
 
     project: Project
     external: bool
+    # The day and the tokens that the open call is counted under.
+    reserved: tuple[date, int] | None = None
 
     def recall(self, key: str) -> None:
         return None
 
     def authorize(self, tokens: int) -> None:
-        if self.external:
-            check_cap(self.project, tokens)
+        if not self.external:
+            return
+        cap, day = self.project.daily_token_cap, timezone.now().date()
+        today = {"project": self.project, "day": day, "external": True}
+        with_room = Spending.objects.filter(**today, **({} if cap is None else {"tokens__lte": cap - tokens}))
+        if not with_room.update(tokens=F("tokens") + tokens):
+            Spending.objects.bulk_create([Spending(**today)], ignore_conflicts=True)
+            if not with_room.update(tokens=F("tokens") + tokens):
+                raise Obstacle(
+                    f"The daily cap of {cap:,} tokens is reached."
+                    " Work goes on at midnight UTC, or when an admin raises it.",
+                    seconds=60,
+                    code=CAP_REACHED,
+                )
+        self.reserved = day, tokens
+
+    def release(self) -> None:
+        if self.reserved:
+            (day, tokens), self.reserved = self.reserved, None
+            counted = Spending.objects.filter(project=self.project, day=day, external=True)
+            counted.update(tokens=Greatest(F("tokens") - tokens, 0))
 
     def record(self, key: str, reply: Reply, *, usable: bool) -> None:
-        spend(self.project, reply.prompt_tokens + reply.completion_tokens, external=self.external)
+        with transaction.atomic(savepoint=False):
+            self.release()
+            spend(self.project, reply.prompt_tokens + reply.completion_tokens, external=self.external)

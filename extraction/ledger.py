@@ -4,7 +4,7 @@ from django.utils import timezone
 from core import jobs
 from core.llm.completions import Reply
 from core.redaction import redact
-from core.spending import check_cap, spend
+from core.spending import CappedLedger
 from extraction.interruptions import is_overtaken, start_again_if_orders_changed
 from extraction.models import Run
 
@@ -14,7 +14,7 @@ class RunLedger:
 
     def __init__(self, run: Run, *, external: bool) -> None:
         self.run = run
-        self.external = external
+        self.capped = CappedLedger(run.goal.project, external)
         paid = list(run.replies.all()) if run.tokens else []
         self.replies = {reply.key: reply.text for reply in paid}
         self.as_of = paid[0].as_of if paid else timezone.now()
@@ -25,14 +25,16 @@ class RunLedger:
     def authorize(self, tokens: int) -> None:
         if self.run.tokens:  # Before its first call it has only just been loaded.
             start_again_if_orders_changed(self.run)
-        if self.external:
-            check_cap(self.run.goal.project, tokens)
+        self.capped.authorize(tokens)
+
+    def release(self) -> None:
+        self.capped.release()
 
     def record(self, key: str, reply: Reply, *, usable: bool) -> None:
         tokens = reply.prompt_tokens + reply.completion_tokens
         with transaction.atomic():
             overtaken = is_overtaken(self.run)
-            spend(self.run.goal.project, tokens, external=self.external)
+            self.capped.record(key, reply, usable=usable)
             self.run.tokens += tokens
             Run.objects.filter(id=self.run.id).update(tokens=self.run.tokens)
             if usable and not overtaken:

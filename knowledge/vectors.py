@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,11 +16,11 @@ from core import jobs, vault
 from core.actions.projects import lock_project
 from core.batches import Batch
 from core.embeddings import Embedder, local
-from core.embeddings.remote import LONGEST_TEXT, Rejected, RemoteModel
+from core.embeddings.remote import LONGEST_TEXT, Rejected, RemoteModel, ReplyLost
 from core.endpoints import Obstacle
 from core.errors import Unavailable
 from core.models import EmbeddingEndpoint, Job, Project
-from core.spending import check_cap, spend
+from core.spending import CappedLedger
 from core.text import tokens_in
 from knowledge.models import Claim, Embedding, Item
 
@@ -141,12 +141,15 @@ def _subject(project_id: Any) -> str:
 def _embed(project: Project, model: Embedder, texts: list[str]) -> Sequence[np.ndarray | None]:
     if not isinstance(model, RemoteModel):
         return list(model.embed(texts))
-    tokens = sum(tokens_in(text[:LONGEST_TEXT]) for text in texts)
-    check_cap(project, tokens)
-    with suppress(Rejected):
-        vectors = list(model.embed(texts))
-        spend(project, tokens, external=True)
-        return vectors
+    ledger = CappedLedger(project, external=True)
+    ledger.authorize(sum(tokens_in(text[:LONGEST_TEXT]) for text in texts))
+    try:
+        return list(model.embed(texts))
+    except Unavailable as problem:
+        if not isinstance(problem, ReplyLost):
+            ledger.release()
+        if not isinstance(problem, Rejected):
+            raise
     if len(texts) > 1:
         return [vector for text in texts for vector in _embed(project, model, [text])]
     # If it rejects this too, the fault is not the text's.

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 from django.db.models import F, QuerySet
 
@@ -33,7 +34,7 @@ class Account:
         with endpoints.calling(self.model) as model:
             yield Chat(model, self)
 
-    @property
+    @cached_property
     def _capped(self) -> CappedLedger:
         return CappedLedger(self.project, external=not endpoints.is_embedded(self.model))
 
@@ -42,6 +43,9 @@ class Account:
 
     def authorize(self, tokens: int) -> None:
         self._capped.authorize(tokens)
+
+    def release(self) -> None:
+        self._capped.release()
 
     def record(self, key: str, reply: Reply, *, usable: bool) -> None:
         self.last = reply.prompt_tokens + reply.completion_tokens

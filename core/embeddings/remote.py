@@ -10,7 +10,7 @@ from core.errors import Unavailable
 from core.llm import transport
 from core.llm.completions import error_in
 from core.llm.errors import EndpointError
-from core.llm.failures import ModelFailure, Overflow, Refused
+from core.llm.failures import ModelFailure, NeedsSetup, Overflow, Refused, Unreachable
 from core.text import storable
 
 # Within the 512 tokens that the smallest models take. Keywords cover the rest of a text.
@@ -35,6 +35,10 @@ UNRELATED = (
     "tighten the left brake cable",
     "Please send the invoice by Monday.",
 )
+
+
+class ReplyLost(Unavailable):
+    """The texts were sent, and may have been paid for."""
 
 
 class Rejected(Unavailable):
@@ -76,7 +80,8 @@ class RemoteModel:
                 largest=LARGEST_REPLY,
             )
         except ModelFailure as failure:
-            raise Unavailable(f"The embedding endpoint failed. {failure}") from None
+            lost = Unavailable if isinstance(failure, Unreachable | NeedsSetup) else ReplyLost
+            raise lost(f"The embedding endpoint failed. {failure}") from None
         if failed := error_in(response):
             error = EndpointError(failed, self.api_key, "\n".join(sent))
             problem = Rejected if isinstance(error.failure(), Refused | Overflow) else Unavailable

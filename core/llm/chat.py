@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 from core.llm import transport
 from core.llm.completions import Reply, error_in, reply_in, usage_in
 from core.llm.errors import COUNTS_REPLY, REPLY_LIMIT, EndpointError
-from core.llm.failures import BadOutput, Busy, CutOff, Overflow, Refused, Unexplained
+from core.llm.failures import BadOutput, Busy, CutOff, NeedsSetup, Overflow, Refused, Unexplained, Unreachable
 from core.llm.model import ChatModel
 from core.llm.options import Messages, refused_option, request_body, text_of
 from core.llm.replies import read_answer, unfinished_answer, whole_values
@@ -40,6 +40,9 @@ class Ledger(Protocol):
 
     def authorize(self, tokens: int) -> None:
         """Called before each paid request, with the most it should cost. Raises to prevent it."""
+
+    def release(self) -> None:
+        """Called when that request cost nothing: it was never sent, or the endpoint turned it down."""
 
     def record(self, key: str, reply: Reply, *, usable: bool) -> None:
         """Called after each paid request. Only a usable reply may be recalled."""
@@ -124,14 +127,18 @@ class Chat:
         if self.ledger:
             self.ledger.authorize(prompt_tokens + allowance)
         while True:
-            response = transport.post(
-                model.base_url,
-                "/chat/completions",
-                model.api_key,
-                request_body(model.name, messages, schema, allowance, refuses),
-                seconds=self.timeout_seconds + model.thinking_tokens // SLOWEST_TOKENS_A_SECOND,
-                largest=LARGEST_REPLY,
-            )
+            try:
+                response = transport.post(
+                    model.base_url,
+                    "/chat/completions",
+                    model.api_key,
+                    request_body(model.name, messages, schema, allowance, refuses),
+                    seconds=self.timeout_seconds + model.thinking_tokens // SLOWEST_TOKENS_A_SECOND,
+                    largest=LARGEST_REPLY,
+                )
+            except (Unreachable, NeedsSetup):
+                self._release()
+                raise
             if not (failed := error_in(response)):
                 reply = reply_in(response.body, prompt_tokens, allowance)
                 # Only now is it certain that these options were the trouble.
@@ -150,12 +157,17 @@ class Chat:
             else:
                 # Such a verdict on the prompt shows that the endpoint works.
                 model.has_answered |= type(failure) in (Refused, Overflow)
+                self._release()
                 raise failure
 
     def _count(self, messages: Messages) -> int:
         reply, _ = self._send(messages, _OK, COUNTING_ALLOWANCE)
         self._record(reply)
         return reply.tokens_read
+
+    def _release(self) -> None:
+        if self.ledger:
+            self.ledger.release()
 
     def _record(self, reply: Reply, key: str = "", *, usable: bool = False) -> None:
         if self.ledger:

@@ -19,6 +19,10 @@ class Busy(ModelFailure):
         self.retry_after = retry_after
 
 
+class Unreachable(Busy):
+    """The request was never sent."""
+
+
 class RateLimited(Busy):
     """Every request would get the same answer for now."""
 

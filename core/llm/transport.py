@@ -10,7 +10,7 @@ from typing import Any
 
 import httpx2
 
-from core.llm.failures import Busy, NeedsSetup, Refused
+from core.llm.failures import Busy, NeedsSetup, Refused, Unreachable
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def post(base_url: str, path: str, api_key: str, body: Any, *, seconds: float, l
             "Its base URL must look like https://host/v1, and its key must be one word."
         ) from None
     except httpx2.ConnectError:
-        raise Busy(f"Could not connect to the model at {url.netloc.decode()}.") from None
+        raise Unreachable(f"Could not connect to the model at {url.netloc.decode()}.") from None
     except httpx2.HTTPError as error:
         raise Busy(f"The reply from {url.netloc.decode()} broke off ({type(error).__name__}).") from None
     return Response(

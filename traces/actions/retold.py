@@ -13,6 +13,7 @@ from django.db.models import Q
 
 from core.access import nominates_automatically
 from core.speakers import Kind, Speaker
+from core.times import within
 from core.vault import digest as vault_digest
 from traces import keys
 from traces.actions.books import Book
@@ -85,7 +86,9 @@ def untold(writer: Writer, book: Book, steps: list[Step]) -> list[Step]:
 
 
 def _replace(unowned: Writer, copy: Conversation, transcript: Conversation) -> None:
-    recent = transcript.messages.filter(written_at__gte=copy.started_at - APART).order_by("position")
+    recent = transcript.messages.filter(written_at__gte=within(APART, copy.started_at)[0]).order_by(
+        "position"
+    )
     lines = [message for message in recent if not _is_event(message.key)]
     if not lines:
         return
