@@ -27,8 +27,9 @@ from core.monitoring import meters
 logger = logging.getLogger(__name__)
 
 LEASE_SECONDS = 15
-# A worker that lives renews its leases twice in this time.
-GRACE_SECONDS = 8
+RENEW_SECONDS = 3
+# From when a lease is first seen to have ended. A worker that has only slept renews it in this time.
+GRACE_SECONDS = 5
 OUTAGE_PAUSE_SECONDS = 2
 SET_ASIDE_SECONDS = 3600
 ANNOUNCE_AGAIN_SECONDS = 10
@@ -37,7 +38,7 @@ MOST_CRASHES = 8
 
 # In a worker: the lane of each job that it is running, by lease.
 _held: dict[uuid.UUID, str] = {}
-# In the scheduler: when by the stopwatch each lease was first seen, by its job's id and its end.
+# In the scheduler: when by the stopwatch each lease is to be released, by its job's id and its end.
 _watched: dict[tuple[int, datetime | None], float] = {}
 _stopwatch = Stopwatch()
 
@@ -115,10 +116,11 @@ def release_expired() -> None:
     global _watched
     leases = list(Job.objects.filter(lease__isnull=False).values_list("id", "lease_until"))
     seconds = _stopwatch.read()
-    _watched = {lease: _watched.get(lease, seconds) for lease in leases}
-    for (job_id, until), since in _watched.items():
-        has_ended = until is None or until < timezone.now()
-        if seconds - since >= (GRACE_SECONDS if has_ended else LEASE_SECONDS):
+    _watched = {lease: _watched.get(lease, seconds + LEASE_SECONDS) for lease in leases}
+    for job_id, until in leases:
+        if until and until < timezone.now():
+            _watched[job_id, until] = min(_watched[job_id, until], seconds + GRACE_SECONDS)
+        if seconds >= _watched[job_id, until]:
             unrenewed = Job.objects.filter(id=job_id, lease__isnull=False, lease_until=until)
             unrenewed.update(lease=None, announced_at=None, crashes=F("crashes") + 1)
 
@@ -137,7 +139,7 @@ def start_heartbeat() -> None:
 
     def beat() -> None:
         while True:
-            time.sleep(LEASE_SECONDS / 4)
+            time.sleep(RENEW_SECONDS)
             try:
                 Job.objects.filter(lease__in=list(_held)).update(lease_until=_after(LEASE_SECONDS))
             except DatabaseError as error:

@@ -66,7 +66,7 @@ SWEEPS: dict[Callable[[], None], float] = {
     watch_clock: 0,
     end_waits: 5,
     beat: alive.BEAT_SECONDS,
-    jobs.release_expired: 2,
+    jobs.release_expired: 1,
     schedule_idle_conversations: 0,
     feed_backfills: 0,
     nominate_due_items: 0,

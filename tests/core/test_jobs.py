@@ -62,7 +62,7 @@ def watch(monkeypatch):
     return watch
 
 
-@pytest.mark.parametrize(("lease_seconds", "turns"), [(-1, 5), (10, 9), (365 * 86_400, 9)])
+@pytest.mark.parametrize(("lease_seconds", "turns"), [(-1, 4), (10, 9), (365 * 86_400, 9)])
 def test_a_dead_workers_job_is_taken_over_whatever_the_clock_said_of_its_lease(watch, lease_seconds, turns):
     add("one")
     lease("one", lease_seconds)
@@ -75,10 +75,14 @@ def test_a_dead_workers_job_is_taken_over_whatever_the_clock_said_of_its_lease(w
     assert done == ["one"]
 
 
-def test_a_worker_that_slept_with_the_scheduler_has_time_to_renew_its_lease(watch):
+def test_a_worker_that_slept_with_the_scheduler_has_time_to_renew_its_lease(watch, monkeypatch):
     add("one")
-    lease("one", -45)
-    watch(2, 60, 2)
+    lease("one", 15)
+    watch(2, 2)
+    later = timezone.now() + timedelta(seconds=60)
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    watch(60, 2, 2)
+    assert Job.objects.get().lease
     lease("one", 15)
     watch(2, 2, 2)
     assert Job.objects.get().lease
