@@ -27,10 +27,17 @@ _OTHER = (
 # A stored call has an argument a line. Only known names count, so that a script's own "name: value" stays in it.
 _ARGUMENT = re.compile(rf"^({'|'.join(_COMMAND + _FOLDER + _PURPOSE)}|{_OTHER}): ", re.MULTILINE)
 _EXIT = re.compile(
-    r"^(?:Exit code:?|Process exited with code|<returncode>) ?(-?\d+)", re.MULTILINE | re.IGNORECASE
+    r"^(?:Exit code:?|Process exited with code|<returncode>) ?(-?\d{1,9})", re.MULTILINE | re.IGNORECASE
 )
-_STILL_RUNNING = re.compile(
-    r"^(?:Process running with session ID|Command running in background)", re.MULTILINE
+# Other tools state the exit code below the output.
+_EXIT_BELOW = re.compile(r"^(?:Exit Code:|[<\[].{0,60} with exit code) (-?\d{1,9})", re.MULTILINE)
+_EXIT_IN_JSON = re.compile(r'(?<!\\)"(?:exit_?[cC]ode|return_?code)": ?(-?\d{1,9})')
+# These agents report a command's failure, and say nothing when it exits with 0.
+_SILENT_ON_SUCCESS = ("claude-code", "gemini-cli")
+_UNFINISHED = re.compile(
+    r"^(?:Signal: [1-9]"
+    r"|Command (?:is running|running|moved to|did not complete|was (?:\w+ )?(?:cancelled|backgrounded)))",
+    re.MULTILINE,
 )
 _WALL_TIME = re.compile(r"^Wall time: (\d{1,6}(?:\.\d+)?) seconds", re.MULTILINE)
 
@@ -73,7 +80,8 @@ def exchanges(turns: Sequence[Turn]) -> Iterator[list[tuple[Turn, Turn | None]]]
 
 def call_in(text: str) -> Call | None:
     name, _, rest = text.partition("\n")
-    if not _SHELL.fullmatch(name):
+    # Codex's `exec` takes JavaScript. The reader stores the commands that it ran as calls of their own.
+    if not _SHELL.fullmatch(name) or (name.rpartition(".")[2] == "exec" and not re.match(r"\w+: ", rest)):
         return None
     bare, *parts = _ARGUMENT.split(rest)
     arguments: dict[str, str] = {}
@@ -87,12 +95,16 @@ def call_in(text: str) -> Call | None:
     return Call(command, folder, purpose) if command else None
 
 
-def outcome_of(kind: str, output: str) -> str:
-    if code := _EXIT.search(output[:500]) or (output.startswith("Command: ") and _EXIT.search(output)):
-        return "success" if int(code[1][:10]) == 0 and kind != Kind.TOOL_ERROR else "failure"
+def outcome_of(kind: str, output: str, source: str) -> str:
+    """`source` is the conversation's format. A result with no exit status shows no success."""
     if kind == Kind.TOOL_ERROR:
         return "failure"
-    return "unknown" if _STILL_RUNNING.search(output[:500]) else "success"
+    code = _EXIT.search(output[:500]) or _EXIT_BELOW.search(output[-500:])
+    if not code and source not in _SILENT_ON_SUCCESS and output.startswith("{"):
+        code = _EXIT_IN_JSON.search(output)
+    if code:
+        return "failure" if int(code[1]) else "success"
+    return "success" if source in _SILENT_ON_SUCCESS and not _UNFINISHED.search(output) else "unknown"
 
 
 def duration_of(call: Turn, result: Turn, output: str) -> int | None:

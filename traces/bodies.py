@@ -91,9 +91,10 @@ class ImportedMessage(BaseModel):
     written_at: Time = None
     trace_id: Name = ""
     span_id: Name = ""
+    copied_from: Text = Field("", description="In a fork, the `external_id` that it may be a copy from.")
 
     def parsed(self) -> ParsedMessage:
-        ids = self.trace_id, self.span_id
+        ids = self.trace_id, self.span_id, self.copied_from
         return ParsedMessage(self.speaker, self.text, self.kind, self.key, self.written_at, *ids)
 
 

@@ -62,4 +62,5 @@ def _message(message: ParsedMessage) -> ParsedMessage:
         key=_within(message.key, limits.KEY_CHARACTERS),
         trace_id=_within(message.trace_id, limits.SPAN_ID_CHARACTERS),
         span_id=_within(message.span_id, limits.SPAN_ID_CHARACTERS),
+        copied_from=clean_id(message.copied_from),
     )

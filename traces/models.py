@@ -56,6 +56,8 @@ class Message(models.Model):
     undated = models.BooleanField(db_default=False)
     # It may be much older than its arrival, so automatic extraction leaves it alone.
     backfill_only = models.BooleanField(db_default=False)
+    # In a fork, the `external_id` of the conversation that it may have been copied from.
+    copied_from = models.CharField(max_length=500, blank=True, db_default="")
     trace_id = models.CharField(max_length=64, blank=True)
     span_id = models.CharField(max_length=64, blank=True)
 

@@ -17,6 +17,8 @@ class ParsedMessage:
     written_at: datetime | None = None
     trace_id: str = ""
     span_id: str = ""
+    # In a fork, the `external_id` of the conversation that this message may have been copied from.
+    copied_from: str = ""
     # Pairs a tool's result with its call while reading. Not stored.
     call_id: str = field(default="", compare=False)
     # Set by the store: see `traces.models.Message`.

@@ -40,9 +40,11 @@ def transcripts_in(event: Record) -> list[Path]:
         for name in ("transcript_path", "agent_transcript_path")
         if (path := as_text(event.get(name)))
     ]
-    if not paths and (session := as_text(event.get("session_id"))):
-        # Codex may leave the path out.
-        return list(_codex_home().glob(f"sessions/**/rollout-*-{glob.escape(session)}.jsonl"))
+    session = as_text(event.get("session_id"))
+    if session and all(path.name.startswith("rollout-") for path in paths):
+        # Codex may leave the path out, move or compress the file, or keep a thread in several files.
+        name = f"rollout-*-{glob.escape(session)}[._]*"
+        return list(dict.fromkeys([*_rollouts(name), *paths]))
     return paths
 
 
@@ -54,7 +56,15 @@ def _claude_code(root: Path) -> Iterator[Path]:
 
 
 def _codex(root: Path) -> Iterator[Path]:
-    return (path for path in _codex_home().glob("*sessions/**/rollout-*.jsonl") if _written_in(root, path))
+    return (path for path in _rollouts("rollout-*") if _written_in(root, path))
+
+
+def _rollouts(name: str) -> list[Path]:
+    """Current and archived ones, the oldest first."""
+    found = _codex_home().glob(f"*sessions/**/{name}")
+    return sorted(
+        (path for path in found if path.name.endswith((".jsonl", ".jsonl.zst"))), key=os.path.basename
+    )
 
 
 def _gemini(root: Path) -> Iterator[Path]:

@@ -3,14 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from core.speakers import Speaker
-from core.times import within
 from knowledge.actions.endorsing import corroborate_by
+from knowledge.copies import is_known_saying
 from knowledge.models import Endorsement, Evidence, Item, PurgedQuote, Relation
-from traces.actions.retold import APART
 
 # What repetition adds to extraction confidence in the queue's order, and how many repeats count.
 PER_CONVERSATION = 0.15
@@ -22,9 +20,7 @@ _COUNTED = ("evidence_count", "conversation_count", "people_count", "rank")
 def add_evidence(item: Item, evidence: Evidence, confidence: float) -> None:
     """Safe to repeat. The caller holds the project's lock."""
     _reconsider(item)
-    # A resumed or forked transcript repeats its past under a new id, with the old times.
-    same_words = item.evidence.filter(quote=evidence.quote)
-    if same_words.filter(said_at=evidence.said_at).exists() or _is_retold(evidence, same_words):
+    if is_known_saying(item, evidence):
         return
     # An agent may only be repeating what it was told, so its words are no repetition.
     if evidence.speaker != Speaker.AGENT:
@@ -80,22 +76,6 @@ def link_contradiction(item: Item, other: Item) -> None:
 def repetition_in(item: Item) -> tuple[float, float]:
     """What other conversations, and other people, add to its rank."""
     return PER_CONVERSATION * _repeats(item.conversation_count), PER_PERSON * _repeats(item.people_count)
-
-
-def _is_retold(evidence: Evidence, same_words: QuerySet[Evidence]) -> bool:
-    """A session may come twice: as a transcript, and as its agent's log events."""
-    if not evidence.conversation:
-        return False
-    # A quote of an event moves to the transcript's conversation, and to its message if the owner consents.
-    moved = Q(message=evidence.message_id) | Q(message=None)
-    if same_words.filter(moved, conversation=evidence.conversation_id).exists():
-        return True
-    twins = same_words.filter(
-        conversation__external_id=evidence.conversation.external_id,
-        conversation__owner__isnull=evidence.conversation.owner_id is not None,
-        said_at__range=within(APART, evidence.said_at),
-    )
-    return twins.exists()
 
 
 def _rank(item: Item) -> float:

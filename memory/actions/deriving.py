@@ -93,27 +93,29 @@ def _derive(project: Project, spans: list[Any], new: set[int]) -> None:
         for one in spans
     )
     messages = Message.objects.filter(Q(*nearby, _connector=Q.OR)).order_by("conversation", "position")
-    rows = messages.values_list("conversation", "conversation__owner", "id", "speaker", "kind", "written_at")
+    conversation = "conversation", "conversation__owner", "conversation__source"
+    rows = messages.values_list(*conversation, "id", "speaker", "kind", "written_at")
     pairs = [
-        (owner_id, call, result)
-        for (_, owner_id), turns in groupby(rows, key=lambda row: row[:2])
-        for exchange in tool_calls.exchanges([Turn(*row[2:]) for row in turns])
+        (owner_id, call, result, source)
+        for (_, owner_id, source), turns in groupby(rows, key=lambda row: row[:3])
+        for exchange in tool_calls.exchanges([Turn(*row[3:]) for row in turns])
         if any(turn.id in new for pair in exchange for turn in pair if turn)
         for call, result in exchange
         # What Gleanwell itself delivered stays out of the history.
         if call.speaker == Speaker.AGENT and not (result and result.speaker == Speaker.SYSTEM)
     ]
-    texts = Message.objects.filter(id__in=[call.id for _, call, _ in pairs])
+    texts = Message.objects.filter(id__in=[call.id for _, call, _, _ in pairs])
     calls = {
         message_id: found
         for message_id, text in texts.values_list("id", Left("text", 2 * LONGEST_COMMAND))
         if (found := tool_calls.call_in(text))
     }
     pairs = [pair for pair in pairs if pair[1].id in calls]
-    results = Message.objects.filter(id__in=[one.id for _, _, one in pairs if one]).values_list("id", "text")
+    result_ids = [result.id for _, _, result, _ in pairs if result]
+    results = Message.objects.filter(id__in=result_ids).values_list("id", "text")
     outputs = {message_id: both_ends(text) for message_id, text in results.iterator(50)}
     commands = []
-    for owner_id, call, result in pairs:
+    for owner_id, call, result, source in pairs:
         command = Command(project=project, owner_id=owner_id, call_id=call.id, created_at=call.written_at)
         command.command = both_ends(calls[call.id].command, LONGEST_COMMAND)
         command.folder, command.purpose = calls[call.id].folder[:1000], calls[call.id].purpose[:1000]
@@ -121,7 +123,7 @@ def _derive(project: Project, spans: list[Any], new: set[int]) -> None:
         if result:
             output = outputs.get(result.id, "")
             command.result_id, command.output = result.id, output
-            command.outcome = tool_calls.outcome_of(result.kind, output)
+            command.outcome = tool_calls.outcome_of(result.kind, output, source)
             command.duration_ms = tool_calls.duration_of(call, result, output)
         commands.append(command)
     # One that has gone to review stays as the reviewer saw it.

@@ -79,10 +79,9 @@ def _by_conversation(item: Item, sayings: Sequence[Evidence]) -> list[list[Evide
     for saying in sayings:
         if saying.conversation and saying.message:
             # A fork keeps the message's time. The same transcript from someone else keeps its name.
-            marks = {
-                (saying.message.key, saying.said_at),
-                (saying.message.key, saying.conversation.external_id),
-            }
+            marks: set[tuple[str, Any]] = {(saying.message.key, saying.conversation.external_id)}
+            if not saying.message.undated:
+                marks.add((saying.message.key, saying.said_at))
             if seen.isdisjoint(marks):
                 grouped[saying.conversation_id].append(saying)
             seen |= marks

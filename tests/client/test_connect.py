@@ -99,9 +99,13 @@ def test_codex_transcripts_are_found_when_the_event_has_no_path(machine, recorde
     recorder.listen()
     machine.run("connect", "codex")
     rollout = lines(codex("session_meta", id="abc"), codex_says("user", "one"))
-    machine.write(".codex/sessions/2026/03/01/rollout-2026-abc.jsonl", rollout)
+    machine.write(".codex/archived_sessions/rollout-2026-abc.jsonl", rollout)
+    later = lines(
+        codex("session_meta", id="abc", history_base={"thread_id": "abc"}), codex_says("user", "two")
+    )
+    machine.write(".codex/sessions/2027/03/01/rollout-2027-abc_def.jsonl", later)
     fire(machine, hook_command(machine, "codex"), {"session_id": "abc", "transcript_path": None})
-    assert eventually(lambda: recorder.texts) == ["one"]
+    eventually(lambda: recorder.texts == ["one", "two"])
 
 
 def test_a_hook_left_behind_sends_nothing_and_fails_nothing(machine, recorder):

@@ -9,10 +9,9 @@ from django.utils import timezone
 
 from core import jobs
 from core.actions.projects import remove_member
-from core.speakers import Kind
 from memory.actions.deriving import derive_commands, schedule_deriving
 from memory.models import Resource
-from memory.tool_calls import call_in, outcome_of
+from memory.tool_calls import call_in
 from review.export.verifying import verify_export
 from tests.knowledge import approved, endorse, trust
 from tests.memory.agents import proposed, recorded, tool
@@ -130,7 +129,7 @@ def test_a_rejected_revisions_command_stays_private(admin, teammate, reader):
 def test_commands_are_read_from_traces_and_found_by_a_question(admin, teammate, outsider):
     first = [
         calling("pytest tests/integration", "make lint"),
-        answering("pytest tests/integration", "4 passed"),
+        answering("pytest tests/integration", "Exit code 0\n4 passed"),
     ]
     first += [
         answering("make lint", "Exit code 2\nE501"),
@@ -140,11 +139,16 @@ def test_commands_are_read_from_traces_and_found_by_a_question(admin, teammate, 
     converse(teammate, *first, calling("pytest tests/unit"))
     outcomes = {"pytest tests/integration": "success", "make lint": "failure", "pytest tests/unit": "unknown"}
     assert {one["command"]: one["outcome"] for one in teammate.list("commands")} == outcomes
-    converse(teammate, *first, calling("pytest tests/unit"), answering("pytest tests/unit", "9 passed"))
+    converse(
+        teammate,
+        *first,
+        calling("pytest tests/unit"),
+        answering("pytest tests/unit", "Exit code 0\n9 passed"),
+    )
     found = teammate.list("commands", q="what ran the integration tests?")
     assert [(one["command"], one["output"]) for one in found] == [
-        ("pytest tests/integration", "4 passed"),
-        ("pytest tests/unit", "9 passed"),
+        ("pytest tests/integration", "Exit code 0\n4 passed"),
+        ("pytest tests/unit", "Exit code 0\n9 passed"),
     ]
     assert admin.list("commands") == outsider.list("commands") == []
     assert "make lint" in teammate.page("memory/commands?outcome=failure")
@@ -182,11 +186,6 @@ def test_the_sweep_waits_for_a_lull(admin):
 def test_each_agents_shell_tool_is_known(text, call):
     found = call_in(text)
     assert (found and tuple(vars(found).values())) == call
-
-
-def test_an_exit_code_decides_the_outcome():
-    assert outcome_of(Kind.TOOL_RESULT, "Command: a\nOutput: " + "x" * 900 + "\nExit Code: 1") == "failure"
-    assert outcome_of(Kind.TOOL_RESULT, "Process running with session ID 4") == "unknown"
 
 
 def test_purges_reach_commands_snapshots_and_units(admin):

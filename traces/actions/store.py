@@ -8,6 +8,7 @@ from uuid import UUID
 from core.models import Project, User
 from traces import derived, history, keys
 from traces.actions.retold import absorb_events, replace_unowned_events
+from traces.actions.rollouts import follow_moved_lines, place_by_time
 from traces.actions.runs import Runs
 from traces.actions.sub_agents import drop_echoes
 from traces.actions.writer import Draft, load_messages, writing
@@ -51,6 +52,7 @@ def store_conversations(
                     continue
                 for message in conversation.messages:
                     message.backfill_only = not (live or _has_real_time(message, writer.now))
+                follow_moved_lines(draft, conversation)
                 absorbed = absorb_events(draft, conversation)
                 created, added = draft.is_new and draft.id not in changed, _add(draft, conversation)
                 if created or added or absorbed:
@@ -89,6 +91,7 @@ def _add(draft: Draft, conversation: ParsedConversation) -> int:
     else:
         places = _match_by_overlap(known, sent)
     draft.messages = history.weave(draft.messages, sent, places)
+    place_by_time(draft, conversation, places)
     return places.count(None)
 
 

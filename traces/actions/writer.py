@@ -117,7 +117,8 @@ class Writer:
                 if isinstance(one, Revised):
                     revised.append((*placement, one.id))
                 else:
-                    added.append((*placement, message.text, not message.written_at, message.backfill_only))
+                    origin = not message.written_at, message.backfill_only, message.copied_from
+                    added.append((*placement, message.text, *origin))
             period = min(times, default=self.now), max(times, default=self.now)
             summary = draft.external_id, draft.title, count, *period, self.now, True, draft.id
             if draft.is_new:
@@ -126,7 +127,7 @@ class Writer:
                 changed.append(summary)
         rows.update(Conversation, _SUMMARY, changed)
         rows.insert(Conversation, (*_SUMMARY, "id", "project", "owner", "source", "created_at"), created)
-        rows.insert(Message, (*_PLACEMENT, "text", "undated", "backfill_only"), added)
+        rows.insert(Message, (*_PLACEMENT, "text", "undated", "backfill_only", "copied_from"), added)
         rows.update(Message, _PLACEMENT, revised)
         rows.update(Message, ["position"], moved)
 

@@ -1,19 +1,31 @@
-"""Codex CLI's rollout files, with or without the envelope that later versions put around each line."""
+"""Codex's rollout files, with or without the envelope that later versions put around each line.
+
+A rollout interleaves two logs: what the model saw (`response_item`) and what the screen showed (`event_msg`).
+Messages come from the first. The second tells who wrote them and how commands ended.
+"""
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from core.speakers import Kind, Speaker
 from traces.assembly import fingerprint, in_pieces, reassigned, stamped
-from traces.decoding import decode_message, said, tool_result
-from traces.loose import Record, as_id, as_record, as_text, dig, unwrap
+from traces.decoding import said
+from traces.formats import codex_items
+from traces.formats.codex_commands import Scripts
+from traces.formats.codex_origins import Origins, continues_thread
+from traces.loose import Record, as_id, as_record, as_records, as_text, dig
 from traces.shapes import ParsedConversation, ParsedMessage
 
+SOURCE = "codex"
 ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context")
+OTHER_LINES = """
+    compacted world_state token_usage_record retained_context security_risk_score dynamic_tools_updated
+    id_allocation inter_agent_communication inter_agent_communication_metadata
+""".split()  # noqa: SIM905
 SHOWN = {"user_message": Speaker.HUMAN, "agent_message": Speaker.AGENT}
-EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,9})$", re.MULTILINE)
-# Codex adds new kinds of context often, always as one element with a snake_case name. Images get markers.
-CONTEXT = re.compile(r"<([a-z]+(?:[_ ][a-z]+)+)[^<>]*>.*</\1>|</?image\b[^<>]*>", re.DOTALL)
+REJECTIONS = ("exec command rejected by user", "patch rejected by user", "aborted by user")
+_KEY = re.compile(r"(\w+/)?(\d{1,12})\b")
 
 
 def recognises(record: Record) -> bool:
@@ -21,62 +33,143 @@ def recognises(record: Record) -> bool:
 
 
 def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
-    return in_pieces("codex", _messages(records))
+    opening = next(records, {})
+    is_header = opening.get("type") == "session_meta" or _is_early_header(opening)
+    header = as_record(opening.get("payload", opening)) if is_header else {}
+    thread_id = as_id(header.get("id")) or fingerprint(opening)
+    # A message's key is its line's number, which a thread's later files use again.
+    key_prefix = f"{fingerprint(opening.get('timestamp'))[:8]}/" if continues_thread(header) else ""
+    messages = _Rollout(header, key_prefix).read(chain([opening], records))
+    return in_pieces(SOURCE, ((thread_id, message) for message in messages))
 
 
-def _messages(records: Iterator[Record]) -> Iterator[tuple[str, ParsedMessage]]:
-    session = ""
-    delegated = interrupted = False
-    # The display log repeats the model's log, so it counts only in a file that lacks the other.
-    shown: list[ParsedMessage] | None = []
-    for number, record in enumerate(records):
-        kind, item = record.get("type"), as_record(record.get("payload", record))
-        if not session:
-            # A forked session's file has a second header, its parent's.
-            is_header = kind == "session_meta" or _is_early_header(record)
-            session = (is_header and as_id(item.get("id"))) or fingerprint(record)
-            delegated = bool(dig(item, "source", "subagent"))
-        if kind == "event_msg":
-            interrupted |= item.get("type") == "turn_aborted" and item.get("reason") == "interrupted"
-            if shown is not None and (speaker := SHOWN.get(as_text(item.get("type")))):
-                shown += stamped(
-                    said(speaker, as_text(item.get("message"))), str(number), record.get("timestamp")
-                )
-        elif (kind == "response_item" or "payload" not in record) and (messages := _item(item)):
-            shown = None
-            if delegated:
-                reassigned(messages, Speaker.AGENT, Kind.DELEGATION)
-            elif interrupted and any(message.speaker is Speaker.HUMAN for message in messages):
-                reassigned(messages, Speaker.HUMAN, Kind.CORRECTION)
-                interrupted = False
-            yield from (
-                (session, message) for message in stamped(messages, str(number), record.get("timestamp"))
-            )
-    if shown and delegated:
-        reassigned(shown, Speaker.AGENT, Kind.DELEGATION)
-    yield from ((session, message) for message in shown or [])
+def unknown(record: Record) -> str:
+    """Any event is known: events repeat the model's log, so a new sort of event hides no message."""
+    kind = as_text(record.get("type"))
+    if kind == "response_item" or (kind and "payload" not in record):
+        item_type = as_text(as_record(record.get("payload", record)).get("type"))
+        return "" if item_type in codex_items.TYPES else f"response_item/{item_type}"
+    return "" if not kind or kind in (*ENVELOPES, *OTHER_LINES) else kind
 
 
-def _item(item: Record) -> list[ParsedMessage]:
-    if as_text(item.get("type")).endswith("_call_output"):
-        return _output(item.get("output"), item.get("call_id"))
-    messages = decode_message(item)
-    for message in messages:
-        if message.speaker is Speaker.HUMAN and CONTEXT.fullmatch(message.text.strip()):
-            message.speaker = Speaker.SYSTEM
-    return messages
+def line_in(key: str) -> tuple[str, int]:
+    """The file and the line that a message's key names."""
+    found = _KEY.match(key)
+    return (found[1] or "", int(found[2])) if found else ("", -1)
 
 
-def _output(output: object, call_id: object) -> list[ParsedMessage]:
-    structured = as_record(unwrap(output))
-    if "metadata" in structured and "output" in structured:
-        return tool_result(
-            structured["output"], call_id, failed=bool(dig(structured, "metadata", "exit_code"))
-        )
-    if "success" in as_record(output):
-        return tool_result(structured.get("content"), call_id, failed=structured["success"] is False)
-    code = EXIT_CODE.search(as_text(output).partition("\nOutput:")[0])
-    return tool_result(output, call_id, failed=bool(code and int(code[1])))
+class _Rollout:
+    def __init__(self, header: Record, key_prefix: str) -> None:
+        self.origins, self.scripts, self.key_prefix = Origins(header), Scripts(), key_prefix
+        # By call id, the tools whose output is still to come.
+        self.awaited: dict[str, str] = {}
+        # Commands wait for that output, as results are paired with calls by their order.
+        self.commands: list[ParsedMessage] = []
+        # The agent's latest item and what has followed it. Later lines may show that a program wrote them.
+        self.held: list[ParsedMessage] = []
+        # The held prompts, each with its item's texts, and the prompts that the screen showed meanwhile.
+        self.prompts: list[tuple[list[str], list[ParsedMessage]]] = []
+        self.shown_prompts: list[str] = []
+        # The screen's messages count only in a file that lacks the model's log.
+        self.shown: list[ParsedMessage] | None = []
+        self.interrupted = False
+        self.last_prompt = ""
+
+    def read(self, records: Iterator[Record]) -> Iterator[ParsedMessage]:
+        for number, record in enumerate(records):
+            kind, key = record.get("type"), f"{self.key_prefix}{number}"
+            item = as_record(record.get("payload", record))
+            if kind == "event_msg":
+                if item.get("type") == "task_started":
+                    yield from self._release()
+                self._event(record, item, key)
+            elif kind == "session_meta":
+                self.origins.add_header(item)
+            elif kind == "compacted":
+                self._mark_summary(as_text(item.get("message")))
+            elif kind == "response_item" or "payload" not in record:
+                yield from self._item(record, item, key)
+            if not self.awaited:
+                self.held += self.commands
+                self.commands = []
+        yield from self._release()
+        yield from self.shown or []
+
+    def _item(self, record: Record, item: Record, key: str) -> Iterator[ParsedMessage]:
+        call_id = as_id(item.get("call_id"))
+        if codex_items.is_output(item):
+            messages = codex_items.decode_output(item, self.awaited.pop(call_id, None))
+            commands = self._stamped(record, self.scripts.finish(call_id, item.get("output")), f"{key}+")
+            # A copy lacks the events that tell how its commands ended, and they ran only in the original.
+            self.commands += [command for command in commands if not command.copied_from]
+            self.interrupted |= as_text(item.get("output")).startswith(REJECTIONS)
+        else:
+            messages = codex_items.decode_item(item)
+            if any(message.speaker is Speaker.AGENT for message in messages):
+                yield from self._release()
+                self.interrupted = False
+            if call_id and messages:
+                self.awaited[call_id] = messages[0].text.partition("\n")[0]
+                self.scripts.start(call_id, item)
+            if dig(record, "metadata", "compaction_output"):
+                for message in messages:
+                    message.speaker = Speaker.SYSTEM
+        if messages:
+            self.shown = None
+            self.held += self._stamped(record, messages, key)
+            if item.get("role") == "user":
+                self._add_prompt(item, messages)
+
+    def _event(self, record: Record, event: Record, key: str) -> None:
+        kind, item = as_text(event.get("type")), as_record(event.get("item"))
+        if kind == "task_started":
+            self.origins.start_turn(event)
+            self.awaited.clear()
+        elif kind == "turn_aborted":
+            self.interrupted |= event.get("reason") == "interrupted"
+            self.awaited.clear()
+        elif kind == "exec_command_end" or item.get("type") == "CommandExecution":
+            self.commands += self._stamped(record, self.scripts.logged(item or event), key)
+        elif item.get("type") == "UserMessage":
+            self.shown_prompts += _texts(item)
+        elif kind in SHOWN:
+            text = as_text(event.get("message"))
+            self.shown_prompts += [text] if kind == "user_message" else []
+            if self.shown is not None:
+                self.shown += self._stamped(record, said(SHOWN[kind], text), key)
+
+    def _stamped(self, record: Record, messages: list[ParsedMessage], key: str) -> list[ParsedMessage]:
+        self.origins.attribute(record, stamped(messages, key, record.get("timestamp")))
+        return messages
+
+    def _add_prompt(self, item: Record, messages: list[ParsedMessage]) -> None:
+        typed = [message for message in messages if message.speaker is Speaker.HUMAN]
+        words = "\n".join(message.text for message in typed)
+        # The same prompt sent again corrects nothing.
+        if self.interrupted and words != self.last_prompt:
+            reassigned(typed, Speaker.HUMAN, Kind.CORRECTION)
+        self.prompts.append((_texts(item), typed))
+        if typed:
+            self.interrupted, self.last_prompt = False, words
+
+    def _mark_summary(self, summary: str) -> None:
+        """The model writes a compaction's summary as an ordinary reply, which Codex then repeats."""
+        for message in self.held:
+            if message.speaker is Speaker.AGENT and summary.strip().endswith(f"\n{message.text.strip()}"):
+                message.speaker = Speaker.SYSTEM
+
+    def _release(self) -> list[ParsedMessage]:
+        """The screen shows what a person sent, and not what Codex put beside it."""
+        shown = "".join(self.shown_prompts)
+        for texts, typed in self.prompts:
+            if shown and texts and not any(text in shown for text in texts):
+                reassigned(typed, Speaker.SYSTEM)
+        released, self.held, self.prompts, self.shown_prompts = self.held, [], [], []
+        return released
+
+
+def _texts(item: Record) -> list[str]:
+    return [text for part in as_records(item.get("content")) if (text := as_text(part.get("text")).strip())]
 
 
 def _is_early_header(record: Record) -> bool:

@@ -6,7 +6,8 @@ from core.speakers import Kind, Speaker
 from traces import derived
 from traces.answers import answered, answers_in
 from traces.assembly import reassigned, stamped
-from traces.decoding import said, tool_call, tool_result
+from traces.command_results import command_result
+from traces.decoding import said, tool_call
 from traces.loose import Record, as_id, as_record, as_records, as_text, dig
 from traces.shapes import ParsedConversation, ParsedMessage
 
@@ -76,7 +77,8 @@ def _part(info: Record, part: Record) -> list[ParsedMessage]:
             answers if isinstance(answers, list) else answers_in(as_text(state.get("output")))
         ):
             return [call, *typed]
-    return [call, *tool_result(error or state.get("output"), call_id, failed=bool(error))]
+    exit_code = dig(state, "metadata", "exit")
+    return [call, *command_result(error or state.get("output"), call_id, exit_code, failed=bool(error))]
 
 
 def _is_turn(record: Record) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from core.speakers import Kind, Speaker
 from traces.assembly import fingerprint, reassigned, stamped
+from traces.command_results import command_result
 from traces.decoding import decode_message, output_text, said, tool_call, tool_result
 from traces.loose import Record, as_id, as_record, as_records, as_text, dig, first
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -70,9 +71,9 @@ def _v0(event: Record) -> list[ParsedMessage]:
         return []
     if not action:
         extras = as_record(event.get("extras"))
-        exit_code = extras.get("exit_code") or dig(extras, "metadata", "exit_code")
-        failed = event.get("observation") == "error" or exit_code not in (None, 0, -1)
-        return tool_result(event.get("content"), call_id, failed=failed)
+        exit_code = _exit_code(as_record(extras.get("metadata")) | extras)
+        failed = event.get("observation") == "error"
+        return command_result(event.get("content"), call_id, exit_code, failed=failed)
     text = as_text(first(args, "content", "final_thought") or event.get("message"))
     if action == "system":
         return said(Speaker.SYSTEM, text)
@@ -104,8 +105,8 @@ def _v1(event: Record) -> list[ParsedMessage]:
             ]
         case "ObservationEvent" if event.get("tool_name") != "finish":
             seen = as_record(event.get("observation"))
-            failed = bool(seen.get("is_error")) or seen.get("exit_code") not in (None, 0, -1)
-            return tool_result(_blocks(first(seen, "content", "output")), call_id, failed=failed)
+            output = _blocks(first(seen, "content", "output"))
+            return command_result(output, call_id, _exit_code(seen), failed=bool(seen.get("is_error")))
         case "AgentErrorEvent":
             return tool_result(event.get("error"), call_id, failed=True)
         case "UserRejectObservation":
@@ -118,6 +119,11 @@ def _v1(event: Record) -> list[ParsedMessage]:
 
 def _role(event: Record) -> str:
     return as_text(event.get("source")) if event.get("source") in ("user", "agent") else "system"
+
+
+def _exit_code(observation: Record) -> object:
+    """A command that is still running has -1."""
+    return None if observation.get("exit_code") == -1 else observation.get("exit_code")
 
 
 def _blocks(content: object) -> str:

@@ -84,6 +84,7 @@ def as_sent(conversation: ParsedConversation) -> dict[str, Any]:
                 "written_at": message.written_at and message.written_at.isoformat(),
                 "trace_id": message.trace_id,
                 "span_id": message.span_id,
+                "copied_from": message.copied_from,
             }
             for message in conversation.messages
         ],
