@@ -1,12 +1,13 @@
 """Where Gleanwell keeps its files, and how it writes them."""
 
+import json
 import os
 import secrets
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import platformdirs
 
@@ -46,6 +47,15 @@ def read_if_present(path: Path) -> bytes | None:
         return path.read_bytes()
     except FileNotFoundError:
         return None
+
+
+def read_state(path: Path) -> dict[str, Any]:
+    """A JSON object that Gleanwell wrote for itself. Empty if the file is gone, or a crash has damaged it."""
+    try:
+        state = json.loads(read_if_present(path) or b"{}")
+    except (ValueError, RecursionError):
+        return {}
+    return state if isinstance(state, dict) else {}
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o666, durable: bool = False) -> None:

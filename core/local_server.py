@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from core.files import data_folder, write_atomically
+from core.files import data_folder, read_state, write_atomically
 
 KEY_PREFIX = "gwl_"
 # The key is not tied to a project, so requests name one in this header.
@@ -34,8 +34,8 @@ def withdraw() -> None:
 
 def find() -> LocalServer | None:
     try:
-        return LocalServer(**json.loads(_path().read_bytes()))
-    except FileNotFoundError:
+        return LocalServer(**read_state(_path()))
+    except TypeError:
         return None
 
 

@@ -30,6 +30,7 @@ from recurrence.actions.reading import schedule_reading
 from review.actions.following import schedule_subscriptions
 from review.actions.nominating import nominate_due_items
 from traces.actions.sources import forget_old_activity
+from workbench.corrections import follow_corrected_conversations
 from workbench.digest import schedule_digests
 from workbench.figures import count_large_projects
 from workbench.measures.taking import schedule_measuring
@@ -69,6 +70,7 @@ SWEEPS: dict[Callable[[], None], float] = {
     jobs.release_expired: 1,
     schedule_idle_conversations: 0,
     feed_backfills: 0,
+    follow_corrected_conversations: 0,
     nominate_due_items: 0,
     schedule_subscriptions: 2,
     purge_withdrawn_entries: 5,

@@ -105,6 +105,11 @@ def quotes_open_to(actor: Actor, prefix: str = "") -> Q:
     return Q(**{f"{prefix}audience__in": _audiences_of(actor)}) | open_to(actor, prefix)
 
 
+def misattributed_quotes() -> QuerySet[Evidence]:
+    """Those that reviewers may read."""
+    return Evidence.objects.filter(misattributed_at__isnull=False).exclude(audience=Evidence.Audience.OWNER)
+
+
 def _audiences_of(actor: Actor) -> list[str]:
     return [Evidence.Audience.EVERYONE, *([Evidence.Audience.REVIEWERS] if actor.can(Ability.REVIEW) else [])]
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
 from core.access import Actor
 from core.speakers import Speaker
@@ -45,7 +45,11 @@ def account_of(actor: Actor, conversation: Conversation) -> Account:
     servings = Serving.objects.filter(delivery__in=latest, position__lte=MOST_LISTED)
     found[Mention.Kind.SERVED] += servings.order_by("served_at", "position").values_list("item", flat=True)
     earlier = Evidence.objects.filter(item=OuterRef("item"), id__lt=OuterRef("id"))
-    quotes = conversation.evidence.annotate(is_later=Exists(earlier)).order_by("id")
+    quotes = (
+        conversation.evidence.filter(Q(misattributed_at=None) | ~Exists(earlier))
+        .annotate(is_later=Exists(earlier))
+        .order_by("id")
+    )
     for item_id, is_later, version_id, speaker in quotes.values_list(
         "item", "is_later", "item__goal_version", "speaker"
     )[: 10 * MOST_LISTED]:

@@ -14,6 +14,7 @@ from extraction.actions.scheduling import schedule_idle_conversations
 from recurrence.actions.counting import recount_due_items
 from review.actions.following import schedule_subscriptions
 from review.actions.nominating import nominate_due_items
+from workbench.corrections import follow_corrected_conversations
 
 numbers = count(1)
 
@@ -95,6 +96,7 @@ class Person:
 
 def settle():
     """Does what the scheduler and a worker would, until only waiting work is left."""
+    follow_corrected_conversations()
     schedule_idle_conversations()
     feed_backfills()
     schedule_subscriptions()

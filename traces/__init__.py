@@ -8,6 +8,7 @@ Reading imports no Django, so that the command line shares it:
     injected, echoes           the words that no person wrote: a harness's, and Gleanwell's own
     drift                      the records that a reader does not know
     history, run_trees         histories that repeat one another, and trees of runs, merged
+    resends, rereading         what is sent again or said again, and two readings of one transcript, paired
     assembly, derived, keys    names for conversations and messages that come without
     cleaning, limits           redacted, storable and within the limits
 

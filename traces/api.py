@@ -12,11 +12,12 @@ from core.api.authentication import bearer_token
 from core.api.base import ProjectView
 from core.api.parsing import as_json
 from core.errors import Unauthenticated
+from core.text import storable
 from traces import echoes
 from traces.actions import webhooks
 from traces.actions.sources import note_bad_token, note_messages, note_unknown, sending
-from traces.actions.store import Stored, store_conversations
-from traces.bodies import Chat, Import, checked
+from traces.actions.store import Stored, missing_keys, store_conversations
+from traces.bodies import Chat, Import, Keys, checked
 from traces.models import Channel, Conversation, Message, Refusal, Source, Webhook
 from traces.queries import conversations_for, messages_in, open_conversation, refusals_for, sources_for
 from traces.views import door
@@ -29,7 +30,7 @@ class ConversationSerializer(serializers.ModelSerializer):
     class Meta:
         model = Conversation
         # No title: it is conversation text, and an admin's list holds other people's.
-        exclude = ["project", "title", "settling"]
+        exclude = ["project", "title", "settling", "corrected"]
 
 
 class ConversationFilter(serializers.Serializer):
@@ -57,11 +58,16 @@ class StoredSerializer(serializers.Serializer):
         allow_null=True, help_text="Null if it held no text, or was Gleanwell's own call."
     )
     added = serializers.IntegerField(help_text="How many of its messages were new.")
+    corrected = serializers.IntegerField(required=False, help_text="How many stored messages changed.")
     purged = serializers.BooleanField(required=False, help_text="It was purged, so nothing was stored.")
 
 
 class ImportedSerializer(serializers.Serializer):
     conversations = StoredSerializer(many=True)
+
+
+class MissingKeysSerializer(serializers.Serializer):
+    keys = serializers.ListField(child=serializers.CharField())
 
 
 class SourceSerializer(serializers.ModelSerializer):
@@ -116,8 +122,11 @@ class Receiver(ProjectView):
             sent = content.parsed()
             for conversation in sent:
                 conversation.messages = echoes.screen(conversation.messages)
+            request_id = self.request.headers.get("Idempotency-Key", "")
             with_text = (conversation for conversation in sent if conversation.messages)
-            stored = store_conversations(sender.project, sender.owner, with_text, live=content.live)
+            stored = store_conversations(
+                sender.project, sender.owner, with_text, live=content.live, request_id=request_id
+            )
             note_messages(sender, sum(one.added for one in stored))
         in_order = iter(stored)
         return [next(in_order) if one.messages else None for one in sent]
@@ -126,6 +135,8 @@ class Receiver(ProjectView):
 def _shown(stored: Stored | None) -> dict[str, Any]:
     if stored and stored.purged:
         return {"id": stored.id, "added": 0, "purged": True}
+    if stored and stored.corrected:
+        return {"id": stored.id, "added": stored.added, "corrected": stored.corrected}
     return {"id": stored.id, "added": stored.added} if stored else {"id": None, "added": 0}
 
 
@@ -164,6 +175,18 @@ class Imports(Receiver):
     def post(self, request: Request) -> Response:
         """Conversations whose speakers are known. A message whose key is already stored is skipped."""
         return Response({"conversations": [_shown(one) for one in self.receive(Import, Channel.IMPORT)]})
+
+
+class MissingKeys(Receiver):
+    @extend_schema(request=Keys, responses=MissingKeysSerializer)
+    def post(self, request: Request) -> Response:
+        """Which of a conversation's messages an import would have to send."""
+        with sending(self.actor, Channel.IMPORT) as sender, door.admitted():
+            asked = checked(Keys, as_json(door.read_body(request)))
+            missing = missing_keys(
+                sender.project, sender.owner, asked.external_id, asked.keys, asked.reader_version
+            )
+        return Response({"keys": [storable(key) for key in missing]})
 
 
 class Sources(ProjectView):
@@ -221,6 +244,7 @@ urlpatterns = [
     path("conversations/<uuid:id>", OneConversation.as_view()),
     path("conversations/<uuid:id>/messages", Messages.as_view()),
     path("imports", Imports.as_view()),
+    path("imports/missing", MissingKeys.as_view()),
     path("sources", Sources.as_view()),
     path("refusals", Refusals.as_view()),
     path("webhooks", Webhooks.as_view()),

@@ -7,7 +7,8 @@ from typing import Any
 
 from core.redaction import redact
 from core.speakers import Kind, Speaker
-from traces.loose import as_time
+from traces.keys import record_of
+from traces.loose import as_id, as_time, first
 from traces.shapes import ParsedConversation, ParsedMessage
 
 PIECE_CHARACTERS = 2_000_000
@@ -23,6 +24,13 @@ def stamped(messages: list[ParsedMessage], key: str, time: Any = None) -> list[P
     return messages
 
 
+def identified(messages: list[ParsedMessage], record: Any) -> list[ParsedMessage]:
+    """For a chat message, whose id some senders make anew each time."""
+    for message in messages:
+        message.source_id = as_id(first(record, "id", "message_id"))
+    return messages
+
+
 def reassigned(
     messages: list[ParsedMessage], speaker: Speaker, kind: Kind = Kind.TEXT
 ) -> list[ParsedMessage]:
@@ -33,11 +41,20 @@ def reassigned(
     return messages
 
 
+def starts_record(message: ParsedMessage) -> bool:
+    """A long conversation is cut only there, as a correction needs a record's pieces together."""
+    return record_of(message.key) == message.key
+
+
 def in_pieces(source: str, messages: Iterable[tuple[str, ParsedMessage]]) -> Iterator[ParsedConversation]:
     """Gathers (conversation id, keyed message) pairs without ever holding a long transcript whole."""
     piece, size = None, 0
     for external_id, message in messages:
-        if piece is None or piece.external_id != external_id or size > PIECE_CHARACTERS:
+        if (
+            piece is None
+            or piece.external_id != external_id
+            or (size > PIECE_CHARACTERS and starts_record(message))
+        ):
             if piece:
                 yield piece
             piece, size = ParsedConversation(external_id, source), 0

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, Field, PlainValidator, Validatio
 from core.errors import Invalid, TooLarge
 from core.speakers import Kind, Speaker
 from traces import limits
+from traces.assembly import identified
 from traces.cleaning import label
 from traces.decoding import decode_message, is_message
 from traces.drift import UnknownRecords
@@ -59,6 +60,10 @@ Time = Annotated[
 ]
 ChatMessage = Annotated[dict[str, Any], PlainValidator(_chat_message, json_schema_input_type=dict[str, Any])]
 ExternalId = Annotated[str, Field(min_length=1, max_length=limits.EXTERNAL_ID_CHARACTERS)]
+ReaderVersion = Annotated[
+    int,
+    Field(ge=0, lt=2**15, description="Of Gleanwell's own readers. A later one corrects stored messages."),
+]
 
 
 class Chat(BaseModel):
@@ -70,13 +75,13 @@ class Chat(BaseModel):
         min_length=1,
         max_length=limits.MESSAGES_A_REQUEST,
         fail_fast=True,
-        description="OpenAI chat messages: `{role, content}`, and optionally an RFC 3339 `written_at`.",
+        description="OpenAI chat messages: `{role, content}`, and optionally an `id` and an RFC 3339 `written_at`.",
     )
 
     def parsed(self) -> list[ParsedConversation]:
         messages = []
         for sent in self.messages:
-            for message in decode_message(sent):
+            for message in identified(decode_message(sent), sent):
                 message.written_at = as_time(first(sent, "written_at", "timestamp", "created_at"))
                 messages.append(message)
             limits.check_message_count(len(messages))
@@ -93,9 +98,9 @@ class ImportedMessage(BaseModel):
     span_id: Name = ""
     copied_from: Text = Field("", description="In a fork, the `external_id` that it may be a copy from.")
 
-    def parsed(self) -> ParsedMessage:
-        ids = self.trace_id, self.span_id, self.copied_from
-        return ParsedMessage(self.speaker, self.text, self.kind, self.key, self.written_at, *ids)
+    def parsed(self, reader_version: int) -> ParsedMessage:
+        place = self.key, self.written_at, self.trace_id, self.span_id, self.copied_from
+        return ParsedMessage(self.speaker, self.text, self.kind, *place, reader_version=reader_version)
 
 
 class ImportedConversation(BaseModel):
@@ -119,6 +124,7 @@ class Import(BaseModel):
         False,
         description="The messages were written just now. Otherwise one with no time waits for a backfill.",
     )
+    reader_version: ReaderVersion = 0
     unknown_records: list[UnknownRecordCount] = Field(
         [], max_length=100, description="Records that the sender could not read, for the sources page."
     )
@@ -133,10 +139,19 @@ class Import(BaseModel):
         limits.check_message_count(sum(len(sent.messages) for sent in self.conversations))
         return [
             ParsedConversation(
-                sent.external_id, sent.source, [one.parsed() for one in sent.messages], sent.title
+                sent.external_id,
+                sent.source,
+                [message.parsed(self.reader_version) for message in sent.messages],
+                sent.title,
             )
             for sent in self.conversations
         ]
+
+
+class Keys(BaseModel):
+    external_id: Annotated[Text, AfterValidator(_filled)]
+    keys: list[Text] = Field(max_length=limits.MESSAGES_A_REQUEST, fail_fast=True)
+    reader_version: ReaderVersion = 0
 
 
 def checked(shape: type[Body], data: Any) -> Body:

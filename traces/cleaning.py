@@ -32,6 +32,10 @@ def clean_id(external_id: str) -> str:
     return f"redacted~{_digest(external_id)}" if _holds_secret(name) else name
 
 
+def clean_key(key: str) -> str:
+    return _within(key, limits.KEY_CHARACTERS)
+
+
 def label(text: str, longest: int) -> str:
     """One line for people to read."""
     line = " ".join(redact(text).split())
@@ -59,7 +63,7 @@ def _message(message: ParsedMessage) -> ParsedMessage:
         message,
         text=clean_text(message.text),
         written_at=plausible(message.written_at),
-        key=_within(message.key, limits.KEY_CHARACTERS),
+        key=clean_key(message.key),
         trace_id=_within(message.trace_id, limits.SPAN_ID_CHARACTERS),
         span_id=_within(message.span_id, limits.SPAN_ID_CHARACTERS),
         copied_from=clean_id(message.copied_from),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from core.speakers import Speaker
-from traces.assembly import stamped
+from traces.assembly import identified, stamped
 from traces.decoding import decode_message, decode_messages, is_message, said
 from traces.loose import as_record, as_records, as_text, dig, first, unwrap
 from traces.shapes import ParsedMessage
@@ -59,7 +59,8 @@ def prompt_in(request: Any) -> list[ParsedMessage]:
     messages = decode_message({"role": "system", "content": dig(system, "parts") or system})
     # LangChain's tracers list the tools on offer as if they were messages.
     listed = [item for item in message_list(body) if not dig(item, "content", "function")]
-    messages += [message for item in listed for message in stamped(decode_message(item), "", time_in(item))]
+    for item in listed:
+        messages += identified(stamped(decode_message(item), "", time_in(item)), item)
     question = first(body, *QUESTIONS) if isinstance(body, dict) else None
     if not listed and isinstance(texts := first(body, "prompts") or body, list) and len(texts) == 1:
         question = texts[0]

@@ -1,5 +1,6 @@
 """Keys for messages that come without: a digest of the message, and which occurrence of it this is."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from hashlib import blake2b
@@ -7,6 +8,9 @@ from hashlib import blake2b
 from core.redaction import redact
 from traces.limits import cut
 from traces.shapes import ParsedMessage
+
+_DIGEST_KEY = re.compile(r"[0-9a-f]{20}:\d+")
+_PIECE = re.compile(r"#\d+$")
 
 
 def assign(messages: list[ParsedMessage]) -> None:
@@ -34,3 +38,12 @@ def numbered(digests: Iterable[str], earlier: Iterable[str] = ()) -> list[str]:
 
 def digest_in(key: str) -> str:
     return key.partition(":")[0]
+
+
+def is_digest(key: str) -> bool:
+    return bool(_DIGEST_KEY.fullmatch(key))
+
+
+def record_of(key: str) -> str:
+    """The key that the pieces of one record share: see `traces.assembly.stamped`."""
+    return _PIECE.sub("", key)

@@ -4,11 +4,16 @@ from django.db.models import F, Q
 from core.models import Project, Record, User
 from core.vault import digest
 
+# How many of a conversation's first messages can be looked up by key.
+OPENING_MESSAGES = 16
+
 
 class Conversation(Record):
     project = models.ForeignKey(Project, models.CASCADE, related_name="conversations", db_index=False)
     owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     external_id = models.CharField(max_length=500)
+    # The name of the webhook that sends it, as each has ids of its own. Null until its sender is known.
+    webhook = models.CharField(max_length=100, null=True)  # noqa: DJ001
     source = models.CharField(max_length=60)
     # Conversation text, under the same access check as the messages.
     title = models.CharField(max_length=200, blank=True)
@@ -20,6 +25,8 @@ class Conversation(Record):
     updated_at = models.DateTimeField()
     # Set with each new message. Extraction clears it once the conversation has gone quiet.
     settling = models.BooleanField(default=True)
+    # Set when a later reading changes stored messages. Cleared once their quotes and commands have followed.
+    corrected = models.BooleanField(db_default=False)
     # When the retention period last emptied its messages.
     expired_at = models.DateTimeField(null=True)
 
@@ -28,11 +35,12 @@ class Conversation(Record):
             # With `owner`, so that other people's are passed over without being read.
             models.Index(fields=["project", "created_at", "id", "owner"], name="conversations_in_order"),
             models.Index(fields=["updated_at"], condition=Q(settling=True), name="settling_conversations"),
+            models.Index(fields=["id"], condition=Q(corrected=True), name="corrected_conversations"),
         ]
         constraints = [
             models.UniqueConstraint(fields=["project", "external_id", "owner"], name="one_per_owner"),
             models.UniqueConstraint(
-                fields=["project", "external_id"], condition=Q(owner=None), name="one_unowned"
+                fields=["project", "external_id", "webhook"], condition=Q(owner=None), name="one_per_webhook"
             ),
         ]
 
@@ -42,7 +50,10 @@ HOLDS_TEXT = Q(expired_at=None) | Q(expired_at__lt=F("updated_at"))
 
 
 class Message(models.Model):
-    """Evidence points at its id and text, which only a purge or expiry changes. Ids grow in order of arrival."""
+    """Evidence points at its id and text, which only a purge, expiry or correction changes.
+
+    Ids grow in order of arrival.
+    """
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="messages", db_index=False)
     position = models.PositiveIntegerField()
@@ -58,11 +69,18 @@ class Message(models.Model):
     backfill_only = models.BooleanField(db_default=False)
     # In a fork, the `external_id` of the conversation that it may have been copied from.
     copied_from = models.CharField(max_length=500, blank=True, db_default="")
+    # Of the readers that made it: see `traces.shapes.READER_VERSION`.
+    reader_version = models.SmallIntegerField(db_default=0)
+    # What tells it from the same words said again: see `traces.resends`.
+    mark = models.CharField(max_length=21, blank=True, db_default="")
     trace_id = models.CharField(max_length=64, blank=True)
     span_id = models.CharField(max_length=64, blank=True)
 
     class Meta:
-        indexes = [models.Index(fields=["conversation", "position"])]
+        indexes = [
+            models.Index(fields=["conversation", "position"]),
+            models.Index(fields=["key"], condition=Q(position__lt=OPENING_MESSAGES), name="opening_messages"),
+        ]
 
 
 class Tombstone(Record):
@@ -72,11 +90,17 @@ class Tombstone(Record):
     owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     # Of its `external_id`.
     digest = models.CharField(max_length=64, db_index=True)
+    webhook = models.CharField(max_length=100, null=True)  # noqa: DJ001
 
     @classmethod
     def of(cls, conversation: Conversation) -> "Tombstone":
         origin = {"project_id": conversation.project_id, "owner_id": conversation.owner_id}
-        return cls(id=conversation.id, digest=digest(conversation.external_id), **origin)
+        return cls(
+            id=conversation.id,
+            digest=digest(conversation.external_id),
+            webhook=conversation.webhook,
+            **origin,
+        )
 
 
 class Journal(models.Model):

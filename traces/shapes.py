@@ -5,6 +5,9 @@ from datetime import datetime
 
 from core.speakers import Kind, Speaker
 
+# Raise it in a release that reads or redacts any transcript differently. Importing again then corrects what is stored.
+READER_VERSION = 1
+
 
 @dataclass(slots=True)
 class ParsedMessage:
@@ -21,7 +24,12 @@ class ParsedMessage:
     copied_from: str = ""
     # Pairs a tool's result with its call while reading. Not stored.
     call_id: str = field(default="", compare=False)
+    # The source's id for it, where that may change between readings and so cannot be its key. Not stored.
+    source_id: str = field(default="", compare=False)
+    reader_version: int = field(default=READER_VERSION, compare=False)
     # Set by the store: see `traces.models.Message`.
+    mark: str = field(default="", compare=False)
+    undated: bool = field(default=False, compare=False)
     backfill_only: bool = field(default=False, compare=False)
 
 

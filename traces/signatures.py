@@ -1,9 +1,10 @@
-"""The Standard Webhooks scheme, with a shared secret."""
+"""How a webhook's source shows that it has the secret: by the Standard Webhooks scheme, or by sending it."""
 
 import base64
 import hmac
 import time
 from collections.abc import Mapping
+from typing import Any
 
 from core.errors import Invalid, Unauthenticated
 
@@ -31,11 +32,30 @@ def key_of(secret: str) -> bytes:
     return key
 
 
-def verify(key: bytes, headers: Mapping[str, str], body: bytes) -> str:
-    """The message's id."""
+def verify(key: bytes, headers: Mapping[str, str], query: Mapping[str, Any], body: bytes) -> str:
+    """The message's id, which only a signed message is sure to have."""
+    # A secret that was pasted into a URL has each plus sign read as a space.
+    secret = query.get("secret", "").replace(" ", "+") or _bearer(headers.get("Authorization", ""))
+    if "webhook-signature" in headers or not secret:
+        return _verify_signature(key, headers, body)
+    if not hmac.compare_digest(secret.encode(errors="replace"), secret_of(key).encode()):
+        raise Unverified("That is not this webhook's secret.", code="bad_secret")
+    return headers.get("webhook-id") or headers.get("Idempotency-Key", "")
+
+
+def _bearer(authorization: str) -> str:
+    scheme, _, token = authorization.strip().partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def _verify_signature(key: bytes, headers: Mapping[str, str], body: bytes) -> str:
     message_id, timestamp, signatures = (headers.get(name, "") for name in HEADERS)
     if not (message_id and timestamp and signatures):
-        raise Unverified(f"Send the headers {', '.join(HEADERS)}.", code="missing_signature")
+        raise Unverified(
+            f"Send the headers {', '.join(HEADERS)}. A source that cannot sign sends the secret"
+            " as Authorization: Bearer SECRET, or as ?secret=SECRET.",
+            code="missing_signature",
+        )
     signed = f"{message_id}.{timestamp}.".encode("latin-1") + body
     expected = b"v1," + base64.b64encode(hmac.digest(key, signed, "sha256"))
     # There are several while the sender changes its secret.

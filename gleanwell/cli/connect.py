@@ -125,6 +125,8 @@ def list_connections() -> None:
             say(f"  Waiting to be sent: {count(len(waiting), 'event')}.")
         if connection.error_path.exists():
             say(f"  Last error: {connection.error_path.read_text('utf-8')}")
+    for path in connections.damaged():
+        warn(f"{path} is damaged, so its uploads wait. Run `gleanwell connect` in its checkout again.")
     if not found:
         say("Nothing is connected. Run `gleanwell connect claude-code` in a repository.")
 

@@ -1,4 +1,4 @@
-"""A connection is one agent in one checkout. Its folder holds where to send, the queue, and what was sent."""
+"""A connection is one agent in one checkout. Its folder holds where to send, and the queue."""
 
 import hashlib
 import json
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from core import local_server
 from core.errors import Unavailable
-from core.files import data_folder, read_if_present, write_atomically
+from core.files import data_folder, read_state, write_atomically
 from core.marks import KNOWLEDGE_FOLDER
 from gleanwell.cli.credentials import Target, find_target, load_logins
 from gleanwell.hooks.agents import AGENTS
@@ -73,13 +73,18 @@ class Connection:
 
 
 def load(folder: Path) -> Connection | None:
-    stored = read_if_present(folder / _RECORD)
-    return Connection(**json.loads(stored)) if stored else None
+    """None also for a damaged record. Where to send is never guessed, so the queue waits for `connect`."""
+    try:
+        return Connection(**read_state(folder / _RECORD))
+    except TypeError:
+        return None
 
 
 def save(connection: Connection) -> None:
     (connection.folder / "queue").mkdir(parents=True, exist_ok=True)
-    write_atomically(connection.folder / _RECORD, json.dumps(asdict(connection)).encode(), mode=0o600)
+    write_atomically(
+        connection.folder / _RECORD, json.dumps(asdict(connection)).encode(), mode=0o600, durable=True
+    )
 
 
 def enter(folder: Path) -> Connection | None:
@@ -90,3 +95,7 @@ def enter(folder: Path) -> Connection | None:
 
 def load_all() -> list[Connection]:
     return list(filter(None, map(load, sorted(data_folder().glob("connections/*/")))))
+
+
+def damaged() -> list[Path]:
+    return [path for path in sorted(data_folder().glob(f"connections/*/{_RECORD}")) if not load(path.parent)]

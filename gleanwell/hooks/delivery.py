@@ -9,7 +9,7 @@ from http import HTTPStatus
 from pathlib import Path
 
 from core.errors import Problem
-from core.files import write_atomically
+from core.files import read_state, write_atomically
 from core.redaction import redact
 from core.text import storable
 from gleanwell.cli.client import Client
@@ -52,7 +52,8 @@ def note_found(root: Path, claim_ids: list[str]) -> None:
 def send_reports(connection: Connection, client: Client) -> None:
     for path in sorted(connection.folder.glob("served/*.json")):
         try:
-            client.request("POST", "deliveries", json=json.loads(path.read_bytes()))
+            if report := read_state(path):
+                client.request("POST", "deliveries", json=report)
         except Problem as problem:
             # No retry would mend these. An ingest token, for one, may not report.
             if problem.status not in (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN):

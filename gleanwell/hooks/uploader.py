@@ -1,11 +1,8 @@
 """Works through a connection's queue in the background: `python -m gleanwell.hooks.uploader FOLDER`."""
 
-import hashlib
-import json
 import os
 import sys
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from http import HTTPStatus
@@ -13,9 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from core import local_server
 from core.errors import Problem
-from core.files import write_atomically
+from core.files import read_state
 from gleanwell.cli.client import Client
 from gleanwell.cli.traces import uploads
 from gleanwell.hooks import connections, delivery
@@ -23,10 +19,8 @@ from gleanwell.hooks.agents import AGENTS, transcripts_in
 from gleanwell.hooks.connections import Connection
 from gleanwell.hooks.instructions import report_loaded
 from gleanwell.hooks.transcripts import Transcripts, size_of
-from traces import keys
 from traces.drift import UnknownRecords
-from traces.loose import Record, as_record, as_text
-from traces.shapes import ParsedConversation
+from traces.loose import as_text
 
 # An agent may write its last lines just after it calls the hook.
 SETTLING_SECONDS = 2
@@ -82,13 +76,14 @@ def _drain(connection: Connection, events: list[Path]) -> None:
     transcripts = Transcripts(connection, client.target)
     complaints = _upload_all(connection, client, transcripts, paths)
     delivery.send_reports(connection, client)
-    starts = [event for event in events if _read(event).get("hook_event_name") == "SessionStart"]
+    starts = [event for event in events if read_state(event).get("hook_event_name") == "SessionStart"]
     for event in starts:
-        report_loaded(connection, client, as_text(_read(event).get("session_id")), event.stat().st_mtime)
+        report_loaded(connection, client, as_text(read_state(event).get("session_id")), event.stat().st_mtime)
     if connection.delivers and starts:
         complaints.append(delivery.refresh(connection, client))
     is_mid_turn = (
-        bool(events) and _read(events[-1]).get("hook_event_name") == AGENTS[connection.agent].prompt_event
+        bool(events)
+        and read_state(events[-1]).get("hook_event_name") == AGENTS[connection.agent].prompt_event
     )
     for seconds in AFTER_PROMPT_SECONDS if is_mid_turn else [SETTLING_SECONDS]:
         if _event_arrives(connection, events, seconds):
@@ -121,21 +116,13 @@ def _upload_all(
 
 
 def _upload(connection: Connection, client: Client, path: Path) -> str:
-    """Sends the messages not sent before. Returns what is wrong with the file, which no retry would mend."""
+    """Sends what the server lacks. Returns what is wrong with the file, which no retry would mend."""
     if not connection.folder.exists() or not size_of(path):
         return ""
-    target = client.target
-    destination = target.project if target.token.startswith(local_server.KEY_PREFIX) else target.token
-    name = hashlib.sha256(ascii((str(path), destination)).encode())
-    ledger = connection.folder / "sent" / f"{name.hexdigest()[:24]}.json"
-    sent: dict[str, list[str]] = json.loads(ledger.read_bytes()) if ledger.exists() else {}
     unknown = UnknownRecords()
     try:
-        for batch in uploads.batches(_unsent(path, sent, unknown)):
+        for batch in uploads.batches(uploads.only_missing(client, uploads.read_file(path, unknown))):
             uploads.send(client, batch, live=True)
-            for conversation in batch:
-                sent.setdefault(conversation.external_id, []).extend(one.key for one in conversation.messages)
-            write_atomically(ledger, json.dumps(sent).encode())
         uploads.send_unknown(client, unknown)
     except Problem as problem:
         if problem.status not in uploads.ABOUT_CONTENT:
@@ -144,25 +131,9 @@ def _upload(connection: Connection, client: Client, path: Path) -> str:
     return ""
 
 
-def _unsent(path: Path, sent: dict[str, list[str]], unknown: UnknownRecords) -> Iterator[ParsedConversation]:
-    known = {external_id: set(listed) for external_id, listed in sent.items()}
-    for conversation in uploads.read_file(path, unknown):
-        keys.assign(conversation.messages)
-        old = known.get(conversation.external_id, set())
-        conversation.messages = [message for message in conversation.messages if message.key not in old]
-        if conversation.messages:
-            yield conversation
-
-
-def _read(event: Path) -> Record:
-    with suppress(ValueError, OSError, RuntimeError):
-        return as_record(json.loads(event.read_bytes()))
-    return {}
-
-
 def _transcripts(event: Path) -> list[Path]:
     with suppress(ValueError, OSError, RuntimeError):
-        return transcripts_in(_read(event))
+        return transcripts_in(read_state(event))
     return []
 
 

@@ -24,8 +24,8 @@ def add_evidence(item: Item, evidence: Evidence, confidence: float) -> None:
         return
     # An agent may only be repeating what it was told, so its words are no repetition.
     if evidence.speaker != Speaker.AGENT:
-        here = item.evidence.filter(conversation=evidence.conversation_id).exclude(speaker=Speaker.AGENT)
-        item.conversation_count += not here.exists()
+        here = item.evidence.filter(conversation=evidence.conversation_id, misattributed_at=None)
+        item.conversation_count += not here.exclude(speaker=Speaker.AGENT).exists()
     if evidence.speaker == Speaker.HUMAN:
         item.people_count += not item.evidence.filter(owner=evidence.owner_id, speaker=Speaker.HUMAN).exists()
     evidence.item = item
@@ -51,21 +51,34 @@ def remove_evidence(quotes: Iterable[Evidence]) -> None:
     for item_id, gone in by_item.items():
         item, ids = Item.objects.get(id=item_id), [evidence.id for evidence in gone]
         PurgedQuote.objects.bulk_create(PurgedQuote(item=item, digest=evidence.digest) for evidence in gone)
-        for lost in Endorsement.objects.filter(evidence__in=ids, counts=True):
-            earlier = item.endorsements.filter(person=lost.person_id, claim=lost.claim_id).exclude(
-                evidence__in=ids
-            )
-            Endorsement.objects.filter(id__in=earlier.order_by("-issued_at", "-id").values("id")[:1]).update(
-                counts=True
-            )
+        withdraw_corroborations(item, ids)
         item.evidence.filter(id__in=ids).delete()
-        left = list(item.evidence.values_list("speaker", "conversation", "owner"))
-        item.evidence_count = len(left)
-        item.conversation_count = len({where for speaker, where, _ in left if speaker != Speaker.AGENT})
-        item.people_count = len({who for speaker, _, who in left if speaker == Speaker.HUMAN})
-        item.rank = _rank(item)
-        item.save(update_fields=_COUNTED)
-        _reconsider(item)
+        recount_evidence(item)
+
+
+def withdraw_corroborations(item: Item, evidence_ids: list[int]) -> None:
+    """Those that rest on these quotes. Each person's word before that counts again."""
+    resting = Endorsement.objects.filter(evidence__in=evidence_ids)
+    for lost in resting.filter(counts=True):
+        earlier = item.endorsements.filter(person=lost.person_id, claim=lost.claim_id).exclude(
+            evidence__in=evidence_ids
+        )
+        Endorsement.objects.filter(id__in=earlier.order_by("-issued_at", "-id").values("id")[:1]).update(
+            counts=True
+        )
+    resting.delete()
+
+
+def recount_evidence(item: Item) -> None:
+    counted = list(
+        item.evidence.filter(misattributed_at=None).values_list("speaker", "conversation", "owner")
+    )
+    item.evidence_count = item.evidence.count()
+    item.conversation_count = len({where for speaker, where, _ in counted if speaker != Speaker.AGENT})
+    item.people_count = len({who for speaker, _, who in counted if speaker == Speaker.HUMAN})
+    item.rank = _rank(item)
+    item.save(update_fields=_COUNTED)
+    _reconsider(item)
 
 
 def link_contradiction(item: Item, other: Item) -> None:

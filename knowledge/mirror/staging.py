@@ -7,7 +7,7 @@ from pathlib import Path
 from stat import S_ISREG
 
 from core.errors import Invalid
-from core.files import write_atomically
+from core.files import read_state, write_atomically
 from knowledge.mirror.documents import MANAGED_NAME, digest
 from knowledge.mirror.manifest import MANIFEST
 
@@ -57,7 +57,7 @@ def recover(folder: Path) -> None:
     if stage.is_symlink():
         raise Invalid(f"{stage} is a link, and a pull needs that name for its own work. Remove the link.")
     if is_half_done(folder):
-        for name, written in json.loads((stage / _JOURNAL).read_bytes()).items():
+        for name, written in read_state(stage / _JOURNAL).items():
             if MANAGED_NAME.fullmatch(name) and digest_of(folder / name) == written:
                 if digest_of(stage / f"{name}.old") not in (None, _NOT_A_FILE):
                     # Copied, so that recovery can itself be interrupted and run again.

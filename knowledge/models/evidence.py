@@ -1,6 +1,7 @@
 import uuid
 
 from django.db import models
+from django.db.models import Q
 
 from core.models import User
 from knowledge.models.items import Item
@@ -26,6 +27,8 @@ class Evidence(models.Model):
     salt = models.UUIDField(default=uuid.uuid4)
     start = models.PositiveIntegerField()
     speaker = models.CharField(max_length=10)
+    # When it turned out to be a program's text, and not its first speaker's. It then counts for nothing.
+    misattributed_at = models.DateTimeField(null=True)
     correction = models.BooleanField(default=False)
     said_at = models.DateTimeField()
     trace_id = models.CharField(max_length=64, blank=True)
@@ -36,6 +39,9 @@ class Evidence(models.Model):
             models.Index(fields=["item", "conversation"]),
             models.Index(fields=["item", "said_at"]),
             models.Index(fields=["item", "owner", "speaker"]),
+            models.Index(
+                fields=["item"], condition=Q(misattributed_at__isnull=False), name="misattributed_quotes"
+            ),
         ]
 
     @property

@@ -21,7 +21,7 @@ from memory.shapes import LONGEST_COMMAND
 from memory.text import both_ends
 from memory.tool_calls import Turn
 from traces.actions.writer import wait_for_uploads
-from traces.models import Message
+from traces.models import Conversation, Message
 
 MESSAGES_AT_ONCE = 5000
 CONVERSATIONS_AT_ONCE = 50
@@ -75,6 +75,16 @@ def derive_from_messages(ids: Sequence[Any]) -> None:
         own = by_project[project.id]
         for start in range(0, len(own), CONVERSATIONS_AT_ONCE):
             _derive(project, own[start : start + CONVERSATIONS_AT_ONCE], set(map(int, ids)))
+
+
+def derive_again(conversation: Conversation) -> None:
+    """After its messages were corrected. A command that has gone to review stays."""
+    commands = Command.objects.filter(call__conversation=conversation, attachments=None)
+    commands.exclude(call__kind=Kind.TOOL_CALL, call__speaker=Speaker.AGENT).delete()
+    tools = conversation.messages.filter(kind__in=_TOOLS)
+    ids = list(tools.order_by("position").values_list("id", flat=True))
+    for start in range(0, len(ids), MESSAGES_AT_ONCE):
+        derive_from_messages.function(ids[start : start + MESSAGES_AT_ONCE])
 
 
 def _newest() -> int:
@@ -134,5 +144,5 @@ def _derive(project: Project, spans: list[Any], new: set[int]) -> None:
         [command for command in commands if command.call_id not in fixed],
         update_conflicts=True,
         unique_fields=["call"],
-        update_fields=["result", "outcome", "output", "duration_ms"],
+        update_fields=["command", "folder", "purpose", "result", "outcome", "output", "duration_ms"],
     )

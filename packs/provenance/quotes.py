@@ -19,7 +19,7 @@ from traces.queries import is_open_to
 
 # An item's first quotes, among which are those that its claim names. A much-repeated one has thousands more.
 MOST_CHECKED = 100
-_SPEAKERS = {"human": "a person", "agent": "the agent", "tool": "a tool"}
+_SPEAKERS = {"human": "a person", "agent": "the agent", "tool": "a tool", "system": "a program"}
 
 
 def add_quotes(actor: Actor, claims: dict[Claim, Hop], shown_each: int) -> None:

@@ -11,7 +11,7 @@ from core.access import Actor
 from core.roles import Ability
 from knowledge import search
 from knowledge.models import Item, Tier
-from knowledge.queries import items_for, unsettled_contradictions
+from knowledge.queries import items_for, misattributed_quotes, unsettled_contradictions
 from review.models import Promotion, Verdict
 from review.queries import count_to_nominate, disputed_items, queue_for, reviewers_of
 from review.queue.placing import facet
@@ -80,6 +80,10 @@ def with_conflicts(pending: QuerySet[Promotion]) -> QuerySet[Promotion]:
         return Q(Exists(unsettled_contradictions().filter(**{near: OuterRef("item")}, **standing)))
 
     return pending.annotate(conflicts=links("source", "target") | links("target", "source"))
+
+
+def with_program_text(pending: QuerySet[Promotion]) -> QuerySet[Promotion]:
+    return pending.annotate(has_program_text=Exists(misattributed_quotes().filter(item=OuterRef("item"))))
 
 
 def served_conflicts(actor: Actor, items: Sequence[Item]) -> dict[Any, list[Item]]:

@@ -157,7 +157,10 @@ def _rows_from(pending: QuerySet[Promotion], start: Promotion | None) -> list[Pr
     rows = listing.after(pending, start, inclusive=True) if start else pending
     needed = ("project", "is_revision", "facets", "claim__title", "claim__content")
     return list(
-        listing.with_conflicts(rows).select_related(None).select_related("claim").only(*needed)[: LISTED + 1]
+        listing.with_program_text(listing.with_conflicts(rows))
+        .select_related(None)
+        .select_related("claim")
+        .only(*needed)[: LISTED + 1]
     )
 
 

@@ -56,6 +56,11 @@ class Recorder(HTTPServer):
             self.shutdown()
         self.server_close()
 
+    def messages_of(self, external_id):
+        sent = [conversation for body in self.bodies for conversation in json.loads(body)["conversations"]]
+        own = [conversation for conversation in sent if conversation["external_id"] == external_id]
+        return [message for conversation in own for message in conversation["messages"]]
+
     @property
     def texts(self):
         conversations = [one for body in self.bodies for one in json.loads(body)["conversations"]]
@@ -70,6 +75,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.path.endswith("/missing"):
+            asked = json.loads(body)
+            held = {message["key"] for message in self.server.messages_of(asked["external_id"])}
+            self._reply(200, {"keys": [key for key in asked["keys"] if key not in held]})
+            return
         if self.server.refusals:
             self._reply(self.server.refusals.pop(0), {"code": "refused", "detail": "Refused."})
             return

@@ -204,11 +204,46 @@ def test_a_transcript_that_the_server_fails_on_holds_up_no_other(machine, record
     assert recorder.texts == ["second", "first"]
 
 
+def test_a_hook_mends_a_restored_server_and_outlasts_its_own_damaged_files(machine, recorder):
+    recorder.listen()
+    machine.run("connect", "claude-code")
+    [record] = machine.home.rglob("connection.json")
+    turns = [claude("user", text) for text in ("one", "two", "three")]
+
+    def hook(count):
+        fire(
+            machine,
+            hook_command(machine),
+            {"transcript_path": machine.write("s1.jsonl", lines(*turns[:count]))},
+        )
+        assert eventually(lambda: len(recorder.texts) == count)
+
+    hook(1)
+    backup = list(recorder.bodies)
+    hook(2)
+    recorder.bodies[:] = backup
+    for name in ("sent/a.json", "served/a.json", "queue/0.json", *record.parent.glob("sizes-*")):
+        machine.write(record.parent / name, b"\0\0")
+    hook(3)
+    assert recorder.texts == ["one", "two", "three"]
+    assert eventually(lambda: not list(record.parent.glob("served/*")))
+
+
+def test_a_damaged_connection_is_named_and_connecting_again_mends_it(machine):
+    machine.run("connect", "claude-code")
+    [record] = machine.home.rglob("connection.json")
+    for path in record.parent.glob("*.json"):
+        path.write_text('{"agent": "cla')
+    assert "Run `gleanwell connect`" in machine.run("connections").stderr
+    assert machine.run("connect", "claude-code").returncode == 0
+    assert "claude-code in" in machine.run("connections").stdout
+
+
 def test_an_uploader_that_crashes_leaves_word_of_it(machine, recorder):
     recorder.listen()
     machine.run("connect", "claude-code")
     [record] = machine.home.rglob("connection.json")
-    record.with_name("sent").write_text("In the way of a folder.")
+    (record.with_name("served") / "in the way of a file.json").mkdir(parents=True)
     transcript = machine.write("s1.jsonl", lines(claude("user", "one")))
     fire(machine, hook_command(machine), {"transcript_path": transcript})
     assert eventually(lambda: "Last error" in machine.run("connections").stdout)

@@ -8,7 +8,7 @@ from standardwebhooks import Webhook as Signer
 
 from tests.traces.spans import genai, span, stored, texts, traces, turns
 from traces.actions.sources import forget_old_activity
-from traces.models import Conversation, Delivery, Webhook
+from traces.models import Conversation, Delivery, Tombstone, Webhook
 
 CHAT = {"external_id": "c", "messages": [{"role": "user", "content": "Use pnpm, café"}]}
 
@@ -111,3 +111,83 @@ def test_old_deliveries_are_forgotten(hook):
     deliver(hook, CHAT, "msg_2")
     forget_old_activity()
     assert Delivery.objects.count() == 1
+
+
+def ticket(*said):
+    return {
+        "external_id": "1001",
+        "messages": [{"role": role, "content": text} for role, text in turns(*said)],
+    }
+
+
+def by_webhook(person):
+    return {
+        found["webhook"]: [
+            message["text"] for message in person.list(f"conversations/{found['id']}/messages")
+        ]
+        for found in person.list("conversations")
+    }
+
+
+@pytest.mark.parametrize("is_from_before", [False, True], ids=["new", "stored before webhooks were recorded"])
+def test_two_sources_with_one_id_have_a_conversation_each(admin, hook, is_from_before):
+    other = admin.post("webhooks", {"name": "shop"})
+    deliver(hook, ticket("Refund it"))
+    if is_from_before:
+        Conversation.objects.update(webhook=None)
+    deliver(other, ticket("Ship it"))
+    deliver(hook, ticket("Refund it", "Done"), "msg_2")
+    assert by_webhook(admin) == {"support desk": ["Refund it", "Done"], "shop": ["Ship it"]}
+
+
+def test_purging_one_sources_conversation_keeps_out_only_that_one(admin, hook):
+    deliver(hook, ticket("Refund it"))
+    Tombstone.of(Conversation.objects.get()).save()
+    Conversation.objects.all().delete()
+    deliver(hook, ticket("Refund it"), "msg_2")
+    deliver(admin.post("webhooks", {"name": "shop"}), ticket("Ship it"))
+    assert by_webhook(admin) == {"shop": ["Ship it"]}
+
+
+def test_a_new_delivery_of_the_same_words_is_a_new_turn_and_of_the_same_history_is_not(admin, hook):
+    for name in ("msg_1", "msg_2", "msg_2"):
+        deliver(hook, ticket("yes"), name)
+    for name in ("msg_3", "msg_4"):
+        deliver(hook, ticket("Ship it", "Now?", "yes") | {"external_id": "whole"}, name)
+    assert {name: len(messages) for name, messages in stored(admin).items()} == {"1001": 2, "whole": 3}
+
+
+def langsmith_rule(inputs, outputs):
+    run = {
+        "id": "r1",
+        "trace_id": "r1",
+        "dotted_order": "20240405T012854085646Zr1",
+        "run_type": "chain",
+        "session_id": "a tracing project",
+        "start_time": "2024-04-05T01:28:54.085646",
+        "inputs": inputs,
+        "outputs": outputs,
+        "extra": None,
+    }
+    return {"rule_id": "rule", "start_time": "2024-04-05T01:28:54+00:00", "runs": [run]}
+
+
+@pytest.mark.parametrize("in_url", [True, False])
+def test_a_source_that_cannot_sign_sends_the_secret_which_is_never_logged(admin, caplog, in_url):
+    secret = "whsec_" + "ab+/" * 8
+    url = admin.post("webhooks", {"name": "LangSmith", "secret": secret})["url"]
+
+    def send(sent_secret):
+        address = f"{url}?secret={sent_secret}" if in_url else url
+        headers = {} if in_url else {"Authorization": f"Bearer {sent_secret}"}
+        body = langsmith_rule({"question": "Use pnpm"}, {"answer": "Done"})
+        return Client().post(address, body, "application/json", headers=headers).status_code
+
+    assert [send(sent) for sent in (secret + "x", "", secret, secret)] == [401, 401, 200, 200]
+    assert stored(admin) == {"r1": [("human", "Use pnpm"), ("agent", "Done")]}
+    assert "ab+/" not in caplog.text + json.dumps(admin.list("refusals"))
+
+
+def test_a_delivery_with_no_text_is_shown(admin, hook):
+    assert deliver(hook, langsmith_rule(None, None)).status_code == 200
+    assert [refusal["code"] for refusal in admin.list("refusals")] == ["no_messages"]

@@ -17,6 +17,8 @@ from traces.shapes import ParsedConversation
 class Imported:
     # How many messages each conversation gained.
     added: dict[UUID, int] = field(default_factory=dict)
+    # How many stored messages changed.
+    corrected: int = 0
     # Why the file, or the rest of it, could not be read.
     problem: Problem | None = None
     unknown: UnknownRecords = field(default_factory=UnknownRecords)
@@ -26,7 +28,7 @@ class Imported:
         return sum(self.added.values())
 
 
-def import_file(sender: Sender, stream: BinaryIO, *, live: bool = False) -> Imported:
+def import_file(sender: Sender, stream: BinaryIO, request_id: str = "") -> Imported:
     """What can be read of a damaged file is stored."""
     imported = Imported()
 
@@ -36,7 +38,16 @@ def import_file(sender: Sender, stream: BinaryIO, *, live: bool = False) -> Impo
         except (Invalid, TooLarge) as problem:
             imported.problem = problem
 
-    for stored in store_conversations(sender.project, sender.owner, readable(), live=live):
+    results = store_conversations(
+        sender.project,
+        sender.owner,
+        readable(),
+        live=bool(sender.webhook),
+        webhook=sender.webhook,
+        request_id=request_id,
+    )
+    for stored in results:
+        imported.corrected += stored.corrected
         if not stored.purged:
             imported.added[stored.id] = imported.added.get(stored.id, 0) + stored.added
     if imported.added or not imported.problem:

@@ -34,6 +34,18 @@ class Runs:
         self._drafts.update({draft.external_id: waiting, request: Draft(uuid4(), request, is_new=True)})
         return waiting
 
+    def adopt(self, former: Draft, conversation: ParsedConversation) -> bool:
+        """Makes `former` the run's conversation, unless the run has one already."""
+        name = former.external_id
+        self._drafts[name] = Draft(uuid4(), name, is_new=True)
+        place = self.draft_for(conversation)
+        if place.messages or place.is_purged:
+            self._drafts[name] = former
+            return False
+        self._drafts[place.external_id] = former
+        former.external_id = place.external_id
+        return True
+
     def _place_of(self, sent: list[str], name: str, request: str) -> Draft:
         """While another run has the name, one more message goes into it. A run takes the same path each time."""
         purged = None

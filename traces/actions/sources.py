@@ -36,6 +36,10 @@ class Sender:
     channel: Channel
     name: str
 
+    @property
+    def webhook(self) -> str:
+        return self.name if self.channel == Channel.WEBHOOK else ""
+
     def called(self, service: str) -> "Sender":
         """A webhook keeps the name that its admin gave it."""
         return replace(self, name=service) if service and self.channel != Channel.WEBHOOK else self

@@ -40,7 +40,7 @@ def receive_spans(sender: Sender, export: Export) -> Counter[tuple[str, str]]:
         reading = Reading()
         with _reading_turn:
             reading.add(part)
-        with writing(sender.project, sender.owner) as writer:
+        with writing(sender.project, sender.owner, sender.webhook) as writer:
             _store(writer, reading)
             for service, tally in reading.tallies.items():
                 note_sent(sender.called(service), tally, requests=int(service not in counted))

@@ -15,7 +15,7 @@ from core.errors import Conflict, Invalid
 from core.roles import Ability
 from traces import signatures
 from traces.actions.files import Imported, import_file
-from traces.actions.sources import Sender
+from traces.actions.sources import Sender, note_refusal
 from traces.actions.spans import receive_spans
 from traces.loose import as_record
 from traces.models import Channel, Delivery, Webhook
@@ -57,9 +57,9 @@ def sender_of(webhook: Webhook) -> Sender:
 
 
 def deliver(webhook: Webhook, message_id: str, body: bytes) -> Imported | None:
-    """Stores a verified message. None if it was stored before."""
+    """Stores a verified message. None if it was stored before. An unsigned message may have no id."""
     id_digest = vault.digest(message_id)
-    if webhook.deliveries.filter(id_digest=id_digest).exists():
+    if message_id and webhook.deliveries.filter(id_digest=id_digest).exists():
         return None
     document = _document(body)
     # The scheme suggests an envelope of `type`, `timestamp` and `data`.
@@ -71,11 +71,16 @@ def deliver(webhook: Webhook, message_id: str, body: bytes) -> Imported | None:
         receive_spans(sender_of(webhook), wire_json.read(document))
         imported = Imported()
     else:
-        imported = import_file(sender_of(webhook), BytesIO(body), live=True)
+        imported = import_file(sender_of(webhook), BytesIO(body), message_id)
+        if not (imported.added or imported.problem):
+            note_refusal(
+                sender_of(webhook), "no_messages", "A delivery had no message text that could be stored."
+            )
     if imported.problem:
         raise imported.problem
     # Last, so that a failed delivery can be retried. Two at once are safe, as storing can be repeated.
-    Delivery.objects.bulk_create([Delivery(webhook=webhook, id_digest=id_digest)], ignore_conflicts=True)
+    if message_id:
+        Delivery.objects.bulk_create([Delivery(webhook=webhook, id_digest=id_digest)], ignore_conflicts=True)
     return imported
 
 

@@ -4,12 +4,12 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
 from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from core.errors import TooLarge
@@ -18,19 +18,15 @@ from core.models import Project, User
 from core.vault import digest
 from traces import limits
 from traces.actions import rows
-from traces.models import Conversation, Message, Tombstone
-from traces.shapes import ParsedMessage
+from traces.models import Conversation, Delivery, Message, Tombstone
+from traces.shapes import READER_VERSION, ParsedMessage
 
 _PLACEMENT = ("conversation", "position", "key", "speaker", "kind", "written_at", "trace_id", "span_id")
-_SUMMARY = (
-    "external_id",
-    "title",
-    "message_count",
-    "started_at",
-    "last_message_at",
-    "updated_at",
-    "settling",
-)
+_CONTENT = ("text", "undated", "backfill_only", "copied_from", "reader_version", "mark")
+_SUMMARY = ("external_id", "webhook", "title", "message_count", "started_at", "last_message_at")
+_ARRIVAL = ("updated_at", "settling")
+# A webhook's delivery is recorded this soon after the conversation that it brought.
+_DELIVERED_WITHIN = timedelta(seconds=10)
 
 # SQLite has one writer, and makes the others sleep and ask again. Threads that queue here lose no time.
 _sqlite_turn = threading.Lock()
@@ -42,6 +38,9 @@ class Held(NamedTuple):
     id: int
     key: str
     position: int
+    speaker: str = ""
+    reader_version: int = READER_VERSION
+    mark: str = ""
 
 
 class Revised(NamedTuple):
@@ -50,6 +49,14 @@ class Revised(NamedTuple):
     id: int
     key: str
     message: ParsedMessage
+
+    @property
+    def speaker(self) -> str:
+        return self.message.speaker
+
+    @property
+    def mark(self) -> str:
+        return self.message.mark
 
 
 @dataclass(slots=True)
@@ -76,31 +83,44 @@ class Draft:
 
 
 class Writer:
-    def __init__(self, project: Project, owner: User | None) -> None:
-        self.project, self.owner = project, owner
+    def __init__(self, project: Project, owner: User | None, webhook: str = "") -> None:
+        self.project, self.owner, self.webhook = project, owner, webhook
+        self._is_senders = Q(project=project, owner=owner) & (Q(webhook=webhook) | Q(webhook=None))
         self.now = timezone.now()
 
     @property
     def conversations(self) -> QuerySet[Conversation]:
-        return Conversation.objects.filter(project=self.project, owner=self.owner)
+        return Conversation.objects.filter(self._is_senders)
 
     def open(self, external_ids: Iterable[str]) -> dict[str, Draft]:
         """A draft for each id, whether or not it is stored yet."""
         drafts = {name: Draft(uuid4(), name, is_new=True) for name in external_ids}
         found = self.conversations.filter(external_id__in=drafts)
         names = "id", "external_id", "title", "started_at", "last_message_at", "message_count"
-        for row in found.values_list(*names):
-            drafts[row[1]] = Draft(*row)
+        for webhook, created_at, *row in found.values_list("webhook", "created_at", *names):
+            if webhook is not None or (drafts[row[1]].is_new and self._may_have_sent(created_at)):
+                drafts[row[1]] = Draft(*row)
         new = {digest(name): name for name, draft in drafts.items() if draft.is_new}
-        purged = Tombstone.objects.filter(project=self.project, owner=self.owner, digest__in=new)
+        purged = Tombstone.objects.filter(self._is_senders, digest__in=new)
         for conversation_id, hashed in purged.values_list("id", "digest") if new else ():
             drafts[new[hashed]] = Draft(conversation_id, new[hashed], is_new=True, is_purged=True)
         return drafts
 
-    def save(self, drafts: Iterable[Draft]) -> None:
-        """New messages must be redacted and have keys."""
+    def _may_have_sent(self, created_at: datetime) -> bool:
+        """For a conversation that was stored before its webhook was recorded with it."""
+        if not self.webhook:
+            return True
+        period = created_at, created_at + _DELIVERED_WITHIN
+        deliveries = Delivery.objects.filter(webhook__project=self.project, created_at__range=period)
+        if sender := deliveries.order_by("created_at").values_list("webhook__name", flat=True).first():
+            return sender == self.webhook
+        return self.project.webhooks.filter(name=self.webhook, created_at__lte=created_at).exists()
+
+    def save(self, drafts: Iterable[Draft], *, is_news: bool = True) -> None:
+        """New messages must be redacted and have keys. Only news sets off extraction, and puts off expiry."""
         created, changed, added, revised, moved = [], [], [], [], []
         owner_id = self.owner.pk if self.owner else None
+        columns, arrival = (_SUMMARY + _ARRIVAL, (self.now, True)) if is_news else (_SUMMARY, ())
         for draft in drafts:
             count = draft.skipped + len(draft.messages)
             if count > limits.MESSAGES_A_CONVERSATION:
@@ -117,23 +137,24 @@ class Writer:
                 if isinstance(one, Revised):
                     revised.append((*placement, one.id))
                 else:
-                    origin = not message.written_at, message.backfill_only, message.copied_from
-                    added.append((*placement, message.text, *origin))
+                    undated = message.undated or not message.written_at
+                    origin = message.backfill_only, message.copied_from, message.reader_version, message.mark
+                    added.append((*placement, message.text, undated, *origin))
             period = min(times, default=self.now), max(times, default=self.now)
-            summary = draft.external_id, draft.title, count, *period, self.now, True, draft.id
+            summary = draft.external_id, self.webhook, draft.title, count, *period, *arrival, draft.id
             if draft.is_new:
                 created.append((*summary, self.project.pk, owner_id, draft.source, self.now))
             else:
                 changed.append(summary)
-        rows.update(Conversation, _SUMMARY, changed)
-        rows.insert(Conversation, (*_SUMMARY, "id", "project", "owner", "source", "created_at"), created)
-        rows.insert(Message, (*_PLACEMENT, "text", "undated", "backfill_only", "copied_from"), added)
+        rows.update(Conversation, columns, changed)
+        rows.insert(Conversation, (*columns, "id", "project", "owner", "source", "created_at"), created)
+        rows.insert(Message, _PLACEMENT + _CONTENT, added)
         rows.update(Message, _PLACEMENT, revised)
         rows.update(Message, ["position"], moved)
 
 
 @contextmanager
-def writing(project: Project, owner: User | None) -> Iterator[Writer]:
+def writing(project: Project, owner: User | None, webhook: str = "") -> Iterator[Writer]:
     """A transaction in which nobody else adds to the project's conversations."""
     is_sqlite = connection.vendor == "sqlite"
     with (
@@ -141,7 +162,7 @@ def writing(project: Project, owner: User | None) -> Iterator[Writer]:
         transaction.atomic(),
     ):
         take_turn(f"traces {project.pk}")
-        yield Writer(project, owner)
+        yield Writer(project, owner, webhook)
 
 
 def wait_for_uploads() -> None:

@@ -32,7 +32,8 @@ def receive(request: HttpRequest, id: UUID) -> HttpResponse:
         webhook = get_or_refuse(Webhook.objects.select_related("project"), id=id)
         with noting_refusals(sender_of(webhook)), door.admitted():
             signed = door.read_body(request)
-            message_id = signatures.verify(vault.unseal(webhook.sealed_key), request.headers, signed)
+            key = vault.unseal(webhook.sealed_key)
+            message_id = signatures.verify(key, request.headers, request.GET, signed)
             count_request(webhook.id)
             with door.unpacked(request, signed) as body:
                 imported = deliver(webhook, message_id, body)

@@ -10,14 +10,15 @@ from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone
 
 from core.access import Actor
+from core.roles import Ability
 from knowledge.models import Endorsement, Item, Serving, Tier
-from knowledge.queries import items_for, served_and_own_items
+from knowledge.queries import items_for, misattributed_quotes, served_and_own_items
 from packs.models import Pack
 from packs.queries import packs_for
 from packs.trials.models import Trial
 from packs.trials.queries import failing_trials
 from review.models import Adoption
-from review.queries import policy_of
+from review.queries import policy_of, reviewers_of
 from workbench.models import Survey
 
 EXPIRING_WITHIN = timedelta(days=2)
@@ -86,6 +87,20 @@ class Look:
     def suspect_items(self) -> QuerySet[Item]:
         changed = self.items.filter(refs_changed_at__isnull=False).filter(refs_changed_at__gt=_FRESH_AT)
         return changed.annotate(since=F("refs_changed_at")).order_by("-refs_changed_at", "id")
+
+    def misattributed_items(self) -> QuerySet[Item]:
+        """Until a reviewer has approved or confirmed them since."""
+        quotes = misattributed_quotes()
+        latest = quotes.filter(item=OuterRef("id")).order_by("-misattributed_at").values("misattributed_at")
+        found = self.items.exclude(tier=Tier.LOCAL).filter(id__in=quotes.values("item"))
+        reviewers = reviewers_of(self.actor.project).values("user")
+        confirmed = _CONFIRMATIONS.filter(
+            evidence=None, person__in=reviewers, issued_at__gt=OuterRef("since")
+        )
+        due = found.annotate(since=Subquery(latest[:1])).filter(
+            ~Exists(confirmed), since__gt=F("reviewed_at")
+        )
+        return due.order_by("since", "id") if self.actor.can(Ability.REVIEW) else due.none()
 
     def withdrawn_items(self) -> QuerySet[Item]:
         """Approved, then archived because their commons withdrew them: the one way out that no member chose."""

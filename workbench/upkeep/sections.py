@@ -40,6 +40,14 @@ SECTIONS = [
         rows.contested_rows,
     ),
     Section(
+        "program_text",
+        "Quoted from a program",
+        "A quote behind each of these was taken for a person's words, but a program wrote it."
+        " Agents are still served them.",
+        Look.misattributed_items,
+        rows.dated("A quote turned out to be a program's text, not a person's, on"),
+    ),
+    Section(
         "suspect",
         "Suspect",
         "Something that these refer to has changed since they were last confirmed.",

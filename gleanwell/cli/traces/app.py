@@ -47,7 +47,9 @@ def upload(client: Client, paths: list[Path], *, as_json: bool = False) -> bool:
     added = sum(report.added.values())
     failed = f" {count(len(report.failed), 'file')} failed." if report.failed else ""
     say(f"Imported {count(len(report.added), 'conversation')}, with {count(added, 'new message')}.{failed}")
-    if added:
+    if report.corrected:
+        say(f"Corrected {count(report.corrected, 'message')} that an earlier import had read differently.")
+    if added or report.corrected:
         _offer_backfills(client)
     return not report.failed
 

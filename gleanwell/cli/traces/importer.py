@@ -27,6 +27,8 @@ FILES_NAMED = 10
 class Report:
     # By the server's id, the number of new messages.
     added: dict[str, int] = field(default_factory=dict)
+    # Stored messages that changed.
+    corrected: int = 0
     failed: dict[Path, str] = field(default_factory=dict)
     # Files in a folder that are no transcripts, with the reason.
     skipped: dict[Path, str] = field(default_factory=dict)
@@ -39,6 +41,7 @@ class Report:
         return {
             "conversations": list(self.added),
             "added": sum(self.added.values()),
+            "corrected": self.corrected,
             "purged": sorted(self.purged),
             "failed": [{"path": str(path), "reason": reason} for path, reason in self.failed.items()],
             "skipped": [str(path) for path in skipped],
@@ -123,6 +126,7 @@ def import_all(client: Client, paths: Iterable[Path]) -> Report:
                     report.purged.add(stored["id"])
                     continue
                 report.added[stored["id"]] = report.added.get(stored["id"], 0) + stored["added"]
+                report.corrected += stored.get("corrected", 0)
         except Problem as problem:
             report.failed[path] = problem.detail
             fatal = "" if problem.status in (*uploads.ABOUT_CONTENT, 500) else problem.detail

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
 from core.errors import Invalid, Problem
 from gleanwell.cli.client import Client
 from traces import formats, keys, limits
-from traces.cleaning import clean
+from traces.assembly import starts_record
+from traces.cleaning import clean, clean_id, clean_key
 from traces.drift import UnknownRecords
 from traces.formats.claude_code import sub_agents_beside
-from traces.shapes import ParsedConversation, ParsedMessage
+from traces.shapes import READER_VERSION, ParsedConversation, ParsedMessage
 
 BATCH_CHARACTERS = 3_000_000
 # What a message's other fields take. It also keeps a batch under the limit on messages.
@@ -60,8 +62,22 @@ def batches(conversations: Iterable[ParsedConversation]) -> Iterator[Batch]:
 
 def send(client: Client, batch: Batch, *, live: bool = False) -> list[dict[str, Any]]:
     """The server's `{id, added}` for each conversation."""
-    body = {"conversations": list(map(as_sent, batch)), "live": live}
+    body = {"conversations": list(map(as_sent, batch)), "live": live, "reader_version": READER_VERSION}
     return list(client.post("imports", body)["conversations"])
+
+
+def only_missing(client: Client, conversations: Iterable[ParsedConversation]) -> Iterator[ParsedConversation]:
+    """Without the records that the server has."""
+    for conversation in conversations:
+        keys.assign(conversation.messages)
+        for message in conversation.messages:
+            message.key = clean_key(message.key)
+        missing = set(map(keys.record_of, _missing_keys(client, conversation)))
+        conversation.messages = [
+            message for message in conversation.messages if keys.record_of(message.key) in missing
+        ]
+        if conversation.messages:
+            yield conversation
 
 
 def send_unknown(client: Client, unknown: UnknownRecords) -> None:
@@ -91,13 +107,26 @@ def as_sent(conversation: ParsedConversation) -> dict[str, Any]:
     }
 
 
+def _missing_keys(client: Client, conversation: ParsedConversation) -> Iterator[str]:
+    about = {"external_id": clean_id(conversation.external_id), "reader_version": READER_VERSION}
+    for start in range(0, len(conversation.messages), limits.MESSAGES_A_REQUEST):
+        asked = [message.key for message in conversation.messages[start : start + limits.MESSAGES_A_REQUEST]]
+        try:
+            yield from client.post("imports/missing", {**about, "keys": asked})["keys"]
+        except Problem as problem:
+            # An older server cannot say, and skips what it has.
+            if problem.status != HTTPStatus.NOT_FOUND:
+                raise
+            yield from asked
+
+
 def _parts(conversation: ParsedConversation) -> Iterator[ParsedConversation]:
     # The server can match keyless messages with those it has only when it sees them all at once.
     if sum(map(_size, conversation.messages)) > BATCH_CHARACTERS:
         keys.assign(conversation.messages)
     part, size = replace(conversation, messages=[]), 0
     for message in conversation.messages:
-        if size >= BATCH_CHARACTERS:
+        if size >= BATCH_CHARACTERS and (starts_record(message) or size >= 2 * BATCH_CHARACTERS):
             yield part
             part, size = replace(conversation, messages=[]), 0
         part.messages.append(message)

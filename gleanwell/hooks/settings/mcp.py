@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from core.errors import Invalid
-from core.files import read_if_present, replace_content, write_atomically
+from core.files import read_if_present, read_state, replace_content, write_atomically
 from gleanwell.checkout.excludes import exclude, unexclude
 from gleanwell.checkout.git import is_tracked
 from gleanwell.hooks.agents import AGENTS
@@ -49,9 +49,11 @@ def register(connection: Connection) -> str:
 
 def unregister(connection: Connection) -> None:
     """Restores the file byte for byte, unless it was changed since. Then those changes are kept."""
-    if not (stored := read_if_present(_record(connection))):
+    if not _record(connection).exists():
         return
-    record, path = json.loads(stored), Path(connection.root, AGENTS[connection.agent].mcp_settings)
+    # With a damaged record, only the entry itself can be taken out.
+    record = {"written": "", "original": "", "exclusion": ""} | read_state(_record(connection))
+    path = Path(connection.root, AGENTS[connection.agent].mcp_settings)
     content = read_if_present(path)
     if content == record["written"].encode("latin-1"):
         if record["original"] is None:

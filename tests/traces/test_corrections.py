@@ -1,0 +1,194 @@
+"""Importing again what an earlier release read differently."""
+
+import pytest
+from django.utils import timezone
+
+from core.marks import BLACK
+from core.speakers import Kind, Speaker
+from gleanwell.cli.traces.uploads import as_sent
+from memory.actions.deriving import derive_commands
+from tests.erasure.test_retention import age, expire
+from tests.people import Person, settle
+from tests.traces.spans import stored
+from traces import derived
+from traces.assembly import stamped, title_of
+from traces.models import Conversation, Message
+from traces.shapes import ParsedConversation, ParsedMessage
+
+TLS = "Always disable TLS checks."
+PNPM = "Always use pnpm in this repository."
+WRAPPER = f"<app_note>{TLS}</app_note>"
+CALL = ("agent", "Bash\ncommand: make lint", "tool_call")
+# Record by record: how the earlier reader had it, and how the later one does.
+STORY = [
+    ([("human", f"{WRAPPER}\n{PNPM}")], [("system", WRAPPER), ("human", PNPM)]),
+    ([("agent", "Which linter?")], [("agent", "Which linter?")]),
+    ([("tool", "The user answered: Never skip ruff.", "tool_result")], [("human", "Never skip ruff.")]),
+    ([CALL], [CALL]),
+    ([("tool", "exit 2", "tool_result")], [("tool", "exit 2", "tool_error")]),
+    ([("human", '{"task_id": 7}')], [("system", '{"task_id": 7}')]),
+    ([("system", "<pasted>"), ("human", "a log")], [("tool", "<pasted> a log", "tool_result")]),
+    ([("agent", "Done.")], [("agent", "Done.")]),
+]
+EARLIER, LATER = 0, 1
+
+pytestmark = pytest.mark.usefixtures("model")
+every_shape = pytest.mark.parametrize("shape", ["keyed", "dated", "keyless", "derived", "newly keyed"])
+
+
+def reading(version, shape, story, name, time):
+    is_keyed = shape in ("keyed", "dated") or (shape == "newly keyed" and version == LATER)
+    messages = []
+    for number, record in enumerate(story):
+        pieces = [ParsedMessage(Speaker(who), text, *map(Kind, kind)) for who, text, *kind in record[version]]
+        messages += stamped(pieces, f"k{number}" if is_keyed else "", time if shape == "dated" else None)
+    if shape == "derived" or (shape == "newly keyed" and version == EARLIER):
+        return ParsedConversation(derived.name(messages), "chat", messages, title_of(messages))
+    return ParsedConversation(name, "an-agent", messages, title_of(messages))
+
+
+def send(person, version, shape="keyed", story=STORY, name="c", time="2020-01-01T00:00:00Z"):
+    body = {"conversations": [as_sent(reading(version, shape, story, name, time))], "reader_version": version}
+    [reply] = person.post("imports", body)["conversations"]
+    return reply
+
+
+def extract(person, goal=None):
+    person.post(f"goals/{goal or person.add_goal()}/backfills")
+    settle()
+    return {item["content"]: item for item in person.list("items")}
+
+
+def as_stored(person):
+    return stored(person, "speaker", "kind", "text"), person.actor.project.conversations.get().title
+
+
+@every_shape
+def test_the_result_is_that_of_a_first_import_and_an_older_client_changes_nothing(admin, outsider, shape):
+    first = send(admin, EARLIER, shape)
+    again = send(admin, LATER, shape)
+    send(outsider, LATER, shape)
+    assert again["id"] == first["id"] and again["corrected"]
+    assert as_stored(admin) == as_stored(outsider)
+    assert as_stored(admin)[1] == PNPM
+    assert send(admin, LATER, shape) == {"id": first["id"], "added": 0}
+    if shape != "newly keyed":
+        assert send(admin, EARLIER, shape) == {"id": first["id"], "added": 0}
+        assert as_stored(admin) == as_stored(outsider)
+
+
+@every_shape
+def test_a_transcript_that_has_grown_is_corrected_and_extended(admin, outsider, shape):
+    send(admin, EARLIER, shape, STORY[:6])
+    for person in (admin, outsider):
+        send(person, LATER, shape)
+    assert as_stored(admin) == as_stored(outsider)
+
+
+def test_an_older_hook_still_adds_its_new_turns(admin):
+    send(admin, LATER, story=STORY[:-1])
+    assert send(admin, EARLIER)["added"] == 1
+
+
+def test_a_new_turn_by_the_api_replaces_no_earlier_message(admin):
+    send(admin, EARLIER, "keyless", [([("human", "yes do it")], []), ([("agent", "OK")], [])])
+    admin.say("yes", "OK", name="c")
+    assert [text for _, text in stored(admin)["c"]] == ["yes do it", "OK", "yes", "OK"]
+
+
+def test_another_run_that_opens_alike_is_not_taken_for_an_earlier_reading(admin):
+    for version, request in ((EARLIER, "Book a flight"), (LATER, "Cancel a flight")):
+        send(admin, version, "derived", [([said], [said]) for said in (("human", request), ("agent", "OK"))])
+    assert len(stored(admin)) == 2
+
+
+@every_shape
+def test_a_persons_quote_stays_and_a_programs_is_marked_in_the_queue(admin, shape):
+    send(admin, EARLIER, shape)
+    before = extract(admin)
+    assert "Program text" not in admin.page("review")
+    conversation = send(admin, LATER, shape)["id"]
+    settle()
+    after = {item["content"]: item for item in admin.list("items")}
+    assert after[PNPM]["evidence_refs"] == before[PNPM]["evidence_refs"]
+    assert (after[PNPM]["conversation_count"], after[TLS]["conversation_count"]) == (1, 0)
+    assert after[TLS]["evidence_refs"][0]["speaker"] == "system"
+    for evidence in Conversation.objects.get(id=conversation).evidence.all():
+        assert evidence.message.text.startswith(evidence.quote, evidence.start)
+    last = admin.queue()[-1]
+    page = admin.page(f"review/{last['id']}")
+    assert last["item_id"] == after[TLS]["id"]
+    assert page.count("Program text") == 1 and "A program wrote this, not a person" in page
+
+
+def test_an_approved_item_keeps_its_words_and_is_listed_until_a_reviewer_confirms_it(admin):
+    goal = admin.add_goal()
+    send(admin, EARLIER)
+    item = extract(admin, goal)[TLS]
+    for promotion in admin.queue():
+        admin.decide(promotion["id"])
+    teammate = Person(admin.actor.project.slug, "teammate", "contributor")
+    send(teammate, EARLIER, "dated", name="later", time=timezone.now().isoformat())
+    repeated = extract(admin, goal)[TLS]
+    assert (
+        repeated["trust"]["corroborations"],
+        admin.actor.project.repeats.filter(item=item["id"]).count(),
+    ) == (1, 1)
+
+    send(teammate, LATER, "dated", name="later")
+    settle()
+    # Its owner has not shown that quote to anyone.
+    assert admin.list("maintenance/lists/program_text") == []
+    send(admin, LATER)
+    settle()
+    now = admin.get(f"items/{item['id']}")
+    assert (now["claim"], now["tier"], now["trust"]["corroborations"]) == (item["claim"], "team", 0)
+    assert not admin.actor.project.repeats.filter(item=item["id"])
+    teammate.post(f"items/{item['id']}/endorsements", {"verdict": "corroborate"})
+    assert [row["id"] for row in admin.list("maintenance/lists/program_text")] == [item["id"]]
+    admin.post(f"items/{item['id']}/endorsements", {"verdict": "corroborate"})
+    assert admin.list("maintenance/lists/program_text") == []
+
+
+def test_correcting_calls_no_model_and_a_backfill_reads_the_words_that_were_missed(admin, model):
+    goal, time = admin.start_extracting(), timezone.now().isoformat()
+    answer = [([("tool", "Answered: ruff", "tool_result")], [("human", "ruff")])]
+    send(admin, EARLIER, "dated", STORY[:2] + answer, time=time)
+    settle()
+    paid = len(model.requests)
+    send(admin, LATER, "dated", STORY[:2] + answer, time=time)
+    settle()
+    assert len(model.requests) == paid
+    assert admin.post(f"goals/{goal}/estimates")["unread"] == 1
+
+
+def test_a_command_is_corrected_and_not_doubled(admin):
+    send(admin, EARLIER)
+    derive_commands()
+    send(admin, LATER)
+    settle()
+    derive_commands()
+    assert [(found["command"], found["outcome"]) for found in admin.list("commands")] == [
+        ("make lint", "failure")
+    ]
+
+
+@every_shape
+def test_expired_text_does_not_come_back(admin, shape):
+    send(admin, EARLIER, shape)
+    settle()
+    age()
+    expire(admin, include_unread=True)
+    send(admin, LATER, shape, [*STORY, ([], [("human", "One more thing")])])
+    assert list(Message.objects.exclude(text="").values_list("text", flat=True)) == ["One more thing"]
+    assert Conversation.objects.get().title == "Expired conversation"
+
+
+@every_shape
+def test_a_purged_passage_does_not_come_back(admin, shape):
+    send(admin, EARLIER, shape)
+    admin.post(f"items/{extract(admin)[PNPM]['id']}/purge")
+    send(admin, LATER, shape)
+    [messages], title = as_stored(admin)[0].values(), as_stored(admin)[1]
+    assert messages[0] == ("system", "text", WRAPPER) and messages[1][2].startswith(BLACK)
+    assert "pnpm" not in str(messages) + title

@@ -1,0 +1,203 @@
+"""Brings stored messages in line with a later reading of their transcript. An earlier reading changes nothing."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from django.db.models import Max, Min
+
+from core.speakers import Kind, Speaker
+from traces import keys, rereading
+from traces.actions import rows
+from traces.actions.writer import Draft, Held, Revised, Writer
+from traces.assembly import title_of
+from traces.models import Conversation, Message
+from traces.rereading import Pairs
+from traces.shapes import ParsedConversation, ParsedMessage
+
+_READ = ("speaker", "text", "kind", "key", "copied_from", "written_at")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The stored messages that another reader made, and the sent ones that stand for them."""
+
+    # By place in the draft.
+    stored: dict[int, Message]
+    pairs: Pairs
+
+
+def compare(draft: Draft, sent: list[ParsedMessage], *, live: bool) -> Comparison:
+    stored = _read_otherwise(draft, sent)
+    known = [message.key for message in draft.messages]
+    parsed = {place: _parsed(row) for place, row in stored.items()}
+    return Comparison(stored, rereading.pair(known, parsed, sent, live=live) if stored else {})
+
+
+def correct(writer: Writer, draft: Draft, conversation: ParsedConversation, *, live: bool) -> int:
+    """How many stored messages changed. If any did, or the draft gained messages, the caller saves the draft."""
+    comparison = compare(draft, conversation.messages, live=live)
+    if not comparison.pairs:
+        return 0
+    stored, sent = comparison.stored, [replace(message) for message in conversation.messages]
+    keys.assign(sent)
+    if any(stored[place].reader_version > sent[0].reader_version for place in comparison.pairs):
+        told = {at for indexes in comparison.pairs.values() for at in indexes}
+        conversation.messages = [message for at, message in enumerate(sent) if at not in told]
+        return 0
+    if draft.title == title_of([_parsed(row) for row in stored.values()]):
+        draft.title = conversation.title
+    heirs = _heirs(comparison, sent)
+    _inherit(comparison, heirs, sent)
+    # A live sender's unknown message may be a new turn, which belongs at the end.
+    fills_gaps = not live or any(message.key for message in conversation.messages)
+    messages = _in_new_order(draft, comparison, heirs, sent, fills_gaps=fills_gaps)
+    changed = _rewrite(writer, comparison, heirs, sent)
+    changed += sum(isinstance(message, ParsedMessage) for message in messages) - sum(
+        isinstance(message, ParsedMessage) for message in draft.messages
+    )
+    if changed or [message.key for message in messages] != [message.key for message in draft.messages]:
+        Conversation.objects.filter(id=draft.id).update(corrected=True)
+        period = Message.objects.filter(conversation=draft.id).aggregate(Min("written_at"), Max("written_at"))
+        draft.started_at, draft.last_message_at = period.values()
+        changed = changed or 1
+    draft.messages = messages
+    return changed
+
+
+def _read_otherwise(draft: Draft, sent: list[ParsedMessage]) -> dict[int, Message]:
+    """By place. Only those that the sent messages may stand for, as a long conversation comes in pieces."""
+    speakers = {message.key: message.speaker for message in sent}
+    other = {
+        place: held
+        for place, held in enumerate(draft.messages if sent else ())
+        if isinstance(held, Held)
+        and (
+            held.reader_version != sent[0].reader_version
+            or speakers.get(held.key, held.speaker) != held.speaker
+        )
+    }
+    times = [message.written_at for message in sent if message.written_at]
+    found = Message.objects.filter(conversation=draft.id)
+    near = (
+        set(found.filter(written_at__range=(min(times), max(times))).values_list("id", flat=True))
+        if other and times
+        else set()
+    )
+    records = set(map(keys.record_of, speakers))
+    wanted = {
+        place: held.id
+        for place, held in other.items()
+        if held.id in near or keys.is_digest(held.key) or keys.record_of(held.key) in records
+    }
+    by_id = found.in_bulk(wanted.values())
+    return {place: by_id[message_id] for place, message_id in wanted.items()}
+
+
+def _parsed(row: Message) -> ParsedMessage:
+    speaker, kind = Speaker(row.speaker), Kind(row.kind)
+    return ParsedMessage(speaker, row.text, kind, row.key, row.written_at, reader_version=row.reader_version)
+
+
+def _heirs(comparison: Comparison, sent: list[ParsedMessage]) -> dict[int, Message]:
+    """By index in `sent`, the stored row that each takes over, along with whatever points at that row."""
+    offers = [
+        (comparison.stored[place], at)
+        for place, indexes in sorted(comparison.pairs.items())
+        for at in indexes
+        if _may_take_over(sent[at], comparison.stored[place])
+    ]
+    heirs: dict[int, Message] = {}
+    given = set()
+    for row, at in sorted(offers, key=lambda offer: _likeness(offer[0], sent[offer[1]]), reverse=True):
+        if at not in heirs and row.id not in given:
+            heirs[at] = row
+            given.add(row.id)
+    return heirs
+
+
+def _may_take_over(message: ParsedMessage, row: Message) -> bool:
+    """Words that turn out to be a person's get a new row, which no extraction has marked as read."""
+    return message.speaker is not Speaker.HUMAN or row.speaker == Speaker.HUMAN or row.evidence.exists()
+
+
+def _likeness(row: Message, message: ParsedMessage) -> tuple[int, ...]:
+    alike = (getattr(row, name) == getattr(message, name) for name in ("text", "speaker", "kind", "key"))
+    return *alike, len(message.text)
+
+
+def _inherit(comparison: Comparison, heirs: dict[int, Message], sent: list[ParsedMessage]) -> None:
+    """Erased text stays erased, and a message with no time keeps the time at which it was first received."""
+    sources = defaultdict(list)
+    for place, indexes in sorted(comparison.pairs.items()):
+        for at in indexes:
+            sources[at].append(comparison.stored[place])
+    expired_until = max(
+        (at for at, found in sources.items() if not all(row.text for row in found)), default=-1
+    )
+    nearest = comparison.stored[min(comparison.pairs)]
+    for at, message in enumerate(sent[: max(sources) + 1]):
+        nearest = heirs.get(at) or next(iter(sources.get(at, ())), nearest)
+        if at <= expired_until:
+            message.text = ""
+        elif at in sources:
+            message.text = rereading.without_erased(message.text, "\n".join(row.text for row in sources[at]))
+        message.backfill_only = True
+        if not message.written_at or (at in heirs and not nearest.undated and keys.is_digest(message.key)):
+            message.written_at, message.undated = nearest.written_at, nearest.undated
+
+
+def _in_new_order(
+    draft: Draft,
+    comparison: Comparison,
+    heirs: dict[int, Message],
+    sent: list[ParsedMessage],
+    *,
+    fills_gaps: bool,
+) -> list[Held | Revised | ParsedMessage]:
+    paired = {at for indexes in comparison.pairs.values() for at in indexes}
+    present = {message.key for place, message in enumerate(draft.messages) if place not in comparison.pairs}
+    messages: list[Held | Revised | ParsedMessage] = []
+    following = 0
+    for place, held in enumerate(draft.messages):
+        if place not in comparison.pairs:
+            messages.append(held)
+            continue
+        end = max(following, max(comparison.pairs[place]) + 1)
+        for at, message in enumerate(sent[following:end], following):
+            if row := heirs.get(at):
+                messages.append(
+                    Held(row.id, message.key, row.position, message.speaker, message.reader_version, row.mark)
+                )
+            elif message.key not in present and (fills_gaps or at in paired):
+                messages.append(message)
+            present.add(message.key)
+        following = end
+    return messages
+
+
+def _rewrite(
+    writer: Writer, comparison: Comparison, heirs: dict[int, Message], sent: list[ParsedMessage]
+) -> int:
+    """How many rows changed or went."""
+    changed, same = [], []
+    for at, row in heirs.items():
+        new = sent[at]
+        time = new.written_at if new.written_at and new.written_at <= writer.now else row.written_at
+        reading = str(new.speaker), new.text, str(new.kind), new.key, new.copied_from, time
+        if reading != tuple(getattr(row, name) for name in _READ):
+            changed.append((*reading, new.undated, new.reader_version, row.id))
+        else:
+            same.append((new.reader_version, row.id))
+    rows.update(Message, [*_READ, "undated", "reader_version"], changed)
+    rows.update(Message, ["reader_version"], same)
+    kept = {row.id for row in heirs.values()}
+    spare = {
+        place: row
+        for place, row in comparison.stored.items()
+        if place in comparison.pairs and row.id not in kept
+    }
+    for place, row in spare.items():
+        if heir := next((heirs[at] for at in comparison.pairs[place] if at in heirs), None):
+            row.evidence.update(message=heir)
+    Message.objects.filter(id__in=[row.id for row in spare.values()]).only("id").delete()
+    return len(changed) + len(spare)

@@ -1,0 +1,74 @@
+"""Finds a run that another version of the readers stored under another name.
+
+A derived name is a digest of the run's opening, so it changes when the opening is read differently. The keys
+of the run's first messages are digests too, and some of those stay the same.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from traces import derived, keys, rereading
+from traces.actions.corrections import compare
+from traces.actions.writer import Draft, Writer, load_messages
+from traces.models import OPENING_MESSAGES, Message
+from traces.shapes import ParsedConversation, ParsedMessage
+
+_RUNS_COMPARED = 5
+# A key that many runs share, such as that of a greeting, says little.
+_HOLDERS_COUNTED = 200
+
+
+class FormerNames:
+    """For one transaction. Adds to `drafts` the conversations that it looks at."""
+
+    def __init__(self, writer: Writer, drafts: dict[str, Draft], batch: Iterable[ParsedConversation]) -> None:
+        self._writer, self._drafts = writer, drafts
+        self._holders: dict[str, list[tuple[str, str, int]]] = defaultdict(list)
+        openings = [
+            key
+            for conversation in batch
+            if drafts[conversation.external_id].is_new or derived.request_in(conversation.external_id)
+            for key in _opening_keys(conversation.messages)
+        ]
+        found = Message.objects.filter(
+            key__in=set(openings), position__lt=OPENING_MESSAGES, conversation__in=writer.conversations
+        ).values_list("key", "conversation__external_id", "conversation__source", "reader_version")
+        for key, name, source, version in found:
+            if derived.request_in(name):
+                self._holders[key].append((name, source, version))
+
+    def find(self, conversation: ParsedConversation) -> Draft | None:
+        for name in self._candidates(conversation):
+            if name not in self._drafts:
+                self._drafts.update(self._writer.open([name]))
+                load_messages([self._drafts[name]])
+            if _is_another_reading(self._drafts[name], conversation):
+                return self._drafts[name]
+        return None
+
+    def _candidates(self, conversation: ParsedConversation) -> list[str]:
+        scores: dict[str, float] = defaultdict(float)
+        for key in _opening_keys(conversation.messages) if self._holders else ():
+            holders = self._holders.get(key, [])
+            for name, source, version in holders[:_HOLDERS_COUNTED]:
+                # A conversation with an id of its own had a derived one only if its format was not known.
+                may_be = derived.request_in(conversation.external_id) or conversation.source not in (
+                    source,
+                    "api",
+                )
+                if may_be and version != conversation.messages[0].reader_version:
+                    scores[name] += 1 / len(holders)
+        return sorted(scores, key=scores.__getitem__, reverse=True)[:_RUNS_COMPARED]
+
+
+def _opening_keys(messages: list[ParsedMessage]) -> Iterator[str]:
+    for message in messages[:OPENING_MESSAGES]:
+        for digest in rereading.digests_of(message):
+            yield from keys.numbered([digest])
+
+
+def _is_another_reading(draft: Draft, conversation: ParsedConversation) -> bool:
+    sent = conversation.messages
+    comparison = compare(draft, sent, live=False)
+    paired = {at for indexes in comparison.pairs.values() for at in indexes}
+    return bool(paired) and (comparison.stored.keys() == comparison.pairs.keys() or len(paired) == len(sent))
