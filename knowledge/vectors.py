@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 from django.db import transaction
@@ -101,7 +102,7 @@ def embed_items(subject: str) -> None:
     """In the order of their changes, which is how indexes look for the results."""
     deadline, through = time.monotonic() + TURN_SECONDS, 0
     with _waiting_for_model():
-        items = lacking(chosen_model()).filter(project=subject.split()[0])
+        items = lacking(chosen_model()).filter(project=UUID(subject.split()[0]))
     due = embed_batch.ids_in(items).order_by("change").values_list("id", "change")
     while time.monotonic() < deadline and (batch := dict(due.filter(change__gt=through)[:TEXTS_AT_ONCE])):
         embed_batch(batch)

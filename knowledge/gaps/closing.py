@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from typing import Any
+from uuid import UUID
 
 from cachetools import LRUCache
 from django.db.models import F, Min
@@ -35,7 +36,9 @@ def schedule_closing() -> None:
 
 
 def close_answered(project_id: str) -> None:
-    unchecked = Gap.objects.filter(project=project_id, change__lt=F("project__changes")).exclude(text="")
+    unchecked = Gap.objects.filter(project=UUID(project_id), change__lt=F("project__changes")).exclude(
+        text=""
+    )
     due = list(check_gaps.ids_in(unchecked).order_by("change", "id")[:AT_ONCE])
     check_gaps(due)
     if len(due) == AT_ONCE:

@@ -46,10 +46,11 @@ def changed_to(old: str, new: str) -> str:
     before, after = (re.findall(r"[\u2e80-\u9fff]|\w+|\W", text) for text in (old, new))
     pieces: list[list[str]] = []
     # difflib takes cubic time on a text of few different words.
-    for change, start, end, new_start, new_end in Indel.opcodes(before, after).as_list():
-        went, came = "".join(before[start:end]), "".join(after[new_start:new_end])
+    for change in Indel.opcodes(before, after):
+        went = "".join(before[change.src_start : change.src_end])
+        came = "".join(after[change.dest_start : change.dest_end])
         # A space that two changes have in common would cut a changed phrase into confetti.
-        is_kept = change == "equal" and (came != " " or not pieces)
+        is_kept = change.tag == "equal" and (came != " " or not pieces)
         if is_kept or not pieces:
             pieces.append(["", "", ""])
         if is_kept:
