@@ -25,7 +25,7 @@ PLAN = "Implement the following plan:\n"
 PLAN_FEEDBACK = "\nUser feedback on this plan: "
 # These wait in the queue beside what the person typed, and are written again as a line of their own.
 NOT_A_PROMPT = re.compile(
-    r"\s*(<([\w-]+-(notification|message)|system-reminder|command-name)\b|/[\w:-]+\s*$)"
+    r"\s*(<(\w+-notification|(teammate|cross-session)-message|system-reminder|command-name)\b|/[\w:-]+\s*$)"
 )
 # The types that are read, then a session file's bookkeeping, then that of `stream-json`.
 KNOWN_TYPES = """
