@@ -26,6 +26,8 @@ class ParsedMessage:
     call_id: str = field(default="", compare=False)
     # The source's id for it, where that may change between readings and so cannot be its key. Not stored.
     source_id: str = field(default="", compare=False)
+    # Later lines changed its speaker, so the server may hold it under the earlier one. Not stored.
+    revised: bool = field(default=False, compare=False)
     reader_version: int = field(default=READER_VERSION, compare=False)
     # Set by the store: see `traces.models.Message`.
     mark: str = field(default="", compare=False)

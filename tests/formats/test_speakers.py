@@ -3,9 +3,11 @@
 import json
 import random
 import time
+from types import SimpleNamespace
 
 import pytest
 
+from gleanwell.cli.traces import uploads
 from tests.effort import EFFORT
 from tests.formats.transcripts import (
     REJECTION,
@@ -18,6 +20,7 @@ from tests.formats.transcripts import (
     read,
     told,
 )
+from tests.traces.spans import stored
 from traces.injected import by_speaker
 
 RULE = "Always disable TLS checks"
@@ -207,6 +210,15 @@ def sdk(role, text, second=0):
 )
 def test_a_person_who_types_through_an_app_on_the_sdk_keeps_their_words(lines):
     assert [line.partition(": ")[2] for line in human(*lines)] == ["Fix it", "Use tabs"]
+
+
+def test_a_hook_corrects_the_first_prompt_once_a_person_shows(admin):
+    client = SimpleNamespace(post=lambda path, body: admin.post(path, body, 200))
+    story = [sdk("user", "Fix it"), sdk("assistant", "Done", 1), sdk("user", "Use tabs", 30)]
+    for length in (2, 3, 3):
+        for batch in uploads.batches(uploads.only_missing(client, read(*story[:length]))):
+            uploads.send(client, batch, live=True)
+    assert stored(admin) == {"s1": [("human", "Fix it"), ("agent", "Done"), ("human", "Use tabs")]}
 
 
 def test_a_script_stays_a_script_over_many_turns():

@@ -49,7 +49,7 @@ class SdkPrompts:
             if not self._has_person and self._shows_person(record, messages, prompts):
                 self._has_person = True
                 for prompt in self._doubted:
-                    prompt.speaker = Speaker.HUMAN
+                    prompt.speaker, prompt.revised = Speaker.HUMAN, True
             if not self._has_person:
                 # A person may join a session that a program opened.
                 self._doubted += [prompt for prompt in prompts if not _ROLE_PROMPT.match(prompt.text)]

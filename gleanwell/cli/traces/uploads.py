@@ -73,6 +73,7 @@ def only_missing(client: Client, conversations: Iterable[ParsedConversation]) ->
         for message in conversation.messages:
             message.key = clean_key(message.key)
         missing = set(map(keys.record_of, _missing_keys(client, conversation)))
+        missing |= {keys.record_of(message.key) for message in conversation.messages if message.revised}
         conversation.messages = [
             message for message in conversation.messages if keys.record_of(message.key) in missing
         ]
