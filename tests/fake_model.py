@@ -16,6 +16,8 @@ class Answer:
     headers: dict = field(default_factory=dict)
     # In place of the completion's own.
     fields: dict = field(default_factory=dict)
+    # In place of the whole body.
+    body: bytes | None = None
 
 
 class FakeModel:
@@ -60,7 +62,10 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request["headers"] = {name.lower(): value for name, value in self.headers.items()}
+        request["path"] = self.path
         answer = self.server.model.answer(request)
+        if answer.body is not None:
+            return self.reply(answer, answer.body)
         if self.path.endswith("/embeddings") and answer.status == 200:
             return self.reply(answer, answer.text.encode())
         message = {"role": "assistant", "content": answer.text}

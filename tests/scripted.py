@@ -30,14 +30,14 @@ def pack_in(request):
     return request["messages"][-1]["content"].rpartition("\n\nTask: ")[0]
 
 
-def in_a_trial(request):
+def in_a_trial(request, field=""):
     """Answers with whatever its pack says, judges by whether the rule is in the answer, and drafts from the request."""
-    question = request["messages"][-1]["content"]
-    if field_asked(request) == "answer":
+    question, field = request["messages"][-1]["content"], field or field_asked(request)
+    if field == "answer":
         return {
             "answer": " ".join(re.findall(r"\n\n(.*)\n\n\(item ", pack_in(request))) or "I would improvise."
         }
-    if field_asked(request) == "met":
+    if field == "met":
         case = json.loads(question)
         return {"met": case["criterion"].rpartition("rule: ")[2] in case["answer"]}
     return {"question": "How do you go about it?", "work": re.search("<person>(.*?)</person>", question)[1]}

@@ -23,7 +23,7 @@ LARGEST_REPLY = 4 * 2**20
 # The room for thinking that a model gets after its first cut-off, and after its second.
 THINKING_ROOM = (4000, 16_000)
 # The deadline grows with that room, at the speed of a model on a laptop.
-SLOWEST_TOKENS_A_SECOND = 20
+TOKENS_A_SECOND, LONGEST_THINKING_SECONDS = 20, 480
 # Under this allowance, any cut-off is worth a try with room: not every endpoint shows that its model thought.
 SHORT_ALLOWANCE = 1000
 # An allowance is not reduced below this to fit an endpoint's limits.
@@ -124,6 +124,7 @@ class Chat:
         """Adapts the request until the endpoint takes it. Gives the reply, and the allowance that it had."""
         model, sent = self.model, text_of(messages)
         prompt_tokens, refuses = tokens_in(sent), set(model.refuses)
+        thinking_seconds = min(model.thinking_tokens // TOKENS_A_SECOND, LONGEST_THINKING_SECONDS)
         if self.ledger:
             self.ledger.authorize(prompt_tokens + allowance)
         while True:
@@ -133,7 +134,7 @@ class Chat:
                     "/chat/completions",
                     model.api_key,
                     request_body(model.name, messages, schema, allowance, refuses),
-                    seconds=self.timeout_seconds + model.thinking_tokens // SLOWEST_TOKENS_A_SECOND,
+                    seconds=self.timeout_seconds + thinking_seconds,
                     largest=LARGEST_REPLY,
                 )
             except (Unreachable, NeedsSetup):

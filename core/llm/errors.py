@@ -65,7 +65,7 @@ UNKNOWN_MODEL = _any_of(
 )
 BY_THE_MINUTE = _any_of(r"per[ _-]?(min|sec)|\b[RT]PM\b")
 # Google says to retry in seconds even when the day's quota is spent, or when the plan has none.
-BY_THE_DAY = _any_of(r"quota.*per ?day|per-day|limit: 0\b")
+BY_THE_DAY = _any_of(r"quota.*per day|(?-i:PerDay)|per-day|limit: 0\b")
 _WAIT = re.compile(
     r"(?:retry|try again) (?:in|after) ((?:[\d.]+ ?(?:ms|[hms])[a-z]* ?)+)|^([\d.]+s)$", re.I | re.M
 )

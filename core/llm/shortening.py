@@ -29,7 +29,8 @@ class ShorteningCheck:
 
     def __init__(self, count: Callable[[Messages], int]) -> None:
         self.count = count
-        self.is_made_up = False
+        # The count that the endpoint gives whatever the prompt, if it does.
+        self.made_up = 0
         # The count of a prompt that was shortened, and the estimated size of the smallest such prompt.
         self.limit = 0
         self.too_long = math.inf
@@ -38,7 +39,7 @@ class ShorteningCheck:
         return tokens_in(text_of(messages)) >= self.too_long
 
     def was_shortened(self, messages: Messages, tokens_read: int) -> bool:
-        if tokens_read < SMALLEST_CONTEXT or self.is_made_up:
+        if tokens_read < SMALLEST_CONTEXT or tokens_read == self.made_up:
             return False
         text = text_of(messages)
         is_low = tokens_read < len(re.sub(r"(?s)(.)\1++", r"\1", text)) / MOST_CHARS_A_TOKEN
@@ -51,8 +52,8 @@ class ShorteningCheck:
         return True
 
     def _is_limit(self, messages: Messages, tokens_read: int, is_low: bool) -> bool:
-        self.is_made_up = not self.limit and self.count(_TINY) >= SMALLEST_CONTEXT
-        if self.is_made_up:
+        if not self.limit and self.count(_TINY) == tokens_read:
+            self.made_up = tokens_read
             return False
         padding = "".join(f" {number}" for number in range(PADDING_WORDS))
         longer = self.count([*messages[:-1], {"role": "user", "content": messages[-1]["content"] + padding}])

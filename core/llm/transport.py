@@ -56,6 +56,8 @@ def json_or_text(text: str) -> Any:
 def _address(base_url: str, path: str) -> httpx2.URL:
     """Azure's portal gives the whole address, with the path and a query."""
     url = httpx2.URL(base_url.strip())
+    if (url.port or 0) > 65535:
+        raise httpx2.InvalidURL("No such port.")
     return url.copy_with(path=url.path.rstrip("/").removesuffix(path) + path)
 
 

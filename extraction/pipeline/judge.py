@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from core.llm.chat import Chat
-from core.llm.failures import BadOutput, Overflow
+from core.llm.failures import BadOutput, CutOff, Overflow
 from extraction.pipeline import examples
 from extraction.pipeline.markup import defuse, tagged
 from extraction.pipeline.schemas import object_of
@@ -55,7 +55,8 @@ def compare(statement: str, neighbours: Sequence[str], chat: Chat) -> list[str]:
         return [_one_by_one(statement, neighbour, chat) for neighbour in neighbours]
     try:
         relations = _all_at_once(statement, neighbours, chat)
-    except (_Miscounted, Overflow):
+    except (_Miscounted, Overflow, CutOff):
+        # A prompt that only just fits a small context leaves no room for the reply.
         if len(neighbours) == 1:
             raise
         relations = [_all_at_once(statement, [neighbour], chat)[0] for neighbour in neighbours]

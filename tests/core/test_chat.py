@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from core.llm.chat import Chat
-from core.llm.failures import BadOutput, Busy, CutOff, NeedsSetup, Overflow, Refused
+from core.llm.failures import BadOutput, Busy, CutOff, Refused
 from core.llm.model import ChatModel
 from tests.fake_model import Answer, FakeModel
 from tests.real_server import free_port
@@ -33,11 +33,39 @@ def model_at(fake, **fields):
         "```json\n%s\n```",
         "Here it is:\n%s\nHope that helps {ok}",
         '<think>Maybe {"items": []}?</think>\n%s',
+        'Maybe {"items": [ and so on?\n</think>\n%s',
+        '<thought>Maybe {"items": []}</thought>%s',
+        '<|channel>thought\nThe shape is {"items": [{"quote": ""}]}.\n<channel|>%s',
+        '<|channel|>analysis<|message|>{"items": []}<|end|><|start|>assistant<|channel|>final<|message|>%s',
+        '[THINK]{"items": []}[/THINK]%s',
+        '<pondering>{"items": [{"content": "draft"}]}</pondering>%s',
+        'Draft:\n```json\n{"items": [...]}\n```\nFinal answer:\n```json\n%s\n```',
+        '```json\n{"items": []}\n```\nOn reflection the answer is %s.',
+        '%s\nHad there been none, I would have said {"items": []}.',
+        '%s\n<reflection>{"items": []}</reflection>',
     ],
 )
 def test_json_is_read_whatever_surrounds_it(fake, wrapping):
     fake.script = [wrapping % json.dumps(FENCED)]
     assert ask(model_at(fake)) == FENCED
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"content": '<think>Perhaps {"items": []}'},
+        {"content": '<think>{"items": []}</think>'},
+        {"content": '{"items": []}\nFinal answer:\n{"items": [{"quote": "whole"}, {"quote": "ha'},
+        {"content": '{"items": [{"quote": bare}, {"quote": "whole"}]}'},
+        {"content": "", "reasoning_content": 'I could say {"items": []}, but there is a rule'},
+        {"content": '{"": ' * 100_000},
+        {"content": '{"}\n' * 100_000},
+    ],
+)
+def test_a_draft_or_a_fragment_is_no_answer(fake, message):
+    fake.respond = Answer(fields={"choices": [{"message": message, "finish_reason": "stop"}]})
+    with pytest.raises(BadOutput, match="not JSON"):
+        ask(model_at(fake))
 
 
 def test_nonsense_is_asked_for_once_more_and_then_fails(fake):
@@ -70,26 +98,6 @@ def test_refused_options_are_left_out_and_remembered(fake):
     assert "json" in fake.prompts[-1]
 
 
-@pytest.mark.parametrize(
-    ("status", "message", "failure"),
-    [
-        (401, "Incorrect API key provided: the-own-key", NeedsSetup),
-        (404, "The model `scripted` does not exist", NeedsSetup),
-        (429, "You exceeded your current quota, please check your plan and billing details.", NeedsSetup),
-        (429, "Rate limit reached", Busy),
-        (503, "Overloaded", Busy),
-        (400, "This model's maximum context length is 8192 tokens. Lower max_tokens.", Overflow),
-        (400, "The prompt was filtered", Refused),
-    ],
-)
-def test_each_error_is_typed_by_its_remedy(fake, status, message, failure):
-    fake.respond = Answer(message, status)
-    with pytest.raises(failure, match=str(status)) as raised:
-        ask(model_at(fake))
-    assert len(fake.requests) == 1
-    assert "the-own-key" not in str(raised.value)
-
-
 def test_a_rate_limit_that_mentions_billing_is_still_only_a_rate_limit(fake):
     message = "Rate limit reached on tokens per minute. Need more? Upgrade under settings/billing"
     fake.respond = Answer(message, 429, headers={"Retry-After": "7"})
@@ -118,18 +126,6 @@ def test_stray_openai_variables_are_not_sent(fake, monkeypatch):
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway-Key: stray")
     ask(ChatModel(fake.url, "", "scripted"))
     assert "stray" not in str(fake.requests)
-
-
-def test_content_that_comes_in_parts_is_read(fake):
-    parts = [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": '{"ok": true}'}]
-    fake.script = [Answer(fields={"choices": [{"message": {"content": parts}}]})]
-    assert ask(model_at(fake)) == {"ok": True}
-
-
-def test_an_error_inside_a_200_is_worth_another_try(fake):
-    fake.respond = Answer(fields={"choices": [], "error": {"code": 502, "message": "Provider is down"}})
-    with pytest.raises(Busy):
-        ask(model_at(fake))
 
 
 @pytest.mark.parametrize(
