@@ -4,7 +4,6 @@ import os
 import subprocess
 from contextlib import suppress
 
-import gguf
 import httpx2
 import pytest
 from rich.console import Console
@@ -14,6 +13,7 @@ from core.embedded.prepare import prepare
 from core.embedded.progress import Reporter
 from core.endpoints import DEFAULT, calling
 from core.llm.chat import Chat
+from core.llm.options import request_body
 from extraction.pipeline.judge import CONTRADICTS, DISTINCT, SAME, compare
 from gleanwell.monitoring.doctor import models as doctor
 from tests.people import settle
@@ -28,9 +28,6 @@ KEY, CONTEXT_TOKENS = "made-up-key", 768
 def url():
     file, port = prepare(TINY, Reporter(Console(stderr=True))), free_port()
     options = {"--model": file, "--ctx-size": CONTEXT_TOKENS, "--parallel": 1, "--threads": 1}
-    # Left to itself, this model lists items until the context is full. This has it close each list when it may.
-    closing = gguf.GGUFReader(file).fields["tokenizer.ggml.tokens"].contents().index("]")
-    options |= {"--logit-bias": f"{closing}+100"}
     options |= {"--host": "127.0.0.1", "--port": port, "--api-key": KEY}
     command = [
         os.environ["GLEANWELL_TEST_LLAMA_SERVER"],
@@ -50,7 +47,11 @@ def url():
 
 
 @pytest.fixture(autouse=True)
-def default_model(url, settings, db):
+def default_model(url, settings, db, monkeypatch):
+    # Left to itself, this model lists items until the context is full. The bias closes each list when it may.
+    monkeypatch.setattr(
+        "core.llm.chat.request_body", lambda *parts: request_body(*parts) | {"logit_bias": [["]", 100]]}
+    )
     settings.LLM_BASE_URL, settings.LLM_API_KEY, settings.LLM_MODEL = url, KEY, "tiny"
     settings.IDLE_SECONDS = 0
 
