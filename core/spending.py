@@ -57,7 +57,9 @@ class CappedLedger:
                     seconds=60,
                     code=CAP_REACHED,
                 )
-        self.reserved = day, tokens
+        # A reply may be checked with further calls before it is recorded.
+        earlier = self.reserved[1] if self.reserved and self.reserved[0] == day else 0
+        self.reserved = day, earlier + tokens
 
     def release(self) -> None:
         if self.reserved:

@@ -137,14 +137,14 @@ class Chat:
                     seconds=self.timeout_seconds + thinking_seconds,
                     largest=LARGEST_REPLY,
                 )
-            except (Unreachable, NeedsSetup):
+                if not (failed := error_in(response)):
+                    reply = reply_in(response.body, prompt_tokens, allowance)
+                    # Only now is it certain that these options were the trouble.
+                    model.refuses, model.has_answered = refuses, True
+                    return reply, allowance
+            except (Unreachable, NeedsSetup, Unexplained):
                 self._release()
                 raise
-            if not (failed := error_in(response)):
-                reply = reply_in(response.body, prompt_tokens, allowance)
-                # Only now is it certain that these options were the trouble.
-                model.refuses, model.has_answered = refuses, True
-                return reply, allowance
             if cost := usage_in(response.body):
                 self._record(cost)
             error = EndpointError(failed, model.api_key, sent)

@@ -131,6 +131,7 @@ def test_an_endpoint_that_refuses_everything_in_unknown_words_soon_needs_set_up(
         admin.say(f"Question {number}?")
     settle()
     assert (runs_of(admin), state_of(admin)) == (["failed"] * 2 + ["waiting"] * 3, "extractor_unavailable")
+    assert admin.get("settings")["tokens_spent_today"] == 0
 
 
 @pytest.mark.parametrize(
