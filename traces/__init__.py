@@ -3,6 +3,8 @@
 Reading imports no Django, so that the command line shares it:
 
     formats/, otlp/            a file of each format, and OpenTelemetry, to the `shapes`
+    unpacking                  what is inside a compressed file or an export's zip
+    dates                      times as people and spreadsheets spell them
     records, loose             the JSON objects in a file, and their fields
     decoding, exchanges        one chat message, and a model's request and response, in any vendor's shape
     injected, echoes           the words that no person wrote: a harness's, and Gleanwell's own

@@ -7,6 +7,7 @@ from typing import Any
 
 from core.redaction import redact
 from core.speakers import Kind, Speaker
+from traces.decoding import output_text, tool_result
 from traces.keys import record_of
 from traces.loose import as_id, as_time, first
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -44,6 +45,25 @@ def reassigned(
 def starts_record(message: ParsedMessage) -> bool:
     """A long conversation is cut only there, as a correction needs a record's pieces together."""
     return record_of(message.key) == message.key
+
+
+def command_result(
+    output: Any, exit_code: Any, call_id: Any = "", *, failed: bool = False
+) -> list[ParsedMessage]:
+    """For a format that keeps a command's exit code apart. Command history reads it from the text."""
+    if not isinstance(exit_code, int):
+        return tool_result(output, call_id, failed=failed)
+    text = f"Exit code: {exit_code}\n{output_text(output)}".rstrip()
+    return tool_result(text, call_id, failed=failed or exit_code != 0)
+
+
+def branch_to(last: str, parents: dict[str, str]) -> list[str]:
+    """The ids in a tree of messages that lead to `last`, from the root."""
+    branch: dict[str, None] = {}
+    while last in parents and last not in branch:
+        branch[last] = None
+        last = parents[last]
+    return list(reversed(branch))
 
 
 def in_pieces(source: str, messages: Iterable[tuple[str, ParsedMessage]]) -> Iterator[ParsedConversation]:

@@ -1,21 +1,26 @@
-"""The JSON objects in a file, whether it is one document, an array or JSON Lines, gzipped or not."""
+"""The JSON objects in a file, whether it is one document, an array or JSON Lines."""
 
-import gzip
 import json
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
-from typing import IO, Any, BinaryIO, cast
+from typing import Any, BinaryIO
 
 from core.errors import Invalid, TooLarge
 from core.json_size import check_containers
 from traces.loose import Record, as_records
+from traces.unpacking import explaining_damage
 
 # For one line, or one document, after decompression. A JSON Lines file may be any size.
 MAX_RECORD_BYTES = 256 * 2**20
 LINES_NAMED = 5
+# The code of a problem that is no failure: an agent keeps this file beside the one that holds its transcript.
+SIDE_FILE = "side_file"
+NO_KNOWN_TEXT = (
+    "Not a transcript: the file is not JSON, Aider's or SpecStory's Markdown,"
+    " or a CSV with columns such as role and content."
+)
 _DECODER = json.JSONDecoder()
 _NOT_SPACE = re.compile(r"\S")
 
@@ -24,20 +29,17 @@ class Records:
     """Iterate, then call `raise_damage`: what could be read comes first, and the complaint after it."""
 
     def __init__(self, stream: BinaryIO) -> None:
-        zipped = stream.read(2) == b"\x1f\x8b"
-        stream.seek(0)
-        self._stream = cast(IO[bytes], gzip.GzipFile(fileobj=stream, mode="rb")) if zipped else stream
+        self._stream = stream
         self._damaged_lines: list[int] = []
         self._failure: Invalid | TooLarge | None = None
 
     def __iter__(self) -> Iterator[Record]:
         try:
-            for value in self._values():
-                yield from _objects(value)
+            with explaining_damage(self._stream):
+                for value in self._values():
+                    yield from _objects(value)
         except (Invalid, TooLarge) as problem:
             self._failure = problem
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            self._failure = Invalid(f"The gzip data is damaged: {error}.", code="broken_gzip")
 
     def raise_damage(self) -> None:
         if self._failure:
@@ -83,6 +85,21 @@ class Records:
                 yield number, line
 
 
+def whole_text(stream: BinaryIO) -> str:
+    """For a format that is not JSON."""
+    with explaining_damage(stream):
+        data = _within_limit(stream.read(MAX_RECORD_BYTES + 1))
+    try:
+        return unix_lines(data.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Invalid(f"Line {line} is not UTF-8 text. Save the file as UTF-8.", code="not_utf8") from None
+
+
+def unix_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def _objects(value: Any) -> Iterator[Record]:
     """An array's items are records. An array inside it is a list of messages."""
     for item in value if isinstance(value, list) else [value]:
@@ -94,7 +111,7 @@ def _objects(value: Any) -> Iterator[Record]:
 
 def _within_limit(data: bytes) -> bytes:
     if len(data) > MAX_RECORD_BYTES:
-        raise TooLarge(f"One JSON document or line is over {MAX_RECORD_BYTES // 2**20} MB.")
+        raise TooLarge(f"One document or line is over {MAX_RECORD_BYTES // 2**20} MB.")
     return data
 
 
@@ -120,7 +137,7 @@ def _documents(data: bytes) -> Iterator[Any]:
         del data
         position = _next_value(text, 0)
         if not text.startswith(("{", "["), position):
-            raise Invalid("Not a transcript: the file is not JSON.", code="not_a_transcript")
+            raise Invalid(NO_KNOWN_TEXT, code="not_a_transcript")
         while position < len(text):
             value, end = _DECODER.raw_decode(text, position)
             position = _next_value(text, end)

@@ -1,4 +1,4 @@
-from tests.formats.transcripts import copilot, human, read, told
+from tests.formats.transcripts import COPILOT_REQUEST, STORIES, copilot, human, read, told
 
 START = copilot("session.start", sessionId="s1")
 
@@ -56,3 +56,59 @@ def test_calls_that_end_out_of_order_stand_beside_their_results():
         result("1", "a"),
     ]
     assert [message.text for message in read(*events)[0].messages] == ["quick", "b", "slow", "a", "stuck"]
+
+
+def test_a_command_that_exits_with_an_error_is_a_failure():
+    events = [START, call("1", "bash", command="make"), result("1", "No rule\n<exited with exit code 2>")]
+    assert told(*events)[-1].startswith("tool tool_error: Exit code: 2\nNo rule")
+
+
+def session(*requests):
+    numbered = [{"requestId": f"r{number}", **request} for number, request in enumerate(requests)]
+    return {"sessionId": "s1", "responderUsername": "GitHub Copilot", "requests": numbered}
+
+
+def test_a_chats_export_and_its_session_file_are_one_conversation():
+    assert read(*STORIES["copilot-chat"][1]) == read(*STORIES["copilot-chat-log"][1])
+
+
+def test_chat_tells_typed_prompts_and_answers_from_buttons():
+    questions = {
+        "kind": "questionCarousel",
+        "questions": [{"id": "q", "message": "Which?"}],
+        "data": {"q": {"selectedValue": "uv", "freeformValue": "never pip"}},
+    }
+    assert human(
+        session(
+            {"message": {"text": "Set it up"}, "response": [questions]},
+            {"message": {"text": '@agent Continue: "Continue to iterate?"'}, "confirmation": "Continue"},
+            {"message": {"text": "[Terminal ended]"}, "isSystemInitiated": True, "modelState": {"value": 2}},
+            {"message": {"text": "Stop that"}},
+        )
+    ) == ["human: Set it up", "human: uv\nnever pip", "human correction: Stop that"]
+
+
+def test_a_reply_is_joined_around_references_and_keeps_commands_with_their_outcome():
+    terminal = {
+        "commandLine": {"original": "make"},
+        "terminalCommandOutput": {"text": "No rule"},
+        "terminalCommandState": {"exitCode": 2},
+    }
+    response = [
+        {"kind": "thinking", "value": "Hmm"},
+        {"value": "See "},
+        {"kind": "inlineReference", "inlineReference": {"path": "/src/app.py"}},
+        {"value": " first."},
+        {"kind": "toolInvocationSerialized", "toolId": "run_in_terminal", "toolSpecificData": terminal},
+    ]
+    assert told(session({"response": response})) == [
+        "agent: See `app.py` first.",
+        "agent tool_call: run_in_terminal\ncommand: make",
+        "tool tool_error: Exit code: 2\nNo rule",
+    ]
+
+
+def test_a_reply_that_is_still_being_written_waits_and_the_earlier_keys_stay():
+    [early] = read(session(COPILOT_REQUEST | {"modelState": {"value": 0}}))
+    [whole] = read(session(COPILOT_REQUEST))
+    assert early.messages == whole.messages[:-1]

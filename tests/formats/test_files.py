@@ -5,13 +5,15 @@ import json
 import pytest
 
 from core.errors import Invalid, TooLarge
-from tests.formats.transcripts import STORIES, STORY, chat, claude, lines, read, told
+from tests.formats.transcripts import STORIES, STORY, TEXT_STORIES, chat, claude, lines, read, told
 from traces import assembly, formats, records
+from traces.unpacking import zstd
 
 SPEAKERS = {"user": "human", "assistant": "agent", "tool": "tool"}
 SAVED = {
     "plain": lambda data: data,
     "gzipped": gzip.compress,
+    "with Zstandard": zstd.compress,
     "with a byte order mark": lambda data: b"\xef\xbb\xbf" + data,
     "with CRLF and blank lines": lambda data: b"\r\n" + data.replace(b"\n", b"\r\n\r\n"),
     "with no final line end": bytes.rstrip,
@@ -39,6 +41,18 @@ def test_every_format_tells_the_same_story_however_it_was_saved(name):
     assert (plain.source, plain.title, told(*story)) == (source, "Build it", STORY)
     for how, save in SAVED.items():
         assert read(save(lines(*story))) == [plain], how
+
+
+@pytest.mark.parametrize("source", TEXT_STORIES)
+def test_every_text_format_tells_its_story_however_it_was_saved(source):
+    text, story = TEXT_STORIES[source]
+    data = text.encode()
+    [plain] = read(data)
+    assert (plain.source, plain.title, told(data)) == (source, "Build it", story)
+    assert plain.messages[0].written_at.isoformat() == "2026-03-01T10:00:00+00:00"
+    saved = [gzip.compress(data), zstd.compress(data), b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n")]
+    for other in [*saved, b"\n\n" + data.rstrip(), data.replace(b"  \n", b"\n")]:
+        assert read(other) == [plain]
 
 
 def test_the_sample_files_read_as_expected(shared_data):
@@ -73,6 +87,8 @@ def test_the_sample_files_read_as_expected(shared_data):
         (b'{"messages": [{"role": "us', "Broken JSON at line 1"),
         (b"[" * 100_000, "nested too deeply"),
         (b"\x1f\x8bnot gzip", "gzip data is damaged"),
+        (b"\x28\xb5\x2f\xfdnot zstd", "Zstandard data is damaged"),
+        (b"PK\x03\x04not zip", "zip file cannot be opened"),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -96,17 +112,22 @@ def test_a_damaged_line_is_named_and_the_others_are_read(place):
     assert f"line {place + 1}." in detail
 
 
-def test_a_cut_gzip_file_gives_what_it_holds():
-    data = gzip.compress(lines(*(claude("user", f"message {number}") for number in range(2000))))
+@pytest.mark.parametrize(("compress", "name"), [(gzip.compress, "gzip"), (zstd.compress, "Zstandard")])
+def test_a_cut_compressed_file_gives_what_it_holds(compress, name):
+    data = compress(lines(*(claude("user", f"message {number}") for number in range(4000))))
     texts, detail = read_until_failure(data[: len(data) * 2 // 3])
     assert texts[:2] == ["message 0", "message 1"]
-    assert "gzip" in detail
+    assert name in detail
 
 
-def test_the_size_limit_counts_decompressed_bytes(monkeypatch):
+@pytest.mark.parametrize("compress", [gzip.compress, zstd.compress])
+@pytest.mark.parametrize(
+    "data", [lines(chat("a" * 2**20)), b"role,text\nuser," + b"a" * 2**20], ids=["json", "csv"]
+)
+def test_the_size_limit_counts_decompressed_bytes(monkeypatch, compress, data):
     monkeypatch.setattr(records, "MAX_RECORD_BYTES", 2**20)
     with pytest.raises(TooLarge, match="over 1 MB"):
-        read(gzip.compress(lines(chat("a" * 2**20))))
+        read(compress(data))
 
 
 def test_a_long_transcript_comes_in_keyed_pieces(monkeypatch):
@@ -119,7 +140,9 @@ def test_a_long_transcript_comes_in_keyed_pieces(monkeypatch):
     assert len({message.key for message in messages}) == 50
 
 
-@pytest.mark.parametrize("name", ["claude-code", "codex", "codex-early", "gemini-log", "openhands-v1"])
+@pytest.mark.parametrize(
+    "name", ["claude-code", "codex", "codex-early", "gemini-log", "openhands-v1", "copilot-cli", "cline"]
+)
 def test_a_growing_file_never_changes_what_was_read_before(name):
     story = STORIES[name][1]
     [whole] = read(*story)

@@ -14,7 +14,18 @@ from core.errors import Problem
 from core.text import storable
 from tests.effort import EFFORT
 from tests.formats.damage import damaged, mutated
-from tests.formats.transcripts import STORIES, chat, claude, codex, codex_says, gemini, lines, read
+from tests.formats.transcripts import (
+    STORIES,
+    TEXT_STORIES,
+    chat,
+    claude,
+    codex,
+    codex_says,
+    gemini,
+    lines,
+    read,
+    zipped,
+)
 from tests.people import Person
 from tests.traces import spans
 from traces import formats, limits
@@ -25,6 +36,7 @@ from traces.formats.otlp import conversations_in
 from traces.models import Channel
 from traces.otlp.requests import from_json, from_protobuf
 from traces.records import Records
+from traces.unpacking import zstd
 
 CONVENTIONS = spans.genai, spans.indexed_genai, spans.openinference, spans.vercel
 TALK = ["Build it", "Which target?", "All", "Done"]
@@ -91,6 +103,15 @@ def test_a_mutated_or_damaged_file_gives_conversations_or_a_problem(name):
     for _ in range(20 * EFFORT):
         for data in (whole, gzip.compress(whole, mtime=0)):
             assert_storable(formats.read(io.BytesIO(damaged(data, chance))))
+
+
+@pytest.mark.parametrize("source", [*TEXT_STORIES, "zip", "zstd"])
+def test_a_damaged_text_or_packed_file_gives_conversations_or_a_problem(source):
+    export = lines(*FILES["chatgpt"])
+    packed = {"zip": zipped({"conversations.json": export}), "zstd": zstd.compress(export)}
+    chance, whole = random.Random(source), packed.get(source) or TEXT_STORIES[source][0].encode()
+    for _ in range(300 * EFFORT):
+        assert_storable(formats.read(io.BytesIO(damaged(damaged(whole, chance), chance))))
 
 
 def test_the_mutated_sample_files_give_conversations_or_a_problem(shared_data):

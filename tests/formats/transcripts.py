@@ -2,6 +2,7 @@
 
 import io
 import json
+import zipfile
 from itertools import count
 
 from traces import formats
@@ -13,6 +14,14 @@ _numbers = count()
 
 def lines(*records):
     return b"".join(json.dumps(record).encode() + b"\n" for record in records)
+
+
+def zipped(files):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as writer:
+        for name, data in files.items():
+            writer.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return archive.getvalue()
 
 
 def read(*records):
@@ -68,6 +77,28 @@ def copilot(kind, **data):
     return {"type": kind, "data": data, "id": f"e{next(_numbers)}", "timestamp": TIME}
 
 
+def text_block(text):
+    return {"type": "text", "text": text}
+
+
+def cline(*blocks, **fields):
+    environment = "<environment_details>\n# Current Mode\nACT MODE\n</environment_details>"
+    content = [text_block(block) if isinstance(block, str) else block for block in (*blocks, environment)]
+    return {"role": "user", "content": content, **fields}
+
+
+def chatgpt(*nodes, **fields):
+    """Each node is (id, parent, role, text or content, the message's other fields)."""
+    mapping = {"root": {"parent": None, "message": None}}
+    for node_id, parent, role, content, more in nodes:
+        content = {"content_type": "text", "parts": [content]} if isinstance(content, str) else content
+        mapping[node_id] = {
+            "parent": parent,
+            "message": {"author": {"role": role}, "content": content, **more},
+        }
+    return {"conversation_id": "c1", "create_time": 1772359200.5, "mapping": mapping, **fields}
+
+
 def observation(name, second, kind, parent=None, **fields):
     started = f"2026-03-01T10:00:{second:02}Z"
     return {"id": name, "name": name, "traceId": "t", "startTime": started, "type": kind} | {
@@ -85,6 +116,24 @@ WITH_TOOL = [
     {"role": "assistant", "content": "Done"},
 ]
 STORY = ["human: Build it", "agent tool_call: run\ncmd: make", "tool tool_result: built", "agent: Done"]
+TOOL_USE = {"type": "tool_use", "id": "c1", "name": "run", "input": {"cmd": "make"}}
+TOOL_RESULT = {"type": "tool_result", "tool_use_id": "c1", "content": [text_block("built")]}
+COPILOT_REQUEST = {
+    "requestId": "request_0b5c6d52-7c1e-4a53-9c1f-2f6f0e5f8a11",
+    "timestamp": 1772359200000,
+    "message": {"text": "Build it"},
+    "response": [{"kind": "toolInvocationSerialized", "toolId": "x", "toolCallId": "c1"}, {"value": "Done"}],
+    "result": {
+        "metadata": {
+            "toolCallRounds": [
+                {"toolCalls": [{"id": "c1__vscode-1", "name": "run", "arguments": '{"cmd": "make"}'}]}
+            ],
+            "toolCallResults": {
+                "c1__vscode-1": {"content": [{"value": {"node": {"children": [{"text": "built"}]}}}]}
+            },
+        }
+    },
+}
 GEMINI_TURNS = [
     gemini("user", "1", [{"text": "Build it"}]),
     gemini(
@@ -311,6 +360,112 @@ STORIES = {
             copilot("assistant.turn_end"),
         ],
     ),
+    "copilot-chat": (
+        "copilot-chat",
+        [{"responderUsername": "GitHub Copilot", "requests": [COPILOT_REQUEST]}],
+    ),
+    "copilot-chat-log": (
+        "copilot-chat",
+        [
+            {"kind": 0, "v": {"sessionId": "s1", "creationDate": 1772359200000, "requests": []}},
+            {
+                "kind": 2,
+                "k": ["requests"],
+                "v": [COPILOT_REQUEST | {"response": [{"value": "Do"}], "result": None}],
+            },
+            {"kind": 2, "k": ["requests", 0, "response"], "i": 0, "v": COPILOT_REQUEST["response"]},
+            {"kind": 1, "k": ["requests", 0, "result"], "v": COPILOT_REQUEST["result"]},
+            {"kind": 3, "k": ["customTitle"]},
+        ],
+    ),
+    "cline": (
+        "cline",
+        [
+            {"role": "user", "content": [text_block("<task>\nBuild it\n</task>")], "ts": 1772359200000},
+            {"role": "assistant", "content": [text_block("<thinking>Hmm</thinking>"), TOOL_USE]},
+            {"role": "user", "content": [text_block("[run for 'make'] Result:"), text_block("built")]},
+            {
+                "role": "assistant",
+                "content": "<attempt_completion>\n<result>Done</result>\n</attempt_completion>",
+            },
+        ],
+    ),
+    "cline-cli": (
+        "cline",
+        [
+            {
+                "sessionId": "s1",
+                "agent": "lead",
+                "messages": [
+                    {"role": "user", "content": [text_block('<user_input mode="act">Build it</user_input>')]},
+                    {"role": "assistant", "content": [TOOL_USE]},
+                    {"role": "user", "content": [TOOL_RESULT]},
+                    {"role": "assistant", "content": "Done"},
+                ],
+            }
+        ],
+    ),
+    "amp": (
+        "amp",
+        [
+            {
+                "v": 4,
+                "id": "T-1",
+                "messages": [
+                    {"role": "user", "content": [text_block("Build it")], "meta": {"sentAt": 1772359200000}},
+                    {"role": "assistant", "content": [{"type": "thinking", "thinking": "Hmm"}, TOOL_USE]},
+                    {
+                        "role": "user",
+                        "content": [
+                            {
+                                "type": "tool_result",
+                                "toolUseID": "c1",
+                                "run": {"status": "done", "result": "built"},
+                            }
+                        ],
+                    },
+                    {"role": "assistant", "content": [text_block("Done")]},
+                ],
+            }
+        ],
+    ),
+    "chatgpt": (
+        "chatgpt",
+        [
+            chatgpt(
+                ("a", "root", "user", "Build it", {}),
+                (
+                    "b",
+                    "a",
+                    "assistant",
+                    {"content_type": "code", "text": '{"cmd": "make"}'},
+                    {"recipient": "run"},
+                ),
+                ("c", "b", "tool", {"content_type": "execution_output", "text": "built"}, {}),
+                ("d", "c", "assistant", "Done", {"recipient": "all"}),
+                current_node="d",
+            )
+        ],
+    ),
+    "claude-ai": (
+        "claude-ai",
+        [
+            {
+                "uuid": "c1",
+                "chat_messages": [
+                    {"uuid": "a", "sender": "human", "text": "Build it", "created_at": TIME},
+                    {
+                        "uuid": "b",
+                        "parent_message_uuid": "a",
+                        "sender": "assistant",
+                        "text": "This block is not supported. Done",
+                        "created_at": TIME,
+                        "content": [TOOL_USE, TOOL_RESULT, text_block("Done")],
+                    },
+                ],
+            }
+        ],
+    ),
     "message-list": ("chat", [WITH_TOOL]),
     "message-a-line": ("chat", WITH_TOOL),
     "request": ("chat", [{"model": "m", "messages": WITH_TOOL}]),
@@ -341,5 +496,25 @@ STORIES = {
                 },
             }
         ],
+    ),
+}
+
+# The story in the formats that are not JSON, which each keep less of it: source -> (text, messages).
+TEXT_STORIES = {
+    "aider": (
+        "\n# aider chat started at 2026-03-01 10:00:00\n\n> Aider v0.86.2  \n\n#### Build it  \n\nDone\n\n"
+        "> Tokens: 5 sent, 5 received.  \n> Run shell command? (Y)es/(N)o [Yes]: y  \n> Running make  \n",
+        ["human: Build it", "agent: Done", "agent tool_call: shell\ncommand: make"],
+    ),
+    "specstory": (
+        "<!-- Generated by SpecStory, Markdown v2.1.0 -->\n\n<!-- Claude Code Session s1 (2026-03-01 10:00Z) -->\n\n"
+        "_**User (2026-03-01 10:00:00Z)**_\n\nBuild it\n\n---\n\n_**Agent (opus 2026-03-01 10:00:05Z)**_\n\n"
+        '<tool-use data-tool-type="shell" data-tool-name="Bash"><details>\n<summary>Tool use: **Bash**</summary>\n'
+        "`make`\n\n```text\nbuilt\n```\n</details></tool-use>\n\nDone\n",
+        ["human: Build it", "agent tool_call: Bash\ncommand: make", "tool tool_result: built", "agent: Done"],
+    ),
+    "csv": (
+        'conversation_id,role,content,time\n7,user,"Build it",2026-03-01 10:00\n7,tool,built,\n7,assistant,Done,\n',
+        ["human: Build it", "tool tool_result: built", "agent: Done"],
     ),
 }

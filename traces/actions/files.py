@@ -10,6 +10,7 @@ from traces import formats
 from traces.actions.sources import Sender, note_messages, note_unknown
 from traces.actions.store import store_conversations
 from traces.drift import UnknownRecords
+from traces.records import SIDE_FILE
 from traces.shapes import ParsedConversation
 
 
@@ -22,6 +23,9 @@ class Imported:
     # Why the file, or the rest of it, could not be read.
     problem: Problem | None = None
     unknown: UnknownRecords = field(default_factory=UnknownRecords)
+
+    # Why the file need not be read.
+    skipped: str = ""
 
     @property
     def messages(self) -> int:
@@ -36,7 +40,10 @@ def import_file(sender: Sender, stream: BinaryIO, request_id: str = "") -> Impor
         try:
             yield from formats.read(stream, imported.unknown)
         except (Invalid, TooLarge) as problem:
-            imported.problem = problem
+            if problem.code == SIDE_FILE:
+                imported.skipped = problem.detail
+            else:
+                imported.problem = problem
 
     results = store_conversations(
         sender.project,

@@ -15,7 +15,7 @@ app = typer.Typer(help="Send agents' conversations to Gleanwell.", no_args_is_he
 @app.command("import")
 def import_(
     paths: Annotated[
-        list[Path], typer.Argument(help="Files or folders. Files may be gzipped.", readable=False)
+        list[Path], typer.Argument(help="Files or folders. Files may be compressed.", readable=False)
     ],
     project: ProjectOption = None,
     as_json: JsonOption = False,

@@ -1,6 +1,7 @@
 """One run of `gleanwell traces import`: finds the files, sends them, and keeps the account."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -14,12 +15,21 @@ from gleanwell.cli.output import count, say, warn
 from gleanwell.cli.traces import uploads
 from gleanwell.cli.traces.uploads import Batch
 from traces.drift import UnknownRecords
+from traces.records import SIDE_FILE
+from traces.unpacking import EXPORTED_CHATS
 
-SUFFIXES = {".json", ".jsonl", ".ndjson", ".traj", ".gz"}
+SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".gz", ".json.zst", ".jsonl.zst")
 # What agents keep beside their transcripts.
 SIDE_FILES = (".meta.json", "sessions-index.json", "logs.json")
+# A folder that holds one of these is an agent's or an export's, and its other JSON files are side files.
+MAIN_FILES = re.compile(
+    rf"api_conversation_history\.json|events\.jsonl|.*\.messages\.json|chatSessions|{EXPORTED_CHATS.pattern}"
+)
+# Codes of problems that only a file of a known format has.
+IN_KNOWN_FORMAT = ("unclear_csv", "not_utf8")
 EMPTY = "It holds no message text."
-# For each reason. The JSON report names every file.
+# The JSON report names them all.
+REASONS_NAMED = 6
 FILES_NAMED = 10
 
 
@@ -73,8 +83,11 @@ class Report:
             warn(f"{self.all_unknown()} Found in {files}:" + _listed(list(self.unknown)))
         if self.purged:
             say(f"Left out {count(len(self.purged), 'purged conversation')}.")
-        for reason, paths in _by_reason(self.skipped).items():
+        skipped = list(_by_reason(self.skipped).items())
+        for reason, paths in skipped[:REASONS_NAMED]:
             say(f"Skipped {count(len(paths), 'other file')}. {reason}" + _listed(paths))
+        if rest := sum(len(paths) for _, paths in skipped[REASONS_NAMED:]):
+            say(f"Skipped {count(rest, 'more file')} for other reasons, which --json lists.")
 
 
 def _by_reason(reasons: dict[Path, str]) -> dict[str, list[Path]]:
@@ -103,7 +116,7 @@ def read_all(paths: Iterable[Path], report: Report) -> Iterator[tuple[Path, Batc
             if empty:
                 report.empty.append(path)
         except Problem as problem:
-            if expected or not empty:
+            if not empty or problem.code in IN_KNOWN_FORMAT or (expected and problem.code != SIDE_FILE):
                 report.failed[path] = problem.detail
             else:
                 report.skipped[path] = problem.detail
@@ -156,8 +169,18 @@ def _files(paths: Iterable[Path], report: Report) -> Iterator[tuple[Path, bool]]
         if not os.path.isdir(path):  # noqa: PTH112
             yield path, True
             continue
+        owned: set[Path] = set()
         for folder, folders, names in os.walk(path, onerror=unreadable):
+            if Path(folder).parent in owned or any(map(MAIN_FILES.fullmatch, names + folders)):
+                owned.add(Path(folder))
             folders[:] = sorted(name for name in folders if name != ".git")
             for file in sorted(Path(folder, name) for name in names):
                 if file.is_file():
-                    yield file, file.suffix.lower() in SUFFIXES and not file.name.endswith(SIDE_FILES)
+                    yield file, _is_named_as_transcript(file, in_owned_folder=file.parent in owned)
+
+
+def _is_named_as_transcript(file: Path, *, in_owned_folder: bool) -> bool:
+    name = file.name.lower()
+    if in_owned_folder and name.endswith(".json"):
+        return bool(MAIN_FILES.fullmatch(name) or MAIN_FILES.fullmatch(file.parent.name))
+    return name.endswith(SUFFIXES) and not name.endswith(SIDE_FILES)
