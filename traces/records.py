@@ -1,5 +1,6 @@
 """The JSON objects in a file, whether it is one document, an array or JSON Lines."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from core.json_size import check_containers
 from traces.loose import Record, as_records
 from traces.unpacking import explaining_damage
 
-# For one line, or one document, after decompression. A JSON Lines file may be any size.
+# For one line, document or item of an array, after decompression. The file may be any size.
 MAX_RECORD_BYTES = 256 * 2**20
 LINES_NAMED = 5
 # The code of a problem that is no failure: an agent keeps this file beside the one that holds its transcript.
@@ -53,6 +54,15 @@ class Records:
             )
 
     def _values(self) -> Iterator[Any]:
+        try:
+            values = self._values_within_limit()
+            yield next(values, None)
+        except TooLarge:
+            self._stream.seek(0)
+            values = _array_items(self._stream)
+        yield from values
+
+    def _values_within_limit(self) -> Iterator[Any]:
         lines = self._lines()
         opening = list(islice(lines, 2))
         if not opening:
@@ -100,6 +110,31 @@ def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def _array_items(stream: BinaryIO) -> Iterator[Record]:
+    """An export holds years of conversations in one array. The limit then applies to each."""
+    chunks = codecs.iterdecode(iter(lambda: stream.read(MAX_RECORD_BYTES // 16), b""), "utf-8-sig")
+    text, position, separator = "", 0, "["
+    while True:
+        start = _next_value(text, position)
+        if separator == "," and text.startswith("]", start):
+            return
+        with suppress(ValueError):
+            item, end = _DECODER.raw_decode(text, _next_value(text, start + 1))
+            if text[start] != separator or not isinstance(item, dict):
+                raise _too_large()
+            position, separator = end, ","
+            yield item
+            continue
+        if len(text) - position > MAX_RECORD_BYTES or (separator == "[" and text[start:][:1] not in "["):
+            raise _too_large()
+        try:
+            text, position = text[position:] + next(chunks), 0
+        except (StopIteration, UnicodeDecodeError):
+            raise Invalid(
+                "Broken JSON: an item of the array is cut or damaged.", code="broken_json"
+            ) from None
+
+
 def _objects(value: Any) -> Iterator[Record]:
     """An array's items are records. An array inside it is a list of messages."""
     for item in value if isinstance(value, list) else [value]:
@@ -111,8 +146,12 @@ def _objects(value: Any) -> Iterator[Record]:
 
 def _within_limit(data: bytes) -> bytes:
     if len(data) > MAX_RECORD_BYTES:
-        raise TooLarge(f"One document or line is over {MAX_RECORD_BYTES // 2**20} MB.")
+        raise _too_large()
     return data
+
+
+def _too_large() -> TooLarge:
+    return TooLarge(f"One document or line is over {MAX_RECORD_BYTES // 2**20} MB.")
 
 
 def _is_json_lines(first: bytes, second: bytes) -> bool:

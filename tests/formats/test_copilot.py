@@ -58,11 +58,6 @@ def test_calls_that_end_out_of_order_stand_beside_their_results():
     assert [message.text for message in read(*events)[0].messages] == ["quick", "b", "slow", "a", "stuck"]
 
 
-def test_a_command_that_exits_with_an_error_is_a_failure():
-    events = [START, call("1", "bash", command="make"), result("1", "No rule\n<exited with exit code 2>")]
-    assert told(*events)[-1].startswith("tool tool_error: Exit code: 2\nNo rule")
-
-
 def session(*requests):
     numbered = [{"requestId": f"r{number}", **request} for number, request in enumerate(requests)]
     return {"sessionId": "s1", "responderUsername": "GitHub Copilot", "requests": numbered}

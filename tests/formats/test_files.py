@@ -130,6 +130,17 @@ def test_the_size_limit_counts_decompressed_bytes(monkeypatch, compress, data):
         read(compress(data))
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+def test_an_array_over_the_limit_is_read_an_item_at_a_time(monkeypatch, indent):
+    chats = [{"conversation_id": number, "messages": chat("日本語 " * 20)} for number in range(1, 100)]
+    data = json.dumps(chats, indent=indent, ensure_ascii=False).encode()
+    whole = read(data)
+    monkeypatch.setattr(records, "MAX_RECORD_BYTES", 1000)
+    assert read(b"\xef\xbb\xbf" + data) == whole
+    texts, detail = read_until_failure(data[:-50])
+    assert (len(texts), detail[:11]) == (98, "Broken JSON")
+
+
 def test_a_long_transcript_comes_in_keyed_pieces(monkeypatch):
     monkeypatch.setattr(assembly, "PIECE_CHARACTERS", 1000)
     pieces = read(*(claude("user", str(number)) for number in range(50)))

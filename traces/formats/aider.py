@@ -15,9 +15,10 @@ from traces.decoding import said, tool_call, tool_result
 from traces.shapes import ParsedConversation, ParsedMessage
 
 HEADING = re.compile(r"^# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)[ \t]*$", re.MULTILINE)
-MARKED = re.compile(r"(####|>)(?: (.*)|$)")
+MARKED = re.compile(r"(####|>)(?:\s(.*)|$)")
 LINE_BREAK = "  "
-TOKENS = "> Tokens: "
+TOKEN_COUNT = re.compile(r"^> Tokens: .*", re.MULTILINE)
+FIRST_PROMPT = re.compile(r"(?:^####.*\n?)+", re.MULTILINE)
 RUNNING = "Running "
 # Commands whose argument is a prompt.
 ASKING = re.compile(r"/(?:ask|code|architect|context|help|ok)\s+")
@@ -62,11 +63,16 @@ def parse_text(text: str) -> Iterator[ParsedConversation]:
         yield ParsedConversation(f"aider-{fingerprint(started, blocks[start].lines)}", "aider", messages)
 
 
+def _is_trimmed(body: str) -> bool:
+    """Editors and commit hooks remove the spaces from the ends of lines."""
+    sample = TOKEN_COUNT.search(body) or FIRST_PROMPT.search(body)
+    return not (sample and sample[0].rstrip("\n").endswith(LINE_BREAK))
+
+
 def _blocks(body: str) -> list[Block]:
     lines = body.split("\n")
-    # Editors and commit hooks remove spaces from the ends of lines.
-    trimmed = not any(MARKED.match(line) and line.endswith(LINE_BREAK) for line in lines)
-    counts_tokens = TOKENS in body
+    trimmed = _is_trimmed(body)
+    counts_tokens = TOKEN_COUNT.search(body)
     blocks = [Block(Writer.NOTE, [])]
     fenced = in_long_note = False
     for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
@@ -77,7 +83,9 @@ def _blocks(body: str) -> list[Block]:
         elif last.writer is Writer.REPLY and marked:
             if trimmed:
                 # Where Aider counts tokens, it does so after every reply.
-                ends_reply = not fenced and (line.startswith(TOKENS) or not counts_tokens or "^C" in line)
+                ends_reply = not fenced and (
+                    bool(TOKEN_COUNT.match(line)) or not counts_tokens or "^C" in line
+                )
             else:
                 ends_reply = line.endswith(LINE_BREAK) and (not after.strip() or bool(MARKED.match(after)))
             if not ends_reply or before.strip():

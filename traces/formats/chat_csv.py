@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,8 +15,9 @@ from core.speakers import Speaker
 from traces import derived
 from traces.cleaning import label
 from traces.dates import UnclearDate, read_times
-from traces.decoding import ROLES, said
+from traces.decoding import said
 from traces.records import MAX_RECORD_BYTES
+from traces.roles import speaker_named
 from traces.shapes import ParsedConversation, ParsedMessage
 from traces.unpacking import OPENING_BYTES
 
@@ -86,13 +88,14 @@ def _find_header(text: str) -> tuple[int, str] | None:
             # A line that starts with a bar belongs to a Markdown table.
             if any(map(ROLE.fullmatch, names)) and any(map(TEXT.fullmatch, names)) and line[0] != "|":
                 return above, delimiter
-        if line.startswith("```"):
+        # A code block below some text is an example in a document.
+        if above and line.startswith("```"):
             break
     return None
 
 
 def _name(cell: str) -> str:
-    return re.sub(r"[\W_]", "", cell.lower())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", cell).lower())
 
 
 def _table(text: str) -> tuple[list[str], list[Row]]:
@@ -132,7 +135,7 @@ def _only(columns: list[int], names: list[str], meaning: str) -> int | None:
 
 
 def _speaker(role: str) -> Speaker | None:
-    return ROLES.get(_name(role))
+    return speaker_named(_name(role))
 
 
 def _speakers(names: list[str], rows: list[Row]) -> list[Speaker]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from core.speakers import Kind, Speaker
-from traces.assembly import command_result, fingerprint, in_pieces, reassigned, stamped
+from traces.assembly import fingerprint, in_pieces, reassigned, stamped
 from traces.decoding import decode_message, said, tool_call, tool_result
 from traces.loose import Record, as_id, as_record, as_text, dig
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -27,7 +27,6 @@ IGNORED = re.compile(
 )
 ANSWER = re.compile(r"User (?:responded|selected): (.+)", re.DOTALL)
 FEEDBACK = re.compile(r"(The user rejected this tool call\.) User feedback: (.+)", re.DOTALL)
-EXIT_CODE = re.compile(r"<[^<>\n]{0,60}(?:exited|completed) with exit code (-?\d{1,10})>\Z")
 NON_INTERACTIVE = "You are running in non-interactive mode"
 
 
@@ -112,5 +111,4 @@ class _Session:
         if failed and (rejection := FEEDBACK.match(as_text(output))):
             feedback = reassigned(said(Speaker.HUMAN, rejection[2]), Speaker.HUMAN, Kind.CORRECTION)
             return tool_result(rejection[1], call_id, failed=True) + feedback
-        exit_code = EXIT_CODE.search(as_text(output)[-100:].rstrip())
-        return command_result(output, exit_code and int(exit_code[1]), call_id, failed=failed)
+        return tool_result(output, call_id, failed=failed)
