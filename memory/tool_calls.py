@@ -23,6 +23,7 @@ _PURPOSE = ("description", "summary", "explanation", "justification")
 _OTHER = (
     r"timeout\w*|\w+_ms|max_output_\w+|run_in_background|is_\w+|security_risk|thought|duration|login|tty|shell"
     r"|\w*_permissions|prefix_rule|dangerouslyDisableSandbox|blocking|hidden|reset|confirmation_state|kind"
+    r"|initial_wait|mode|shellId|detach"
 )
 # A stored call has an argument a line. Only known names count, so that a script's own "name: value" stays in it.
 _ARGUMENT = re.compile(rf"^({'|'.join(_COMMAND + _FOLDER + _PURPOSE)}|{_OTHER}): ", re.MULTILINE)

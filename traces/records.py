@@ -117,10 +117,12 @@ def _array_items(stream: BinaryIO) -> Iterator[Record]:
     while True:
         start = _next_value(text, position)
         if separator == "," and text.startswith("]", start):
+            if text[start + 1 :].strip() or stream.read(1000).strip():
+                raise _too_large()
             return
         with suppress(ValueError):
             item, end = _DECODER.raw_decode(text, _next_value(text, start + 1))
-            if text[start] != separator or not isinstance(item, dict):
+            if text[start] != separator or not isinstance(item, dict) or end - start > MAX_RECORD_BYTES:
                 raise _too_large()
             position, separator = end, ","
             yield item

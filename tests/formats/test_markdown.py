@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.formats.transcripts import human, read, told
+from tests.formats.transcripts import REJECTION, human, read, told
 
 
 def aider(*lines, started="2026-03-01 10:00:00"):
@@ -86,6 +86,13 @@ def test_a_quoted_header_opens_no_turn_and_an_open_code_block_hides_none():
             ),
         )
     ) == ["human: Read it", "human: Thanks"]
+
+
+def test_the_reason_for_rejecting_a_call_is_the_persons():
+    result = f"```text\n{REJECTION}To tell you how to proceed, the user said:\nUse uv\n```"
+    call = ('<tool-use data-tool-type="shell" data-tool-name="Bash"><details>', "`pip install x`", result)
+    data = specstory("_**User**_", "Go", "---", "_**Agent**_", *call, "</details></tool-use>")
+    assert human(data) == ["human: Go", "human correction: Use uv"]
 
 
 def test_tools_in_specstorys_older_styles_are_not_the_agents_words():

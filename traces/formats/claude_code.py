@@ -161,12 +161,7 @@ class _Session:
         """A tool's result, unless it is the CLI passing on what the person decided."""
         text, tool = result.text, self.tools.pop(result.call_id, None)
         if result.kind is Kind.TOOL_ERROR and text.startswith((*REFUSALS, INTERRUPTED)):
-            reason = REASON.search(text)
-            words = reason[1].partition(CANNED_NOTE)[0].strip() if reason else ""
-            if not reason or not words or words.startswith(CANNED_REASON):
-                return [ParsedMessage(Speaker.SYSTEM, text)]
-            notice = ParsedMessage(Speaker.SYSTEM, text[: reason.start(1)].strip())
-            return [notice, *reassigned(said(Speaker.HUMAN, words), Speaker.HUMAN, Kind.CORRECTION)]
+            return refusal(text)
         details = as_record(first(record, "toolUseResult", "tool_use_result"))
         # A file that starts in the middle of a session may lack the call.
         is_answer = tool == "AskUserQuestion" or (
@@ -255,6 +250,16 @@ def _answers(details: Record, text: str) -> list[ParsedMessage]:
     if details.get("answers") or details.get("response"):
         return answered([*chosen, *notes, details.get("response")])
     return answered(answers_in(text))
+
+
+def refusal(text: str) -> list[ParsedMessage]:
+    """The notice that a call was refused, and the person's reason if they gave one."""
+    reason = REASON.search(text)
+    words = reason[1].partition(CANNED_NOTE)[0].strip() if reason else ""
+    if not reason or not words or words.startswith(CANNED_REASON):
+        return [ParsedMessage(Speaker.SYSTEM, text)]
+    notice = ParsedMessage(Speaker.SYSTEM, text[: reason.start(1)].strip())
+    return [notice, *reassigned(said(Speaker.HUMAN, words), Speaker.HUMAN, Kind.CORRECTION)]
 
 
 def _plan(text: str) -> list[ParsedMessage]:

@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterator
 
 from core.speakers import Speaker
+from traces.answers import answered, answers_in
 from traces.decoding import said, tool_call, tool_result
+from traces.formats.claude_code import REFUSALS, refusal
 from traces.shapes import ParsedMessage
 
 _FENCE = re.compile(r" {0,3}(`{3,})([^`]*)")
@@ -72,12 +74,19 @@ def _tool(text: str) -> Iterator[ParsedMessage]:
             output = output[command.end() :].strip() if command.string is output else output
         else:
             yield tool_call(name, arguments)
-    yield from tool_result(_unfenced(output), failed="**Error:**" in output)
+    result = _last_block(output)
+    # SpecStory keeps Claude Code's wording of what the person decided.
+    if result.startswith(REFUSALS):
+        yield from refusal(result)
+    elif named and "AskUserQuestion" in named.groups() and (answers := answers_in(result)):
+        yield from answered(answers)
+    else:
+        is_only_block = output.startswith("```") and output.count("```") == 2
+        yield from tool_result(result if is_only_block else output, failed="**Error:**" in output)
 
 
-def _unfenced(output: str) -> str:
-    lines = output.split("\n")
-    is_one_block = sum(line.startswith("```") for line in lines) == 2
-    return (
-        "\n".join(lines[1:-1]) if is_one_block and output.startswith("```") and lines[-1] == "```" else output
-    )
+def _last_block(output: str) -> str:
+    """What the code block at the end holds. A tool's input may stand before it."""
+    if not output.endswith("\n```"):
+        return output
+    return output.removesuffix("\n```").rpartition("```")[2].partition("\n")[2]
