@@ -22,6 +22,7 @@ MOST_FILES_FROM_A_ZIP = 1_000
 OPENING_BYTES = 64 * 2**10
 
 _DAMAGE = (EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError, zipfile.BadZipFile)
+_PACKINGS: dict[type, str] = {gzip.GzipFile: "gzip", zstd.ZstdFile: "Zstandard"}
 _GZIP = b"\x1f\x8b"
 # The second is a skippable frame, which `pzstd` writes first.
 _ZSTANDARD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
@@ -58,7 +59,7 @@ def explaining_damage(stream: BinaryIO) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        packing = {gzip.GzipFile: "gzip", zstd.ZstdFile: "Zstandard"}.get(type(stream), "zip")
+        packing = _PACKINGS.get(type(stream), "zip")
         raise Invalid(f"The {packing} data is damaged: {error}.", code=f"broken_{packing.lower()}") from None
 
 

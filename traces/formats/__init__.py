@@ -51,7 +51,7 @@ def read(stream: BinaryIO, unknown: UnknownRecords | None = None) -> Iterator[Pa
     Damage raises `Invalid` (or `TooLarge`) only after everything readable has been yielded.
     """
     fetches: dict[str, set[str]] = defaultdict(set)
-    damage = None
+    damage: Invalid | TooLarge | None = None
     for content in unpacked(stream):
         try:
             for conversation in _conversations(content, unknown):
@@ -74,8 +74,9 @@ def _conversations(stream: BinaryIO, unknown: UnknownRecords | None) -> Iterator
     if not _JSON.match(opening):
         for module in _formats("recognises_text"):
             if module.recognises_text(opening):
-                return module.parse_text(whole_text(stream))
-    return _from_json(Records(stream), unknown)
+                yield from module.parse_text(whole_text(stream))
+                return
+    yield from _from_json(Records(stream), unknown)
 
 
 def _from_json(records: Records, unknown: UnknownRecords | None) -> Iterator[ParsedConversation]:
