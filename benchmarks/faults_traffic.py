@@ -6,6 +6,7 @@ import threading
 import time
 from collections import Counter, deque
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 import httpx2
@@ -116,12 +117,14 @@ class Senders:
             assert not thread.is_alive(), "A request was never acknowledged"
 
     def import_all(self, names: list[str]) -> None:
+        # With no time, an imported message would wait for a backfill.
+        now = datetime.now(UTC).isoformat()
         conversations = [
             {
                 "external_id": name,
                 "source": "faults",
                 "messages": [
-                    {"speaker": ("human", "agent")[n % 2], "text": text}
+                    {"speaker": ("human", "agent")[n % 2], "text": text, "written_at": now}
                     for n, text in enumerate(turns_of(name))
                 ],
             }
