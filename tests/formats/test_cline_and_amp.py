@@ -29,6 +29,7 @@ def result(content):
             "[TASK RESUMPTION] It was interrupted.\n\nNew instructions:\n<user_message>\nUse /api\n</user_message>"
         ],
         [result(json.dumps({"status": "denied", "feedback": "Use /api"}, separators=(",", ":")))],
+        [result("Command is still running in terminal.\n<user_message>\nUse /api\n</user_message>")],
         [result([text_block(f"The user denied this operation.\n\n{FEEDBACK}")])],
     ],
 )

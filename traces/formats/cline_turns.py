@@ -3,14 +3,13 @@
 A person's words stand in a tag. A file can hold the same tag, so it counts only where the program puts it.
 """
 
-import json
 import re
 from collections.abc import Iterator
 
 from core.speakers import Kind, Speaker
 from traces.assembly import reassigned
 from traces.decoding import output_text, said, tool_call, tool_result
-from traces.loose import Record, as_id, as_record, as_records, as_text, first
+from traces.loose import Record, as_id, as_record, as_records, as_text, dig, first, unwrap
 from traces.shapes import ParsedMessage
 
 ENVIRONMENT = "<environment_details>"
@@ -24,13 +23,14 @@ TALK = (
 )
 BOOKKEEPING = ("task_progress", "requires_approval")
 
-_RESULT = re.compile(r"\[(\w+)(?:[^\n]{0,500}?|[ ]for[ ].{0,5000}?)\] Result:\s*", re.DOTALL)
+_RESULT = re.compile(r"\[(\w++)(?:[^\n]{0,500}?| for .*?)\] Result:\s*", re.DOTALL)
 _PERSON = re.compile(r"<(task|feedback|answer|user_message|user_input)(?: mode=\"\w+\")?>")
 # Files, pages and instructions that the program attaches.
 _ATTACHED = re.compile(r"<(\w+_(?:content|details|instructions|output|diagnostics))[ >]")
 _FEEDBACK = re.compile(r"The user [^\n]{0,200}:\n(?=<feedback>)")
-_STILL_RUNNING = "Command is still running"
 _DENIED = "The user denied this operation"
+_INTERRUPTED = (_DENIED, "Command is still running")
+_CLOSING_TAGS = ("</feedback>", "</user_message>")
 _ROO_FEEDBACK = re.compile(
     r'\{"status":"(denied|approved|guidance)",(?:"message":"[^"]*",)?"feedback":("(?:[^"\\]|\\.)*")\}'
 )
@@ -84,10 +84,11 @@ def _user(content: list[Record], tools: dict[str, str]) -> Iterator[ParsedMessag
 def _result(tool: str, output: str, call_id: str = "", is_error: bool = False) -> list[ParsedMessage]:
     if (tool in TALK or _FEEDBACK.match(output)) and (pieces := _around_person(output)):
         return pieces
-    if output.startswith((_STILL_RUNNING, _DENIED)) and (feedback := [*_FEEDBACK.finditer(output)]):
-        start = feedback[-1].start()
-        return _result(tool, output[:start].strip(), call_id) + _around_person(output[start:])
     failed = is_error or output.startswith(_FAILURES)
+    # What the person typed on denying a call, or while a command ran, follows the output.
+    if output.startswith(_INTERRUPTED) and output.endswith(_CLOSING_TAGS):
+        start = max((tag.start() for tag in _PERSON.finditer(output)), default=len(output))
+        return tool_result(output[:start].strip(), call_id, failed=failed) + _around_person(output[start:])
     return _roo_feedback(output) or tool_result(output, call_id, failed=failed)
 
 
@@ -113,16 +114,16 @@ def _around_person(text: str) -> list[ParsedMessage]:
 
 
 def _roo_feedback(text: str) -> list[ParsedMessage]:
+    """Roo Code writes feedback as JSON, before any output."""
     found = _ROO_FEEDBACK.match(text)
-    try:
-        words = json.loads(found[2]) if found else ""
-    except ValueError:
+    words = as_text(dig(unwrap(found[0]), "feedback")) if found else ""
+    if not found or not words:
         return []
-    if not found:
-        return []
-    output = f"{_DENIED}." if found[1] == "denied" else text[found.end() :].strip()
-    person = reassigned(said(Speaker.HUMAN, words), Speaker.HUMAN, Kind.CORRECTION)
-    return tool_result(output, failed=found[1] == "denied") + person
+    denied = found[1] == "denied"
+    output = f"{_DENIED}." if denied else text[found.end() :].strip()
+    return tool_result(output, failed=denied) + reassigned(
+        said(Speaker.HUMAN, words), Speaker.HUMAN, Kind.CORRECTION
+    )
 
 
 def _assistant(content: list[Record], tools: dict[str, str]) -> Iterator[ParsedMessage]:
