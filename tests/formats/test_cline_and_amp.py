@@ -82,6 +82,7 @@ def test_amp_keeps_outcomes_and_leaves_what_is_unfinished():
         return {"role": "user", "content": [{"type": "tool_result", "toolUseID": "c1", "run": run}]}
 
     turns = [
+        {"role": "user", "content": [text_block("Continuing work from thread T-0. I built it.")]},
         ran(status="done", result={"output": "No rule", "exitCode": 2}),
         ran(status="error", error={"message": "No such file"}),
         ran(status="rejected-by-user"),
@@ -91,6 +92,7 @@ def test_amp_keeps_outcomes_and_leaves_what_is_unfinished():
         {"role": "assistant", "content": [text_block("I wi")], "state": {"type": "streaming"}},
     ]
     assert told({"v": 9, "id": "T-1", "messages": turns}) == [
+        "system: Continuing work from thread T-0. I built it.",
         "tool tool_error: Exit code: 2\nNo rule",
         "tool tool_error: No such file",
         "tool tool_error: rejected-by-user",

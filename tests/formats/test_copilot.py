@@ -73,14 +73,16 @@ def test_chat_tells_typed_prompts_and_answers_from_buttons():
         "questions": [{"id": "q", "message": "Which?"}],
         "data": {"q": {"selectedValue": "uv", "freeformValue": "never pip"}},
     }
+    automatic = questions | {"answeredExternally": True}
+    review = {"kind": "planReview", "content": "Step one", "data": {"feedback": "Test first"}}
     assert human(
         session(
-            {"message": {"text": "Set it up"}, "response": [questions]},
+            {"message": {"text": "Set it up"}, "response": [questions, automatic, review]},
             {"message": {"text": '@agent Continue: "Continue to iterate?"'}, "confirmation": "Continue"},
             {"message": {"text": "[Terminal ended]"}, "isSystemInitiated": True, "modelState": {"value": 2}},
             {"message": {"text": "Stop that"}},
         )
-    ) == ["human: Set it up", "human: uv\nnever pip", "human correction: Stop that"]
+    ) == ["human: Set it up", "human: uv\nnever pip", "human: Test first", "human correction: Stop that"]
 
 
 def test_a_reply_is_joined_around_references_and_keeps_commands_with_their_outcome():

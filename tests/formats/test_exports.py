@@ -7,7 +7,18 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from core.errors import Invalid
 from tests.client.importing import Machine
-from tests.formats.transcripts import STORIES, TEXT_STORIES, chatgpt, lines, read, told, zipped
+from tests.formats.transcripts import (
+    STORIES,
+    TEXT_STORIES,
+    chatgpt,
+    claude,
+    claude_call,
+    claude_result,
+    lines,
+    read,
+    told,
+    zipped,
+)
 from tests.traces.spans import stored
 
 PANEL = lines([{"ts": 1772359200000, "type": "say", "say": "text", "text": "Build it"}])
@@ -78,6 +89,22 @@ def test_a_text_file_that_is_uploaded_again_after_growing_adds_only_what_is_new(
         admin.page("sources/upload", {"files": SimpleUploadedFile("chat", saved.encode())})
     [messages] = stored(admin).values()
     assert (len(messages), messages[-1]) == (len(story) + 1, ("human", "Build it"))
+
+
+@pytest.mark.parametrize("order", [("copy", "transcript"), ("transcript", "copy")])
+def test_a_session_that_comes_from_specstory_and_from_its_agent_is_stored_once(admin, order):
+    transcript = [
+        claude("user", "Build it"),
+        claude_call("Bash", command="make", timeout=5),
+        claude_result("built"),
+    ]
+    transcript.append(claude("assistant", "Done", timestamp="2026-03-01T10:00:05.300Z"))
+    later = "\n---\n\n_**User (2026-03-01 10:09:00Z)**_\n\nThanks\n"
+    files = {"copy": (TEXT_STORIES["specstory"][0] + later).encode(), "transcript": lines(*transcript)}
+    for name in order * 2:
+        admin.page("sources/upload", {"files": SimpleUploadedFile(name, files[name])})
+    texts = [text for _, text in stored(admin)["s1"]]
+    assert texts == ["Build it", "Bash\ncommand: make\ntimeout: 5", "built", "Done", "Thanks"]
 
 
 def test_clines_second_file_is_skipped_on_the_upload_page(admin):

@@ -13,6 +13,7 @@ from traces.actions.renamed import FormerNames
 from traces.actions.retold import absorb_events, replace_unowned_events
 from traces.actions.rollouts import follow_moved_lines, place_by_time
 from traces.actions.runs import Runs
+from traces.actions.specstory_copies import reconcile_copy
 from traces.actions.sub_agents import drop_echoes
 from traces.actions.writer import Draft, Writer, load_messages, writing
 from traces.cleaning import clean, clean_id, clean_key
@@ -83,7 +84,11 @@ def _store(writer: Writer, batch: list[ParsedConversation], *, live: bool) -> li
             results.append(Stored(draft.id, False, 0, purged=True))
             continue
         follow_moved_lines(draft, conversation)
-        absorbed = absorb_events(draft, conversation)
+        absorbed = reconcile_copy(draft, conversation)
+        if not conversation.messages:
+            results.append(Stored(draft.id, False, 0))
+            continue
+        absorbed |= absorb_events(draft, conversation)
         if count := correct(writer, draft, conversation, live=live):
             corrections[draft.id] += count
             corrected[draft.id] = draft

@@ -12,6 +12,8 @@ ROLES = {"user": Speaker.HUMAN, "assistant": Speaker.AGENT, "info": Speaker.SYST
 CALLS = ("tool_use", "server_tool_use")
 READ = (*CALLS, "text", "tool_result", "summary", "manual_bash_invocation")
 IGNORED = ("thinking", "redacted_thinking", "image")
+# A handoff opens a thread with a summary that the model wrote in the person's voice.
+HANDOFF = "Continuing work from thread T-"
 FAILED = ("error", "cancelled", "rejected-by-user")
 
 
@@ -63,7 +65,8 @@ def _blocks(turn: Record) -> list[Record]:
 def _decode(speaker: Speaker, block: Record) -> list[ParsedMessage]:
     kind = block.get("type")
     if kind == "text":
-        return said(Speaker.SYSTEM if block.get("hidden") else speaker, as_text(block.get("text")))
+        text = as_text(block.get("text"))
+        return said(Speaker.SYSTEM if block.get("hidden") or text.startswith(HANDOFF) else speaker, text)
     if kind in CALLS:
         return [tool_call(block.get("name"), block.get("input"), block.get("id"))]
     if kind == "tool_result":

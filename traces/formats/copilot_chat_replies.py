@@ -12,7 +12,7 @@ from traces.shapes import ParsedMessage
 TOOL = "toolInvocationSerialized"
 # Markdown has no kind.
 PROSE = (None, "markdownContent", "markdownVuln", "inlineReference")
-READ = (*PROSE, TOOL, "questionCarousel", "textEditGroup")
+READ = (*PROSE, TOOL, "questionCarousel", "planReview", "textEditGroup")
 IGNORED = (
     *("thinking", "undoStop", "codeblockUri", "prepareToolInvocation", "clearToPreviousToolInvocation"),
     *("progressMessage", "progressTask", "progressTaskSerialized", "mcpServersStarting", "warning", "info"),
@@ -65,6 +65,9 @@ def _spoken(prose: str) -> list[ParsedMessage]:
 def _action(part: Record, call: Record) -> list[ParsedMessage]:
     if part["kind"] == "questionCarousel":
         return list(_questions(part))
+    if part["kind"] == "planReview":
+        feedback = said(Speaker.HUMAN, as_text(dig(part, "data", "feedback")))
+        return said(Speaker.AGENT, _markdown(part.get("content"))) + feedback
     if part["kind"] == "textEditGroup":
         groups = part.get("edits")
         edits = [edit for group in groups for edit in as_records(group)] if isinstance(groups, list) else []
@@ -92,11 +95,12 @@ def _questions(part: Record) -> Iterator[ParsedMessage]:
     questions = as_records(part.get("questions"))
     asked = (_markdown(first(question, "message", "title")) for question in questions)
     yield from said(Speaker.AGENT, "\n".join(asked))
+    answerer = Speaker.SYSTEM if part.get("answeredExternally") else Speaker.HUMAN
     for question in questions:
         answer = as_record(part.get("data")).get(as_id(question.get("id")))
         chosen = first(answer, "selectedValues", "selectedValue")
         words = [*(chosen if isinstance(chosen, list) else [chosen]), dig(answer, "freeformValue"), answer]
-        yield from said(Speaker.HUMAN, "\n".join(filter(None, map(as_text, words))))
+        yield from said(answerer, "\n".join(filter(None, map(as_text, words))))
 
 
 def _model_calls(request: Record, parts: list[Record]) -> dict[str, Record]:

@@ -1,18 +1,21 @@
 """SpecStory's Markdown, in `.specstory/history`. Each turn is under a header such as `_**User (time)**_`."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from core.speakers import Kind, Speaker
-from traces import derived
-from traces.assembly import reassigned
+from traces.assembly import fingerprint, reassigned, stamped
 from traces.dates import read_time
 from traces.decoding import said
 from traces.formats import specstory_replies as replies
 from traces.shapes import ParsedConversation, ParsedMessage
 
+SOURCE = "specstory"
+# A session has its agent's id. The prefix tells these messages from those of the agent's own transcript.
+KEY_PREFIX = "specstory/"
 # The oldest files head a tool's section with `_****_`.
 HEADER = re.compile(
     r"^_\*\*(?:(User|Assistant|Agent)( - [\w -]{1,40}?)?(?: \((.{0,200})\))?)?\*\*_[ \t]*$", re.MULTILINE
@@ -48,9 +51,10 @@ def parse_text(text: str) -> Iterator[ParsedConversation]:
     for chat in chats:
         started = (session and session[2]) or chat.started
         messages = list(_messages(chat.turns, read_time(started.replace("_", " "))))
-        external_id = session[1] if session else derived.name(messages, started)
+        opening = [(message.text, message.written_at) for message in messages[:1]]
+        external_id = session[1] if session else f"{SOURCE}-{fingerprint(started, opening)}"
         yield ParsedConversation(
-            external_id, "specstory", messages, "" if chat.title == "Untitled" else chat.title
+            external_id, SOURCE, messages, "" if chat.title == "Untitled" else chat.title
         )
 
 
@@ -85,6 +89,7 @@ def _opens_chat(before: str, following: list[str]) -> bool:
 
 
 def _messages(turns: list[Turn], time: datetime | None) -> Iterator[ParsedMessage]:
+    seen: Counter[str] = Counter()
     for turn in turns:
         role, marker, details = turn.header.groups("")
         if stated := TIME.search(details):
@@ -94,6 +99,6 @@ def _messages(turns: list[Turn], time: datetime | None) -> Iterator[ParsedMessag
             messages = said(Speaker.HUMAN, text) if role == "User" else list(replies.decode(text))
             if "sidechain" in marker:
                 reassigned(messages, Speaker.AGENT, Kind.DELEGATION)
-            for message in messages:
-                message.written_at = time
-            yield from messages
+            digest = fingerprint(role, text)
+            seen[digest] += 1
+            yield from stamped(messages, f"{KEY_PREFIX}{digest}/{seen[digest]}", time and time.isoformat())
