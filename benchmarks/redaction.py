@@ -1,23 +1,37 @@
 """What redaction catches, what else it hits, and how fast it is.
 
-python -m benchmarks.redaction FOLDER_OF_JSONL_GZ [--show]
-Kingfisher and Betterleaks are measured too when they are installed. They only scan: nothing is validated.
+python -m benchmarks.redaction FOLDER... [--against CHECKOUT] [--show]
+The folders hold transcripts. CHECKOUT is another version of Gleanwell, which is measured in turn with this one.
 """
 
 import argparse
 import gzip
 import json
-import re
-import time
+import subprocess
+import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
-from importlib.util import find_spec
+from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.made_up_secrets import DESIGNED_FOR, NOT_DESIGNED_FOR
-from core.redaction import REDACTED, redact
+from benchmarks.made_up_secrets import cases
 
-Redactor = Callable[[str], str]
+# Runs in a checkout, in a new process: reads texts, and writes them redacted with the processor time taken.
+WORKER = """
+import json, sys, time
+texts = json.load(sys.stdin)
+started = time.process_time()
+from core.redaction import redact
+redact("Why does the build fail?")
+ready = time.process_time()
+outputs = [redact(text) for text in texts]
+first = time.process_time()
+for text in texts:
+    redact(text)
+json.dump([outputs, ready - started, first - ready, time.process_time() - first], sys.stdout)
+"""
+DRAWS = 10
+ROUNDS = 3
+SHORT = 500
 
 
 def strings(value: object) -> Iterator[str]:
@@ -35,69 +49,57 @@ def transcript_strings(folder: Path) -> Iterator[str]:
                 yield from strings(json.loads(line))
 
 
-def without(text: str, secrets: list[str]) -> str:
-    for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, REDACTED)
-    return text
+def run(checkout: Path, texts: list[str]) -> list:
+    command = [sys.executable, "-c", WORKER]
+    done = subprocess.run(
+        command, cwd=checkout, input=json.dumps(texts).encode(), capture_output=True, check=True
+    )
+    return json.loads(done.stdout)
 
 
-def gleanwell() -> Redactor:
-    return redact
+def print_hits(checkout: Path, texts: list[str], *, show: bool) -> None:
+    secrets = [case for seed in range(DRAWS) for case in cases("caught", seed) + cases("missed", seed)]
+    lookalikes = [case.text for seed in range(DRAWS) for case in cases("lookalikes", seed)]
+    outputs = run(checkout, [case.text for case in secrets])[0]
+    caught = sum(not case.leaks_into(output) for case, output in zip(secrets, outputs, strict=True))
+    false_hits = sum(map(str.__ne__, lookalikes, run(checkout, lookalikes)[0]))
+    print(f"  caught {caught / DRAWS} of {len(secrets) // DRAWS} made-up secrets")
+    print(f"  changed {false_hits / DRAWS} of {len(lookalikes) // DRAWS} look-alikes")
+    changed: Counter[str] = Counter()
+    for text, output in zip(texts, run(checkout, texts)[0], strict=True):
+        if output != text:
+            changed.update(line for line in output.splitlines() if "[REDACTED]" in line and line not in text)
+    print(f"  changed {changed.total()} lines of the transcripts")
+    if show:
+        for line, count in changed.most_common():
+            print("   ", count, ascii(line[:200]))
 
 
-def kingfisher_sdk() -> Redactor:
-    from kingfisher_sdk import Rules, Scanner
-
-    scanner = Scanner(Rules(confidence="low"))
-    return lambda text: without(text, [finding.secret for finding in scanner.scan(text)])
-
-
-def betterleaks() -> Redactor:
-    from betterleaks import scan_string
-
-    return lambda text: without(text, [finding.secret for finding in scan_string(text)])
-
-
-def missed(redactor: Redactor, table: dict[str, tuple[str, str]]) -> list[str]:
-    """A secret is caught when no five letters or digits of it are left."""
-    names = []
-    for name, (place, secret) in table.items():
-        left = redactor(place.replace("@@", secret, 1))
-        pieces = re.findall(r"(?=(\w{5}))", re.sub("-----.*?-----", "", secret))
-        if any(piece in left and piece not in place for piece in pieces):
-            names.append(name)
-    return names
+def print_speed(checkouts: list[Path], label: str, texts: list[str]) -> None:
+    megabytes = sum(map(len, texts)) / 1e6
+    print(f"\n{label}: {len(texts):,} strings, {megabytes:.1f} MB")
+    rounds = [[run(checkout, texts)[1:] for checkout in checkouts] for _ in range(ROUNDS)]
+    for checkout, timings in zip(checkouts, zip(*rounds, strict=True), strict=True):
+        start, first, again = map(min, zip(*timings, strict=True))
+        print(
+            f"  {checkout}: start {start * 1000:.0f} ms, {megabytes / first:.1f} MB/s, again {megabytes / again:.1f}"
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--against", type=Path)
     parser.add_argument("--show", action="store_true", help="print each changed line, redacted")
     options = parser.parse_args()
-    texts = list(transcript_strings(options.folder))
-    print(f"{len(texts):,} strings, {sum(map(len, texts)) / 1e6:.1f} MB; timed on every tenth")
-    for load in [gleanwell, *(peer for peer in (kingfisher_sdk, betterleaks) if find_spec(peer.__name__))]:
-        started = time.process_time()
-        redactor = load()
-        redactor("token: none")
-        print(f"\n{load.__name__}: first answer after {time.process_time() - started:.3f} s")
-        for label, table in ("designed for", DESIGNED_FOR), ("not designed for", NOT_DESIGNED_FOR):
-            names = missed(redactor, table)
-            print(
-                f"  {label}: {len(table) - len(names)} of {len(table)}; missed {', '.join(names) or 'none'}"
-            )
-        started = time.process_time()
-        for text in texts[::10]:
-            redactor(text)
-        print(f"  {sum(map(len, texts[::10])) / 1e6 / (time.process_time() - started):.1f} MB/s")
-    changed: Counter[str] = Counter()
-    for text in texts:
-        if (clean := redact(text)) != text:
-            changed.update(line for line in clean.splitlines() if REDACTED in line and line not in text)
-    print(f"\ngleanwell changed {changed.total()} lines")
-    if options.show:
-        for line, count in changed.most_common():
-            print(count, ascii(line[:200]))
+    checkouts = [Path(__file__).parent.parent, *filter(None, [options.against])]
+    texts = [text for folder in options.folders for text in transcript_strings(folder)]
+    for checkout in checkouts:
+        print(checkout)
+        print_hits(checkout, texts, show=options.show)
+    print_speed(checkouts, "Short text", [text for text in texts if " " in text and len(text) < SHORT])
+    print_speed(checkouts, "Long text", [text for text in texts if " " in text and len(text) >= SHORT])
+    print_speed(checkouts, "Ids, names and encoded data", [text for text in texts if " " not in text])
 
 
 if __name__ == "__main__":

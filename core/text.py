@@ -12,7 +12,8 @@ _ESCAPED = re.compile(r"\\u(?:0000|d[89a-f])", re.IGNORECASE)
 
 def storable(text: str) -> str:
     """NUL and lone surrogates become U+FFFD."""
-    if text.isascii() and "\x00" not in text:
+    # Searching for surrogates is much slower than encoding, which drops them.
+    if "\x00" not in text and (text.isascii() or len(text.encode("utf-32-le", "ignore")) == 4 * len(text)):
         return text
     return _UNSTORABLE.sub("\ufffd", text)
 

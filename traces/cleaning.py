@@ -44,7 +44,9 @@ def label(text: str, longest: int) -> str:
 
 @lru_cache(maxsize=4096)
 def _holds_secret(name: str) -> bool:
-    return redact(name) != name
+    # Said to be an id, a string is not taken for a secret only because it is random.
+    labelled = f"id {name}"
+    return redact(labelled) != labelled
 
 
 def _within(name: str, longest: int) -> str:

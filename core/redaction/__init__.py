@@ -1,60 +1,124 @@
 """Takes secrets out of text.
 
-RE2 finds the few places worth a look, in one linear pass over the text for each kind of secret.
+Each rule is a module with a TRIGGER, in RE2's syntax, and a function `spans`. Two linear passes tell which
+triggers occur at all. A rule then judges a bounded stretch of text around each occurrence of its trigger.
 """
 
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from typing import Any
 
 import re2
 
-from core.redaction import fields, logins, next_line, private_keys, shapes
+from core.redaction import (
+    accounts,
+    calls,
+    commands,
+    encoded,
+    escapes,
+    fields,
+    lists,
+    logins,
+    lookalikes,
+    next_line,
+    private_keys,
+    random_strings,
+    sentences,
+    shapes,
+    strong_passwords,
+    tables,
+)
+from core.redaction.patterns import REDACTED, Pattern, Span
 from core.text import storable
 
-REDACTED = "[REDACTED]"
+__all__ = ["REDACTED", "redact"]
 
-Span = tuple[int, int]
-# Takes the text, the trigger's start and end, and the end of the trigger or secret before it.
-_Reader = Callable[[str, int, int, int], Span | None]
+# Takes the text, the trigger's start and end, and the end of the rule's last trigger or span.
+# An empty span only says how far the rule has read.
+_Reader = Callable[[str, int, int, int], Iterable[Span]]
+_Rule = tuple[str, _Reader]
 
-_RULES: dict[str, _Reader] = {
-    private_keys.ARMOUR: private_keys.span,
-    shapes.TRIGGER: shapes.span,
-    logins.TRIGGER: logins.span,
-    fields.TRIGGER: fields.span,
-    next_line.TRIGGER: next_line.span,
-}
-_ANY_TRIGGER = "|".join(_RULES)
-_PASSES = 4
+_PASSES = 6
+# Names, times and ids come by the thousand, and cannot hold a secret.
+_IDENTIFIER = Pattern(
+    rf"[a-z_]{{0,24}}|[\dT:.Z-]{{1,30}}|{lookalikes.UUID}|{lookalikes.ID_PREFIX}[A-Za-z0-9]{{1,60}}"
+)
 
 
 def redact(text: str) -> str:
     """Storable text with [REDACTED] for each secret. Redacting it again changes nothing."""
+    if " " not in text and _IDENTIFIER.fullmatch(text):
+        return text
     text = storable(text)
     # Taking a secret out changes what stands next to its neighbours, which may show another.
-    for _ in range(_PASSES):
-        spans = sorted(_secrets(text))
-        if not spans:
-            break
-        text = _replace(text, spans)
+    passes = 0
+    while passes < _PASSES and (spans := _secrets(text)):
+        text = _replace(text, sorted(spans))
+        passes += 1
     return text
 
 
-def _secrets(text: str) -> Iterator[Span]:
-    # One byte a character, so that positions in both are the same.
-    plain = text.encode("ascii", "replace")
-    if not _compiled(_ANY_TRIGGER).search(plain):
-        return
-    for trigger, read in _RULES.items():
-        floor = 0
-        for found in _compiled(trigger).finditer(plain):
-            start, end = found.span()
-            if end > floor:
-                span = read(text, start, end, floor)
-                floor = span[1] if span else end
-                if span:
+def _secrets(text: str) -> list[Span]:
+    if "\\" not in text and "\x1b" not in text:
+        return _plain_secrets(text)
+    unescaped = escapes.BACKSLASHES.decode(text)
+    spans = _plain_secrets(escapes.COLOURS.decode(unescaped))
+    return escapes.BACKSLASHES.locate(text, escapes.COLOURS.locate(unescaped, spans))
+
+
+def _plain_secrets(text: str) -> list[Span]:
+    data = text.encode()
+    spans: list[Span] = []
+    for rules, triggers in _rule_groups():
+        for number in triggers.Match(data) or ():
+            spans += _apply(*rules[number], text, data)
+    return spans
+
+
+@cache
+def _rule_groups() -> list[tuple[list[_Rule], Any]]:
+    """Triggers that spell words and those that count characters have too many states to share a pass."""
+    modules = (
+        private_keys,
+        shapes,
+        fields,
+        next_line,
+        sentences,
+        accounts,
+        logins,
+        commands,
+        calls,
+        tables,
+        lists,
+    )
+    spelling = [(module.TRIGGER, module.spans) for module in modules]
+    spelling.append((encoded.TRIGGER, partial(encoded.spans, secrets_in=_secrets)))
+    counting: list[_Rule] = [
+        (random_strings.TRIGGER, partial(random_strings.spans, secrets_in=_secrets)),
+        (strong_passwords.TRIGGER, strong_passwords.spans),
+    ]
+    return [(spelling, _set_of(spelling)), (counting, _set_of(counting))]
+
+
+def _apply(trigger: str, read: _Reader, text: str, data: bytes) -> Iterator[Span]:
+    floor = 0
+    for start, end in _occurrences(trigger, data):
+        if end > floor:
+            for span in read(text, start, end, floor):
+                end = max(end, span[1])
+                if span[0] < span[1] and not text.startswith(REDACTED, span[0]):
                     yield span
+            floor = end
+
+
+def _occurrences(trigger: str, data: bytes) -> Iterator[Span]:
+    """RE2 counts bytes, and the rules count characters."""
+    byte = character = 0
+    for found in _compiled(trigger).finditer(data):
+        first, last = found.span()
+        start = character + len(data[byte:first].decode())
+        byte, character = last, start + len(data[first:last].decode())
+        yield start, character
 
 
 def _replace(text: str, spans: list[Span]) -> str:
@@ -77,11 +141,22 @@ def _mark(text: str, start: int, end: int) -> str:
     return REDACTED
 
 
+def _set_of(rules: list[_Rule]) -> Any:
+    triggers = re2.Set.SearchSet(_options())
+    for trigger, _ in rules:
+        triggers.Add(trigger)
+    triggers.Compile()
+    return triggers
+
+
 @cache
-def _compiled(pattern: str) -> Any:
+def _compiled(trigger: str) -> Any:
+    return re2.compile(trigger.encode(), _options())
+
+
+def _options() -> Any:
     options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1
-    options.max_mem = 64 << 20
+    options.max_mem = 32 << 20
     options.never_capture = True
     options.log_errors = False
-    return re2.compile(pattern.encode(), options)
+    return options

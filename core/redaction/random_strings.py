@@ -1,0 +1,150 @@
+"""Long random strings of no known shape, judged by their prefix and by the words before them."""
+
+import re
+from collections.abc import Iterator
+
+from core.redaction import encoded, lookalikes, names, randomness
+from core.redaction.patterns import MARGIN, Pattern, Span, any_of, line_start
+
+# A long run with a digit in it, or capitals that come too often. It takes in the rest of the string.
+TRIGGER = (
+    r"(?:[A-Za-z0-9]{13}\d[A-Za-z]|(?:^|[^A-Za-z0-9])[A-Za-z]*\d[A-Za-z0-9]{14}|(?:[a-z]{1,2}[A-Z]{1,3}){4}"
+    r"|(?:[A-Z][a-z]*\d+[a-z]*){2}[A-Z])[\w+/-]*"
+)
+
+_BACKWARDS = Pattern(r"(?:[\w+/~-]|\.(?=\w))*+", re.ASCII)
+_REST = Pattern(r"(?:[\w+/~-]|\.(?=[\w-]{6}))*+(?:==?(?![\w=]))?", re.ASCII)
+_PREFIX = Pattern(r"(?:(?:[a-z][a-z0-9]{0,11}|[A-Z][A-Z0-9]{1,11}|[A-Z][a-z]{3,11})[_.-](?=.{16})){0,4}")
+_SECRET_PREFIX = Pattern(r"(?i)(?:^|[_.-])(?:api|apikey|key|sk|secret|tok|token|pat|live)[_.-]")
+# Keys with too short a prefix, or none, that their parts give away.
+_STRUCTURED = Pattern(
+    "|".join(
+        (
+            r"SK[a-fA-F0-9]{32}",  # Twilio
+            r"[a-f0-9]{32}(?:-us\d+|\.[A-Za-z0-9]{16}|-[a-f0-9]{8}-[a-f0-9]{8})",  # Mailchimp, Z.ai, Mailgun
+            r"pat[A-Za-z0-9]{14}\.[a-f0-9]{64}",  # Airtable
+            r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}",  # Discord
+            r"s\.[A-Za-z0-9]{24}",  # Vault
+        )
+    )
+)
+_HEX = Pattern(r"(?:0x)?[0-9a-fA-F]+")
+_SECRET_WORD = any_of(
+    """keys? apikey tokens? secrets? creds? credentials? passwords? auth bearer pat login clave cl[ée] chave chiave
+    schl[üu]ssel sleutel klucz jeton ключ токен 密钥 密鑰 秘钥 令牌 キー トークン 키 토큰"""
+)
+_HARMLESS_WORD = any_of(
+    r"""ids? uuid guid ulid cuid nanoid sid kid hash(?:e[sd])? sha md h checksum sum digest integrity etag fingerprint
+    thumbprint commit revision rev ref branch tag version build image nonce cursor signature encrypted base address
+    wallet folder doc document sheet spreadsheet video request trace transaction tx cid cert certificate ssh
+    verification challenge pub pubkey sitekey dkim
+    (?:public|publishable|site|host|cache|idempotency|page|continuation|pagination|object|partition|primary|gpg|recv)\s\w+"""
+)
+_ANY_SECRET_WORD = Pattern(f"{_SECRET_WORD}|{names.FOREIGN_PASSWORD}")
+_CUE = Pattern(rf"\b(?:(?P<harmless>{_HARMLESS_WORD})|(?P<secret>{_ANY_SECRET_WORD.source}))\b", re.ASCII)
+_BETWEEN_WORDS = Pattern(r"(?<=[a-z])(?=[A-Z])|[_-]|(?<=[A-Za-z])(?=\d)")
+_INTRODUCTION = Pattern(rf"(?i)(?:\bis|\bto|it's|below|here|[:=]|{_SECRET_WORD})(?:\W|\d+[→\t]){{1,30}}$")
+# The value of a field whose name says nothing, or the next line of a certificate
+_IS_DATA = Pattern(
+    r"""(?:(?<![Vv]alue)(?<!\\)\\*["']: ?\[?\\*["']|[a-z]=\\*["']?|[,;]|(?:[A-Za-z0-9+/]{40}|-----)\s+(?:\d+[→\t])?[+-]?)$"""
+)
+# Whoever has such a URL can act on it.
+_SECRET_URL = Pattern(
+    r"(?i)hooks?\b|/(?:reset|invite|magic)[\w-]*/|/key/|/token/|infura\.io/|alchemy(?:api)?\.\w+/|quiknode\.pro/"
+    r"|[?&](?:code|appid)=$"
+)
+# Letters that hexadecimal lacks
+_CASES = ("[g-z]", "[G-Z]")
+_BLANK = Pattern(rf"""{MARGIN}[\s"'`\\]*""")
+_REACH = 100
+_SHORTEST, _LONGEST = 20, 2000
+# With nothing to say that it is a secret, a shorter string is as likely an id, and a longer one data.
+_UNANNOUNCED = range(30, 200)
+
+
+def spans(text: str, start: int, end: int, floor: int, secrets_in: encoded.Finder) -> Iterator[Span]:
+    start, end = _whole(text, start, end, floor)
+    string = text[start:end]
+    if len(string) < _SHORTEST or lookalikes.is_public(string) or text[end : end + 1] == "(":
+        return
+    decoded = encoded.base64_text(string)
+    if decoded and (encoded.is_login(decoded) or secrets_in(decoded)):
+        yield start, end
+    elif len(string) > _LONGEST:
+        return
+    elif "://" in (url := text[line_start(text, start, _REACH) : start].rpartition(" ")[2]) + string[:2]:
+        yield from _in_url(string, start, url)
+    elif _STRUCTURED.fullmatch(string) or _is_secret(text, start, end, is_text=bool(decoded)):
+        yield start, end
+
+
+def _whole(text: str, start: int, end: int, floor: int) -> Span:
+    # The trigger may begin with the character before the string.
+    start += not text[start].isalnum() or not text[start].isascii()
+    earlier = _BACKWARDS.match(text[max(floor, start - _REACH) : start][::-1])
+    start -= earlier.end() if earlier else 0
+    # A diff's mark
+    start += text[start] in "+-" and text[start - 1 : start] in "\r\n"
+    # The digits of a percent escape are no part of it.
+    start += 2 * (text[start - 1 : start] == "%")
+    rest = _REST.match(text, end, end + _LONGEST)
+    return start, rest.end() if rest else end
+
+
+def _in_url(string: str, start: int, before: str) -> Iterator[Span]:
+    for part in re.finditer(r"[\w-]{20,}=*", string):
+        path = before + string[: part.start()]
+        if (
+            _SECRET_URL.search(path)
+            and randomness.is_random(part[0])
+            and not re.search("/commit|/blob|/tree", path)
+        ):
+            yield start + part.start(), start + part.end()
+
+
+def _is_secret(text: str, start: int, end: int, *, is_text: bool) -> bool:
+    string = text[start:end]
+    body = _PREFIX.compiled.sub("", string, count=1)
+    prefix = string.removesuffix(body)
+    line = text[line_start(text, start, _REACH) : start]
+    is_hex = bool(_HEX.fullmatch(body))
+    # A string on a line of its own continues what the line above said.
+    before = (
+        line
+        if (is_hex and len(body) not in (32, 48, 64)) or not _BLANK.fullmatch(line)
+        else text[max(0, start - _REACH) : start]
+    )
+    is_dense = not is_hex and all(re.search(case, body) for case in _CASES) and randomness.is_scrambled(body)
+    says_secret = bool(_SECRET_PREFIX.search(prefix)) and len(body) >= 24
+    # Most are commits and long names, and this is the quick way to tell.
+    if not (is_dense or says_secret or _ANY_SECRET_WORD.search(before.lower())):
+        return False
+    if not randomness.is_random(body) or lookalikes.is_placeholder(string) or _is_path(text, start, end):
+        return False
+    cue = _nearest_cue(before)
+    if says_secret:
+        return cue != "harmless" or is_dense
+    if cue == "secret":
+        if is_hex and len(prefix) > 6:
+            return False
+        # Commits and digests are mentioned near the word "token" all the time, but not given as its value.
+        could_be_digest = is_hex and (len(body) in (40, 64) or len(body) < 32)
+        return not could_be_digest or bool(_INTRODUCTION.search(before))
+    if cue == "harmless" or not is_dense or is_text:
+        return False
+    if prefix:
+        return len(body) >= _UNANNOUNCED.start
+    return len(string) in _UNANNOUNCED and not _IS_DATA.search(text, max(0, start - 60), start)
+
+
+def _nearest_cue(before: str) -> str | None:
+    cues = [cue.lastgroup for cue in _CUE.finditer(_BETWEEN_WORDS.compiled.sub(" ", before).lower())]
+    return cues[-1] if cues else None
+
+
+def _is_path(text: str, start: int, end: int) -> bool:
+    has_extension = text[end : end + 1] == "." and text[end + 1 : end + 2].isalpha()
+    folders = text[start:end].split("/")[:-1]
+    return has_extension or any(
+        len(name) > 3 and name.islower() and randomness.is_wording(name) for name in folders
+    )
