@@ -17,7 +17,8 @@ TRIGGER = f"{_SEED}|{_CODES}|{_DATA}"
 _IS_SEED = Pattern(_SEED)
 _IS_CODES = Pattern(_CODES)
 # The words of BIP 39 have three to eight letters, and none of these is among them.
-_SEED_WORD = r"(?!(?:the|and|for|with|are|was|not|from|but|has|its|our|your|words?|seed|should)\b)[a-z]{3,8}\b(?!\\*\":)"
+_NO_SEED_WORD = r"(?:the|and|for|with|are|was|not|from|but|has|its|our|your|words?|seed|should)\b"
+_SEED_WORD = rf'(?!{_NO_SEED_WORD})[a-z]{{3,8}}\b(?!\\*":)'
 _PHRASE = Pattern(rf"\b{_SEED_WORD}(?:[\s,\"'\\]{{1,12}}(?:\d\d?[.):]? +)?{_SEED_WORD}){{11,}}+")
 _CODE = Pattern(
     r"(?<![\w./-])(?:[A-Za-z\d]{4,8}(?:-[A-Za-z\d]{4,8})+|\d{4,5} \d{4,5}|[A-Z2-7]{4}(?: [A-Z2-7]{4}){3,}"

@@ -32,7 +32,8 @@ _RULES = {
     r"\b[Bb]earer +": r"[Bb]earer +(?=[\w.~+/-]{16})(?=[\w.~+/-]{0,60}\d)((?:\.?[\w~+/=|-])+)",
     r"(?i:identified (?:with \w+ )?by )": (
         # In small letters it may be prose.
-        rf"(?:(?<=['\"`] )|(?=.{0, 99};)|(?=IDENT))(?i:identified (?:with \w+ )?by )(?:{_SQL_STRING}|(?<=BY )([\w#$!]+))"
+        r"(?:(?<=['\"`] )|(?=.{0,99};)|(?=IDENT))"
+        rf"(?i:identified (?:with \w+ )?by )(?:{_SQL_STRING}|(?<=BY )([\w#$!]+))"
     ),
     r"PASSWORD(?:\(| FOR )": rf"PASSWORD(?:\(| FOR \S{{1,100}} = ){_SQL_STRING}",
     _WEBHOOKS: rf"{_WEBHOOKS}(?![\w/-]*XXXX)(?=[\w/@-]{{0,80}}\d)([\w/@-]{{12,}})",

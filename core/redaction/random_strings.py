@@ -41,12 +41,15 @@ _HARMLESS_WORD = any_of(
     (?:public|publishable|site|host|cache|idempotency|page|continuation|pagination|object|partition|primary|gpg|recv)\s\w+"""
 )
 _ANY_SECRET_WORD = Pattern(f"{_SECRET_WORD}|{names.FOREIGN_PASSWORD}")
-_CUE = Pattern(rf"\b(?:(?P<harmless>{_HARMLESS_WORD})|(?P<secret>{_ANY_SECRET_WORD.source}))\b", re.ASCII)
+_CUE = Pattern(
+    rf"(?<![a-z])(?:(?P<harmless>{_HARMLESS_WORD})|(?P<secret>{_ANY_SECRET_WORD.source}))(?![a-z])"
+)
 _BETWEEN_WORDS = Pattern(r"(?<=[a-z])(?=[A-Z])|[_-]|(?<=[A-Za-z])(?=\d)")
 _INTRODUCTION = Pattern(rf"(?i)(?:\bis|\bto|it's|below|here|[:=]|{_SECRET_WORD})(?:\W|\d+[→\t]){{1,30}}$")
 # The value of a field whose name says nothing, or the next line of a certificate
 _IS_DATA = Pattern(
-    r"""(?:(?<![Vv]alue)(?<!\\)\\*["']: ?\[?\\*["']|[a-z]=\\*["']?|[,;]|(?:[A-Za-z0-9+/]{40}|-----)\s+(?:\d+[→\t])?[+-]?)$"""
+    r"""(?:(?<![Vv]alue)(?<!\\)\\*["']: ?\[?\\*["']|[a-z]=\\*["']?|[,;]"""
+    r"""|(?:[A-Za-z0-9+/]{40}|-----)\s+(?:\d+[→\t])?[+-]?)$"""
 )
 # Whoever has such a URL can act on it.
 _SECRET_URL = Pattern(

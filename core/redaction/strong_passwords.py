@@ -16,8 +16,8 @@ _NOTATION = Pattern(
 )
 _LOGGING_IN = Pattern(
     any_of(
-        r"""pass pw cred secret log\w{0,4}.?[io]n sign\w{0,3}.?in auth user account admin root sudo ssh rdp vpn wi-?fi connect
-        unlock smtp ftp database \bdb\b @\w+\.\w"""
+        r"""pass pw cred secret log\w{0,4}.?[io]n sign\w{0,3}.?in auth user account admin root sudo ssh rdp vpn
+        wi-?fi connect unlock smtp ftp database \bdb\b @\w+\.\w"""
     )
 )
 _REACH = 100
