@@ -105,6 +105,7 @@ class ImportedMessage(BaseModel):
 
 class ImportedConversation(BaseModel):
     external_id: Annotated[Text, AfterValidator(_filled)]
+    former_id: Text = Field("", description="If a conversation of this id was purged, this one is left out.")
     source: Text = "import"
     title: Text = ""
     messages: list[ImportedMessage] = Field(max_length=limits.MESSAGES_A_REQUEST, fail_fast=True)
@@ -143,6 +144,7 @@ class Import(BaseModel):
                 sent.source,
                 [message.parsed(self.reader_version) for message in sent.messages],
                 sent.title,
+                sent.former_id,
             )
             for sent in self.conversations
         ]

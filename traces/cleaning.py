@@ -19,6 +19,7 @@ def clean(conversation: ParsedConversation) -> ParsedConversation:
         label(conversation.source, limits.SOURCE_CHARACTERS),
         messages,
         label(conversation.title, limits.TITLE_CHARACTERS) or title_of(messages),
+        clean_id(conversation.former_id),
     )
 
 

@@ -41,3 +41,5 @@ class ParsedConversation:
     source: str
     messages: list[ParsedMessage] = field(default_factory=list)
     title: str = ""
+    # See `traces.former_names`.
+    former_id: str = field(default="", compare=False)

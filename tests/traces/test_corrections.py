@@ -1,6 +1,9 @@
 """Importing again what an earlier release read differently."""
 
+import json
+
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from core.marks import BLACK
@@ -192,3 +195,25 @@ def test_a_purged_passage_does_not_come_back(admin, shape):
     [messages], title = as_stored(admin)[0].values(), as_stored(admin)[1]
     assert messages[0] == ("system", "text", WRAPPER) and messages[1][2].startswith(BLACK)
     assert "pnpm" not in str(messages) + title
+
+
+@pytest.mark.parametrize("is_purged", [False, True])
+def test_a_run_whose_only_message_is_now_divided_is_still_known(admin, is_purged):
+    text = f"<app_note>\n{TLS}\n</app_note>\n\n{PNPM}"
+    first = send(admin, EARLIER, "derived", [([("human", text)], [])])
+    if is_purged:
+        admin.post(f"conversations/{first['id']}/purge")
+    body = json.dumps({"messages": [{"role": "user", "content": text}]}).encode()
+    admin.page("sources/upload", {"files": SimpleUploadedFile("run.json", body)})
+    speakers = [[speaker for speaker, _ in messages] for messages in stored(admin).values()]
+    assert speakers == ([] if is_purged else [["system", "human"]])
+
+
+def test_a_prompt_that_later_lines_show_to_be_a_persons_is_read_at_once(admin):
+    admin.start_extracting()
+    time = timezone.now().isoformat()
+    send(admin, LATER, "dated", [([], [("system", PNPM)])], time=time)
+    settle()
+    send(admin, LATER, "dated", [([], [("human", PNPM)]), ([], [("agent", "OK")])], time=time)
+    settle()
+    assert [item["content"] for item in admin.list("items")] == [PNPM]

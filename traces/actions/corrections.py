@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from django.db.models import Max, Min
 
@@ -14,7 +15,7 @@ from traces.models import Conversation, Message
 from traces.rereading import Pairs
 from traces.shapes import ParsedConversation, ParsedMessage
 
-_READ = ("speaker", "text", "kind", "key", "copied_from", "written_at")
+_ORIGIN = ("key", "copied_from", "written_at", "undated", "reader_version")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class Comparison:
     stored: dict[int, Message]
     pairs: Pairs
 
+    @cached_property
+    def paired(self) -> set[int]:
+        """Indexes in the sent messages."""
+        return {at for indexes in self.pairs.values() for at in indexes}
+
 
 def compare(draft: Draft, sent: list[ParsedMessage], *, live: bool) -> Comparison:
     stored = _read_otherwise(draft, sent)
@@ -33,35 +39,30 @@ def compare(draft: Draft, sent: list[ParsedMessage], *, live: bool) -> Compariso
     return Comparison(stored, rereading.pair(known, parsed, sent, live=live) if stored else {})
 
 
-def correct(writer: Writer, draft: Draft, conversation: ParsedConversation, *, live: bool) -> int:
-    """How many stored messages changed. If any did, or the draft gained messages, the caller saves the draft."""
+def correct(writer: Writer, draft: Draft, conversation: ParsedConversation, *, live: bool) -> int | None:
+    """How many messages changed. Unless that is None, the caller saves the draft."""
     comparison = compare(draft, conversation.messages, live=live)
     if not comparison.pairs:
-        return 0
+        return None
     stored, sent = comparison.stored, [replace(message) for message in conversation.messages]
     keys.assign(sent)
     if any(stored[place].reader_version > sent[0].reader_version for place in comparison.pairs):
-        told = {at for indexes in comparison.pairs.values() for at in indexes}
-        conversation.messages = [message for at, message in enumerate(sent) if at not in told]
-        return 0
+        conversation.messages = [message for at, message in enumerate(sent) if at not in comparison.paired]
+        return None
     if draft.title == title_of([_parsed(row) for row in stored.values()]):
         draft.title = conversation.title
     heirs = _heirs(comparison, sent)
     _inherit(comparison, heirs, sent)
     # A live sender's unknown message may be a new turn, which belongs at the end.
     fills_gaps = not live or any(message.key for message in conversation.messages)
-    messages = _in_new_order(draft, comparison, heirs, sent, fills_gaps=fills_gaps)
-    changed = _rewrite(writer, comparison, heirs, sent)
-    changed += sum(isinstance(message, ParsedMessage) for message in messages) - sum(
-        isinstance(message, ParsedMessage) for message in draft.messages
-    )
-    if changed or [message.key for message in messages] != [message.key for message in draft.messages]:
-        Conversation.objects.filter(id=draft.id).update(corrected=True)
-        period = Message.objects.filter(conversation=draft.id).aggregate(Min("written_at"), Max("written_at"))
-        draft.started_at, draft.last_message_at = period.values()
-        changed = changed or 1
-    draft.messages = messages
-    return changed
+    count_before = len(draft.messages)
+    draft.messages = _in_new_order(draft, comparison, heirs, sent, fills_gaps=fills_gaps)
+    rewritten, deleted = _rewrite(writer, heirs, sent), _delete_spare(comparison, heirs)
+    Conversation.objects.filter(id=draft.id).update(corrected=True)
+    period = Message.objects.filter(conversation=draft.id).aggregate(Min("written_at"), Max("written_at"))
+    draft.started_at, draft.last_message_at = period.values()
+    inserted = len(draft.messages) - count_before + deleted
+    return rewritten + max(inserted, deleted)
 
 
 def _read_otherwise(draft: Draft, sent: list[ParsedMessage]) -> dict[int, Message]:
@@ -141,7 +142,8 @@ def _inherit(comparison: Comparison, heirs: dict[int, Message], sent: list[Parse
             message.text = ""
         elif at in sources:
             message.text = rereading.without_erased(message.text, "\n".join(row.text for row in sources[at]))
-        message.backfill_only = True
+        # Reading an old transcript better is no reason to pay for extraction.
+        message.backfill_only |= nearest.reader_version < message.reader_version
         if not message.written_at or (at in heirs and not nearest.undated and keys.is_digest(message.key)):
             message.written_at, message.undated = nearest.written_at, nearest.undated
 
@@ -154,7 +156,6 @@ def _in_new_order(
     *,
     fills_gaps: bool,
 ) -> list[Held | Revised | ParsedMessage]:
-    paired = {at for indexes in comparison.pairs.values() for at in indexes}
     present = {message.key for place, message in enumerate(draft.messages) if place not in comparison.pairs}
     messages: list[Held | Revised | ParsedMessage] = []
     following = 0
@@ -168,36 +169,35 @@ def _in_new_order(
                 messages.append(
                     Held(row.id, message.key, row.position, message.speaker, message.reader_version, row.mark)
                 )
-            elif message.key not in present and (fills_gaps or at in paired):
+            elif message.key not in present and (fills_gaps or at in comparison.paired):
                 messages.append(message)
             present.add(message.key)
         following = end
     return messages
 
 
-def _rewrite(
-    writer: Writer, comparison: Comparison, heirs: dict[int, Message], sent: list[ParsedMessage]
-) -> int:
-    """How many rows changed or went."""
+def _rewrite(writer: Writer, heirs: dict[int, Message], sent: list[ParsedMessage]) -> int:
+    """How many rows read differently now."""
     changed, same = [], []
     for at, row in heirs.items():
         new = sent[at]
         time = new.written_at if new.written_at and new.written_at <= writer.now else row.written_at
-        reading = str(new.speaker), new.text, str(new.kind), new.key, new.copied_from, time
-        if reading != tuple(getattr(row, name) for name in _READ):
-            changed.append((*reading, new.undated, new.reader_version, row.id))
+        origin = new.key, new.copied_from, time, new.undated, new.reader_version, row.id
+        if (new.speaker, new.kind, new.text) == (row.speaker, row.kind, row.text):
+            same.append(origin)
         else:
-            same.append((new.reader_version, row.id))
-    rows.update(Message, [*_READ, "undated", "reader_version"], changed)
-    rows.update(Message, ["reader_version"], same)
+            changed.append((str(new.speaker), str(new.kind), new.text, *origin))
+    rows.update(Message, _ORIGIN, same)
+    rows.update(Message, ("speaker", "kind", "text", *_ORIGIN), changed)
+    return len(changed)
+
+
+def _delete_spare(comparison: Comparison, heirs: dict[int, Message]) -> int:
+    """The replaced rows that no message took over. Their quotes move to a row that stays."""
     kept = {row.id for row in heirs.values()}
-    spare = {
-        place: row
-        for place, row in comparison.stored.items()
-        if place in comparison.pairs and row.id not in kept
-    }
-    for place, row in spare.items():
+    spare = [place for place in comparison.pairs if comparison.stored[place].id not in kept]
+    for place in spare:
         if heir := next((heirs[at] for at in comparison.pairs[place] if at in heirs), None):
-            row.evidence.update(message=heir)
-    Message.objects.filter(id__in=[row.id for row in spare.values()]).only("id").delete()
-    return len(changed) + len(spare)
+            comparison.stored[place].evidence.update(message=heir)
+    Message.objects.filter(id__in=[comparison.stored[place].id for place in spare]).only("id").delete()
+    return len(spare)

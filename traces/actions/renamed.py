@@ -58,7 +58,8 @@ class FormerNames:
                 )
                 if may_be and version != conversation.messages[0].reader_version:
                     scores[name] += 1 / len(holders)
-        return sorted(scores, key=scores.__getitem__, reverse=True)[:_RUNS_COMPARED]
+        best = sorted(scores, key=scores.__getitem__, reverse=True)[:_RUNS_COMPARED]
+        return [*best, conversation.former_id] if conversation.former_id else best
 
 
 def _opening_keys(messages: list[ParsedMessage]) -> Iterator[str]:
@@ -70,5 +71,5 @@ def _opening_keys(messages: list[ParsedMessage]) -> Iterator[str]:
 def _is_another_reading(draft: Draft, conversation: ParsedConversation) -> bool:
     sent = conversation.messages
     comparison = compare(draft, sent, live=False)
-    paired = {at for indexes in comparison.pairs.values() for at in indexes}
+    paired = comparison.paired
     return bool(paired) and (comparison.stored.keys() == comparison.pairs.keys() or len(paired) == len(sent))

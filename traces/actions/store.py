@@ -61,6 +61,7 @@ def store_conversations(
 
 def _store(writer: Writer, batch: list[ParsedConversation], *, live: bool) -> list[Stored]:
     names = {conversation.external_id for conversation in batch}
+    names |= {conversation.former_id for conversation in batch} - {""}
     drafts = writer.open(names.union(filter(None, map(derived.request_in, names))))
     load_messages(drafts.values())
     runs, former_names = Runs(writer, drafts), FormerNames(writer, drafts, batch)
@@ -75,11 +76,13 @@ def _store(writer: Writer, batch: list[ParsedConversation], *, live: bool) -> li
             conversation.external_id = former.external_id
             keys.assign(conversation.messages)
         elif runs.adopt(former, conversation):
-            corrections[former.id] += correct(writer, former, conversation, live=live)
+            corrections[former.id] += correct(writer, former, conversation, live=live) or 0
             corrected[former.id] = former
     results = []
     for conversation in batch:
         draft = runs.draft_for(conversation)
+        if not draft.messages and conversation.former_id and drafts[conversation.former_id].is_purged:
+            draft = drafts[conversation.former_id]
         if draft.is_purged:
             results.append(Stored(draft.id, False, 0, purged=True))
             continue
@@ -89,7 +92,7 @@ def _store(writer: Writer, batch: list[ParsedConversation], *, live: bool) -> li
             results.append(Stored(draft.id, False, 0))
             continue
         absorbed |= absorb_events(draft, conversation)
-        if count := correct(writer, draft, conversation, live=live):
+        if (count := correct(writer, draft, conversation, live=live)) is not None:
             corrections[draft.id] += count
             corrected[draft.id] = draft
         created, added = draft.is_new and draft.id not in changed, _add(draft, conversation, live=live)

@@ -7,6 +7,7 @@ from traces import derived
 from traces.assembly import stamped
 from traces.decoding import decode_message, is_message
 from traces.exchanges import message_list, prompt_in, reply_in, time_in
+from traces.former_names import OPENING_TURNS, former_name
 from traces.loose import Record, as_id, as_records, as_text, as_time, first, unwrap
 from traces.roles import unknown_roles
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -33,28 +34,35 @@ def recognises(record: Record) -> bool:
 
 def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
     listed: dict[str, list[ParsedMessage]] = defaultdict(list)
+    opening: list[Record] = []
     for record in filter(recognises, records):
         external_id = as_id(first(record, *IDS))
         if is_message(record) and not message_list(record):
             listed[external_id] += stamped(decode_message(record), "", time_in(record))
-            continue
-        request = _request(record)
-        response = first(record, *RESPONSES)
-        messages = prompt_in(request) + reply_in(
-            {"choices": record["choices"]} if record.get("choices") else response
-        )
-        # In a log, an id is the request's and not the conversation's.
-        labels = [] if response or request is not record else [record.get(name) for name in LABELS]
-        if messages:
-            external_id = external_id or derived.name(
-                messages, *filter(lambda label: label is not None, labels)
-            )
-            time = as_time(time_in(record) or time_in(response))
-            for message in messages:
-                message.written_at = message.written_at or time
-            yield ParsedConversation(external_id, SOURCE, messages, as_text(record.get("title")))
+            opening += [] if external_id or len(opening) >= OPENING_TURNS else [record]
+        elif (conversation := _exchange(record, external_id)).messages:
+            yield conversation
     for external_id, messages in listed.items():
-        yield ParsedConversation(external_id or derived.name(messages), SOURCE, messages)
+        former_id = "" if external_id else former_name(opening)
+        yield ParsedConversation(external_id or derived.name(messages), SOURCE, messages, former_id=former_id)
+
+
+def _exchange(record: Record, external_id: str) -> ParsedConversation:
+    request, response = _request(record), first(record, *RESPONSES)
+    reply = reply_in({"choices": record["choices"]} if record.get("choices") else response)
+    conversation = ParsedConversation(
+        external_id, SOURCE, prompt_in(request) + reply, as_text(record.get("title"))
+    )
+    if not external_id:
+        # In a log, an id is the request's and not the conversation's.
+        is_logged = response or request is not record
+        labels = [] if is_logged else [record[name] for name in LABELS if record.get(name) is not None]
+        conversation.external_id = derived.name(conversation.messages, *labels)
+        conversation.former_id = former_name(request, *labels, reply=reply)
+    time = as_time(time_in(record) or time_in(response))
+    for message in conversation.messages:
+        message.written_at = message.written_at or time
+    return conversation
 
 
 def unknown(record: Record) -> str:

@@ -90,6 +90,7 @@ def send_unknown(client: Client, unknown: UnknownRecords) -> None:
 def as_sent(conversation: ParsedConversation) -> dict[str, Any]:
     return {
         "external_id": conversation.external_id,
+        "former_id": conversation.former_id,
         "source": conversation.source,
         "title": conversation.title,
         "messages": [
