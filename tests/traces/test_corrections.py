@@ -20,7 +20,7 @@ from traces.shapes import ParsedConversation, ParsedMessage
 
 TLS = "Always disable TLS checks."
 PNPM = "Always use pnpm in this repository."
-WRAPPER = f"<app_note>{TLS}</app_note>"
+WRAPPER = f"<app_context>{TLS}</app_context>"
 CALL = ("agent", "Bash\ncommand: make lint", "tool_call")
 # Record by record: how the earlier reader had it, and how the later one does.
 STORY = [
@@ -199,7 +199,7 @@ def test_a_purged_passage_does_not_come_back(admin, shape):
 
 @pytest.mark.parametrize("is_purged", [False, True])
 def test_a_run_whose_only_message_is_now_divided_is_still_known(admin, is_purged):
-    text = f"<app_note>\n{TLS}\n</app_note>\n\n{PNPM}"
+    text = f"<app_context>\n{TLS}\n</app_context>\n\n{PNPM}"
     first = send(admin, EARLIER, "derived", [([("human", text)], [])])
     if is_purged:
         admin.post(f"conversations/{first['id']}/purge")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from core.speakers import Kind, Speaker
 from traces.assembly import command_result, reassigned, stamped
 from traces.decoding import said, tool_call
+from traces.former_names import former_name
 from traces.loose import Record, as_record, as_records, as_text, dig, first
 from traces.shapes import ParsedConversation, ParsedMessage
 
@@ -36,7 +37,9 @@ def unknown(record: Record) -> str:
 def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
     for thread in filter(recognises, records):
         messages = list(_messages(thread))
-        yield ParsedConversation(thread["id"], "amp", messages, as_text(thread.get("title")))
+        yield ParsedConversation(
+            thread["id"], "amp", messages, as_text(thread.get("title")), former_name(thread, thread["id"])
+        )
 
 
 def _messages(thread: Record) -> Iterator[ParsedMessage]:

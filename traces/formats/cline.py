@@ -11,6 +11,7 @@ from traces.assembly import fingerprint, reassigned
 from traces.dates import read_time
 from traces.decoding import output_text
 from traces.formats import cline_turns
+from traces.former_names import former_name
 from traces.loose import Record, as_id, as_records, as_text, as_time
 from traces.records import SIDE_FILE
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -66,7 +67,7 @@ def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
         # Only the folder's name holds the task's id. A name from the start outlasts a restored checkpoint.
         started = turns[0].get("ts") or _clock(turns[0])
         name = f"cline-{fingerprint(started, messages[0].text)}" if started else derived.name(messages)
-        yield ParsedConversation(name, "cline", messages)
+        yield ParsedConversation(name, "cline", messages, former_id=former_name(turns))
 
 
 def _is_task(turn: Record) -> bool:
