@@ -27,11 +27,22 @@ _MOST_COMPARISONS = 250_000
 _OPENING = 100
 _MOST_PLACES = 10_000
 _WORD = re.compile(r"\w+")
+_NO_WORD = re.compile(rf"{re.escape(REDACTED)}|\\[nrt]")
 _TAG = re.compile(r"</?[\w-]+(?: [^<>]{0,500})?>")
 
 
-def pair(known_keys: Sequence[str], stored: Messages, sent: Sequence[ParsedMessage], *, live: bool) -> Pairs:
-    """`stored` holds, by place, the messages of the other reading. Those with no counterpart are left out."""
+def pair(
+    known_keys: Sequence[str],
+    stored: Messages,
+    sent: Sequence[ParsedMessage],
+    *,
+    live: bool,
+    new_format: bool,
+) -> Pairs:
+    """`stored` holds, by place, the messages of the other reading. Those with no counterpart are left out.
+
+    With `new_format`, they were read as plain chat, so they hold markup that the format's own reader drops.
+    """
     pairs = _by_record(stored, sent)
     anchors = _anchors(known_keys, sent)
     for at, place in anchors.items():
@@ -46,8 +57,11 @@ def pair(known_keys: Sequence[str], stored: Messages, sent: Sequence[ParsedMessa
         # Two messages with keys of their own are the same only if their records or their times are.
         old = {place: message for place, message in old.items() if keys.is_digest(message.key)}
     for gap_old, gap_new in _gaps(anchors, {place: old[place] for place in old.keys() - pairs.keys()}, new):
-        is_same_spot = bool(anchors) and len(gap_old) <= len(gap_new) + 2
+        is_same_spot = new_format or (bool(anchors) and len(gap_old) <= len(gap_new) + 2)
         pairs |= _by_text(gap_old, gap_new, is_same_spot=is_same_spot, may_shorten=is_same_spot and not live)
+    if new_format and pairs:
+        between = range(min(pairs), max(pairs))
+        return {place: [] for place in stored if place in between} | pairs
     return pairs
 
 
@@ -181,4 +195,4 @@ def _is_related(stored: ParsedMessage, sent: ParsedMessage) -> bool:
 
 @lru_cache(maxsize=1024)
 def _words(text: str) -> frozenset[str]:
-    return frozenset(_WORD.findall(text.replace(REDACTED, " ")))
+    return frozenset(_WORD.findall(_NO_WORD.sub(" ", text)))

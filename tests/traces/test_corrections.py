@@ -217,3 +217,25 @@ def test_a_prompt_that_later_lines_show_to_be_a_persons_is_read_at_once(admin):
     send(admin, LATER, "dated", [([], [("human", PNPM)]), ([], [("agent", "OK")])], time=time)
     settle()
     assert [item["content"] for item in admin.list("items")] == [PNPM]
+
+
+@pytest.mark.parametrize("is_purged", [False, True])
+def test_a_file_that_was_read_as_plain_chat_gets_its_own_readers_messages(admin, outsider, is_purged):
+    turns = [
+        ("human", "<task>\nAdd a route\n</task>"),
+        ("agent", "<thinking>Hmm</thinking>\n<read_file>\n<path>a.py</path>\n</read_file>"),
+        ("human", f"[read_file for 'a.py'] Result:\n{TLS}"),
+        ("agent", "<thinking>Nothing else</thinking>"),
+        ("human", "[attempt_completion] Result:\n<feedback>\nUse /api\n</feedback>"),
+    ]
+    first = send(admin, EARLIER, "derived", [([turn], []) for turn in turns])
+    if is_purged:
+        admin.post(f"conversations/{first['id']}/purge")
+    roles = {"human": "user", "agent": "assistant"}
+    task = [{"role": roles[speaker], "content": [{"type": "text", "text": text}]} for speaker, text in turns]
+    for person in (admin, outsider):
+        person.page("sources/upload", {"files": SimpleUploadedFile("task.json", json.dumps(task).encode())})
+    assert stored(admin) == ({} if is_purged else stored(outsider))
+    assert [(found["id"], found["source"]) for found in admin.list("conversations")] == [
+        (first["id"], "cline")
+    ] * (not is_purged)

@@ -11,6 +11,7 @@ from traces import keys, rereading
 from traces.actions import rows
 from traces.actions.writer import Draft, Held, Revised, Writer
 from traces.assembly import title_of
+from traces.formats import chat
 from traces.models import Conversation, Message
 from traces.rereading import Pairs
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -25,6 +26,8 @@ class Comparison:
     # By place in the draft.
     stored: dict[int, Message]
     pairs: Pairs
+    # They were read as plain chat, and their format now has a reader of its own.
+    new_format: bool
 
     @cached_property
     def paired(self) -> set[int]:
@@ -32,16 +35,19 @@ class Comparison:
         return {at for indexes in self.pairs.values() for at in indexes}
 
 
-def compare(draft: Draft, sent: list[ParsedMessage], *, live: bool) -> Comparison:
+def compare(draft: Draft, conversation: ParsedConversation, *, live: bool) -> Comparison:
+    sent = conversation.messages
     stored = _read_otherwise(draft, sent)
     known = [message.key for message in draft.messages]
     parsed = {place: _parsed(row) for place, row in stored.items()}
-    return Comparison(stored, rereading.pair(known, parsed, sent, live=live) if stored else {})
+    new_format = not live and draft.source == chat.SOURCE != conversation.source
+    pairs = rereading.pair(known, parsed, sent, live=live, new_format=new_format) if stored else {}
+    return Comparison(stored, pairs, new_format)
 
 
 def correct(writer: Writer, draft: Draft, conversation: ParsedConversation, *, live: bool) -> int | None:
     """How many messages changed. Unless that is None, the caller saves the draft."""
-    comparison = compare(draft, conversation.messages, live=live)
+    comparison = compare(draft, conversation, live=live)
     if not comparison.pairs:
         return None
     stored, sent = comparison.stored, [replace(message) for message in conversation.messages]
@@ -58,7 +64,8 @@ def correct(writer: Writer, draft: Draft, conversation: ParsedConversation, *, l
     count_before = len(draft.messages)
     draft.messages = _in_new_order(draft, comparison, heirs, sent, fills_gaps=fills_gaps)
     rewritten, deleted = _rewrite(writer, heirs, sent), _delete_spare(comparison, heirs)
-    Conversation.objects.filter(id=draft.id).update(corrected=True)
+    draft.source = conversation.source if comparison.new_format else draft.source
+    Conversation.objects.filter(id=draft.id).update(corrected=True, source=draft.source)
     period = Message.objects.filter(conversation=draft.id).aggregate(Min("written_at"), Max("written_at"))
     draft.started_at, draft.last_message_at = period.values()
     inserted = len(draft.messages) - count_before + deleted
@@ -163,7 +170,7 @@ def _in_new_order(
         if place not in comparison.pairs:
             messages.append(held)
             continue
-        end = max(following, max(comparison.pairs[place]) + 1)
+        end = max(following, max(comparison.pairs[place], default=-1) + 1)
         for at, message in enumerate(sent[following:end], following):
             if row := heirs.get(at):
                 messages.append(
@@ -196,8 +203,9 @@ def _delete_spare(comparison: Comparison, heirs: dict[int, Message]) -> int:
     """The replaced rows that no message took over. Their quotes move to a row that stays."""
     kept = {row.id for row in heirs.values()}
     spare = [place for place in comparison.pairs if comparison.stored[place].id not in kept]
-    for place in spare:
-        if heir := next((heirs[at] for at in comparison.pairs[place] if at in heirs), None):
-            comparison.stored[place].evidence.update(message=heir)
+    for place in spare if heirs else ():
+        row = comparison.stored[place]
+        successors = [heirs[at] for at in comparison.pairs[place] if at in heirs] or heirs.values()
+        row.evidence.update(message=min(successors, key=lambda heir: abs(heir.position - row.position)))
     Message.objects.filter(id__in=[comparison.stored[place].id for place in spare]).only("id").delete()
     return len(spare)

@@ -7,6 +7,7 @@ of the run's first messages are digests too, and some of those stay the same.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from core.speakers import Kind, Speaker
 from traces import derived, keys, rereading
 from traces.actions.corrections import compare
 from traces.actions.writer import Draft, Writer, load_messages
@@ -69,7 +70,21 @@ def _opening_keys(messages: list[ParsedMessage]) -> Iterator[str]:
 
 
 def _is_another_reading(draft: Draft, conversation: ParsedConversation) -> bool:
-    sent = conversation.messages
-    comparison = compare(draft, sent, live=False)
-    paired = comparison.paired
-    return bool(paired) and (comparison.stored.keys() == comparison.pairs.keys() or len(paired) == len(sent))
+    """One of the two readings must lie wholly within the other, or they are runs that only open alike."""
+    comparison = compare(draft, conversation, live=False)
+    if not comparison.paired:
+        return False
+    shared = enumerate(conversation.messages[: max(comparison.paired)])
+    if comparison.new_format and any(
+        at not in comparison.paired and _is_said(message) for at, message in shared
+    ):
+        return False
+    return comparison.stored.keys() == comparison.pairs.keys() or len(comparison.paired) == len(
+        conversation.messages
+    )
+
+
+def _is_said(message: ParsedMessage) -> bool:
+    return message.speaker is Speaker.HUMAN or (
+        message.speaker is Speaker.AGENT and message.kind is Kind.TEXT
+    )

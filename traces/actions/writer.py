@@ -96,7 +96,7 @@ class Writer:
         """A draft for each id, whether or not it is stored yet."""
         drafts = {name: Draft(uuid4(), name, is_new=True) for name in external_ids}
         found = self.conversations.filter(external_id__in=drafts)
-        names = "id", "external_id", "title", "started_at", "last_message_at", "message_count"
+        names = "id", "external_id", "title", "started_at", "last_message_at", "message_count", "source"
         for webhook, created_at, *row in found.values_list("webhook", "created_at", *names):
             if webhook is not None or (drafts[row[1]].is_new and self._may_have_sent(created_at)):
                 drafts[row[1]] = Draft(*row)
