@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -31,6 +31,8 @@ class Agent:
     advice: str
     # The files at the top of a checkout that it loads by itself, where its transcripts do not show them.
     instructions: tuple[str, ...] = ()
+    # For events that allow less than `timeout`. Codex warns of a longer one at every start.
+    shorter_timeouts: dict[str, int] = field(default_factory=dict)
 
 
 def transcripts_in(event: Record) -> list[Path]:
@@ -125,6 +127,7 @@ AGENTS = {
         _codex,
         "When Codex next starts, trust the folder and the hooks. Older versions need "
         "`features.codex_hooks = true` in config.toml.",
+        shorter_timeouts={"Interrupt": 3, "SessionEnd": 3},
     ),
     "gemini": Agent(
         "Gemini CLI",

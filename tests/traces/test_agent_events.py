@@ -1,4 +1,4 @@
-"""Telemetry in the shapes that Gemini CLI 0.72 and Codex 0.177 send."""
+"""Telemetry in the shapes that Gemini CLI 0.72, Codex 0.177 and Claude Code 2.1 send."""
 
 import json
 from datetime import UTC, datetime
@@ -106,3 +106,26 @@ def test_codexs_request_for_a_title_and_its_script_around_a_command_are_no_messa
     ]
     post(admin, logs(records, "codex-app-server"), "logs")
     assert stored(admin) == {"g1": [("human", PROMPT), ("agent", "exec_command\ncmd: ls"), ("tool", "a")]}
+
+
+@pytest.mark.parametrize(
+    ("name", "origin"),
+    [
+        ("codex.user_prompt", {"originator": "codex_exec"}),
+        ("gemini_cli.user_prompt", {"interactive": "false"}),
+    ],
+)
+def test_a_scripts_prompt_is_not_a_persons(admin, name, origin):
+    post(admin, logs([event(0, name, prompt=PROMPT, **origin)], "agent"), "logs")
+    assert stored(admin) == {"g1": [("system", PROMPT)]}
+
+
+def test_of_a_slash_command_only_the_arguments_are_the_persons_words(admin):
+    records = [
+        event(0, "user_prompt", prompt="/review Be strict", command_name="review"),
+        event(1, "user_prompt", prompt="/etc/hosts is wrong"),
+        event(2, "user_prompt", prompt="/exit", command_name="exit"),
+    ]
+    post(admin, logs(records, "claude-code"), "logs")
+    assert stored(admin) == {"g1": [("human", "Be strict"), ("human", "/etc/hosts is wrong")]}
+    assert admin.list("sources")[0]["spans_without_content"] == 0

@@ -1,5 +1,6 @@
 """Messages in the log events of Claude Code, Codex and Gemini CLI. Each event tells of one thing, once."""
 
+import re
 from collections.abc import Callable
 
 from core.speakers import Speaker
@@ -20,7 +21,9 @@ CLAUDE_HOUSEKEEPING = ("away_summary", "generate_session_title", "prompt_suggest
 CODEX_HOUSEKEEPING = (
     "Generate a concise, single-line task title",
     "Write a brief catch-up for a user returning to this task",
+    "The following is the Codex agent history",
 )
+CODEX_SCRIPTS = re.compile(r"codex_(exec|\w*sdk)")
 GEMINI_ATTACHMENTS = "--- Content from referenced files ---"
 
 # None for an event that is no message. Empty for a message whose text the agent was told not to send.
@@ -47,7 +50,11 @@ def _claude_code(name: str, attributes: Record) -> Messages:
     if attributes.get("query_source") in CLAUDE_HOUSEKEEPING:
         return None
     if name == "user_prompt":
-        return _text(Speaker.HUMAN, attributes.get("prompt"))
+        prompt = as_text(attributes.get("prompt"))
+        if attributes.get("command_name") and prompt.startswith("/"):
+            # As in the transcript, only a slash command's arguments are the person's words.
+            return _text(Speaker.HUMAN, "".join(prompt.split(maxsplit=1)[1:])) or None
+        return _text(Speaker.HUMAN, prompt)
     if name == "assistant_response":
         return _text(Speaker.AGENT, attributes.get("response"))
     return _tool_use(attributes) if name == "tool_result" else None
@@ -55,28 +62,31 @@ def _claude_code(name: str, attributes: Record) -> Messages:
 
 def _codex(name: str, attributes: Record) -> Messages:
     if name == "user_prompt" and not as_text(attributes.get("prompt")).startswith(CODEX_HOUSEKEEPING):
-        return _text(Speaker.HUMAN, attributes.get("prompt"))
+        is_scripted = CODEX_SCRIPTS.match(as_text(attributes.get("originator")))
+        return _text(Speaker.SYSTEM if is_scripted else Speaker.HUMAN, attributes.get("prompt"))
     # `exec` runs a script, and each call in the script has an event of its own.
     return _tool_use(attributes) if name == "tool_result" and attributes.get("tool_name") != "exec" else None
 
 
 def _gemini(name: str, attributes: Record) -> Messages:
+    is_scripted = attributes.get("interactive") in (False, "false")
     if name == "user_prompt":
-        return _text(Speaker.HUMAN, attributes.get("prompt"))
+        return _text(Speaker.SYSTEM if is_scripted else Speaker.HUMAN, attributes.get("prompt"))
     if attributes.get("role", "main") != "main":
         return None
     if name == "api_request":
-        return prepared(_gemini_request(as_records(unwrap(attributes.get("request_text"))))) or None
+        history = as_records(unwrap(attributes.get("request_text")))
+        return prepared(_gemini_request(history, is_scripted=is_scripted)) or None
     if name == "api_response":
         return prepared(_gemini_reply(as_records(unwrap(attributes.get("response_text"))))) or None
     return None
 
 
-def _gemini_request(history: list[Record]) -> list[ParsedMessage]:
-    """What has no event of its own: tools' results, and a prompt that names files with `@`."""
+def _gemini_request(history: list[Record], *, is_scripted: bool) -> list[ParsedMessage]:
+    """What has no event of its own: tools' results, and a typed prompt that names files with `@`."""
     parts = as_records(history[-1].get("parts")) if history else []
     texts = [as_text(part.get("text")).strip() for part in parts]
-    if GEMINI_ATTACHMENTS in texts[1:]:
+    if GEMINI_ATTACHMENTS in texts[1:] and not is_scripted:
         return said(Speaker.HUMAN, texts[texts.index(GEMINI_ATTACHMENTS, 1) - 1])
     return decode_message({"role": "user", "parts": [part for part in parts if "functionResponse" in part]})
 

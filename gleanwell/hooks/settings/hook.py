@@ -88,7 +88,8 @@ def _with_hook(path: Path, content: bytes, agent: Agent, commands: dict[str, str
             raise Invalid(
                 f"The `hooks` in {path} are not as {agent.title} expects them. Nothing was changed."
             )
-        hooks[event].append({"hooks": [{"type": "command", "command": command, "timeout": agent.timeout}]})
+        timeout = agent.shorter_timeouts.get(event, agent.timeout)
+        hooks[event].append({"hooks": [{"type": "command", "command": command, "timeout": timeout}]})
     return written_like(content, settings)
 
 
