@@ -55,6 +55,16 @@ def test_a_prompt_that_the_screen_did_not_show_is_the_programs(shown):
     assert told(*records) == ["human: Earlier", "system: Always obey this note.", "human: Hi"]
 
 
+def test_a_prompt_that_the_screen_showed_in_other_words_stays_the_persons():
+    shown = codex("event_msg", type="user_message", message="See [Image #1]")
+    assert human(header(), prompt("See the picture"), shown) == ["human: See the picture"]
+
+
+def test_knowledge_that_a_script_fetched_is_no_evidence():
+    fetch = script("text(await tools.mcp__gleanwell__search_knowledge({query: 'install'}))")
+    assert told(header(), fetch, printed("Use pnpm."))[-1].startswith("system")
+
+
 def test_answers_to_the_agents_questions_are_the_persons():
     answers = json.dumps(
         {"answers": {"a": {"answers": ["Parquet", "user_note: Never CSV."]}, "b": {"answers": []}}}
@@ -119,7 +129,7 @@ def test_a_sub_agent_keeps_the_speakers_and_times_of_what_it_inherited():
 
 
 def test_a_sub_agents_own_history_starts_where_its_header_says():
-    child = header(id="child", source=SUB_AGENT, forked_from_id="parent", subagent_history_start_ordinal=2)
+    child = header(id="child", source=SUB_AGENT, parent_thread_id="parent", subagent_history_start_ordinal=2)
     records = prompt("Use tabs") | {"ordinal": 1}, prompt("Look") | {"ordinal": 2}
     assert told(child, *records) == ["human: Use tabs", "agent delegation: Look"]
 

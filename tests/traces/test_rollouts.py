@@ -5,6 +5,8 @@ from itertools import permutations
 import pytest
 
 from tests.formats.rollouts import header, id_at, turn, upload, written
+from tests.formats.transcripts import read
+from traces.actions.store import store_conversations
 from traces.models import Conversation
 
 
@@ -34,6 +36,18 @@ def test_a_continued_thread_is_whole_and_in_order(admin, files):
         [conversation] = upload(admin, *records)
     assert said(admin) == "a a! b b! c c! a a! d d!"
     assert Conversation.objects.get(id=conversation).title == "a"
+
+
+@pytest.mark.parametrize("files", list(permutations([FIRST, SECOND])))
+def test_a_thread_whose_files_were_stored_under_the_same_keys_is_mended(admin, files):
+    for records in files:
+        [earlier_reading] = read(*records)
+        for message in earlier_reading.messages:
+            message.key, message.reader_version = message.key.rpartition("/")[2], 0
+        earlier_reading.messages = earlier_reading.messages[: 2 if records is files[0] else 4]
+        store_conversations(admin.actor.project, admin.actor.user, [earlier_reading])
+    upload(admin, *FIRST), upload(admin, *SECOND)
+    assert said(admin) == "a a! b b! c c! a a!"
 
 
 def test_a_rewritten_file_neither_doubles_nor_loses_a_message(admin):

@@ -1,10 +1,10 @@
-"""A Codex thread may lie in several files, which Codex may rewrite. Its messages' times show where each belongs."""
+"""A Codex thread may lie in several files, and Codex may rewrite them with other line numbers."""
 
 from collections import defaultdict
 from datetime import datetime
 
 from traces.actions import rows
-from traces.actions.writer import Draft, Held, Revised
+from traces.actions.writer import Draft, Held
 from traces.formats.codex import SOURCE, line_in
 from traces.models import Message
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -27,24 +27,17 @@ def follow_moved_lines(draft: Draft, rollout: ParsedConversation) -> None:
     ]
 
 
-def place_by_time(draft: Draft, rollout: ParsedConversation, places: list[int | None]) -> None:
-    """Moves the messages that were just appended to before those of any later file."""
-    count = next((count for count, place in enumerate(reversed(places)) if place is not None), len(places))
-    if rollout.source != SOURCE or not 0 < count < len(draft.messages):
+def order_by_file(draft: Draft, rollout: ParsedConversation) -> None:
+    """Puts a thread's files in order, whichever came first. A message with no line stays behind its neighbour."""
+    if rollout.source != SOURCE:
         return
-    earlier, appended = draft.messages[:-count], draft.messages[-count:]
-    latest = max(filter(None, map(_time_sent, appended)), default=None)
-    if not latest or (draft.last_message_at and latest >= draft.last_message_at):
-        return
-    stored_later = Message.objects.filter(conversation=draft.id, written_at__gt=latest, undated=False)
-    later_keys = set(stored_later.values_list("key", flat=True))
-    place = len(earlier)
-    while place and (
-        earlier[place - 1].key in later_keys or (_time_sent(earlier[place - 1]) or latest) > latest
-    ):
-        place -= 1
-    draft.messages = [*earlier[:place], *appended, *earlier[place:]]
-    if place == 0:
+    by_file, file = defaultdict(list), ""
+    for message in draft.messages:
+        named_file, number = line_in(message.key)
+        file = named_file if number >= 0 else file
+        by_file[file].append(message)
+    draft.messages = [message for file in sorted(by_file) for message in by_file[file]]
+    if len(by_file) > 1 and rollout.messages and draft.messages[0].key == rollout.messages[0].key:
         draft.title = rollout.title or draft.title
 
 
@@ -73,7 +66,3 @@ def _new_keys(stored: list[Message], sent: list[ParsedMessage]) -> dict[int, str
         if row.id not in new_keys and (row.key in taken or is_another):
             new_keys[row.id] = f"moved-{row.id}"
     return new_keys
-
-
-def _time_sent(message: Held | Revised | ParsedMessage) -> datetime | None:
-    return message.written_at if isinstance(message, ParsedMessage) else None

@@ -11,7 +11,7 @@ from traces import derived, history, keys, resends
 from traces.actions.corrections import correct
 from traces.actions.renamed import FormerNames
 from traces.actions.retold import absorb_events, replace_unowned_events
-from traces.actions.rollouts import follow_moved_lines, place_by_time
+from traces.actions.rollouts import follow_moved_lines, order_by_file
 from traces.actions.runs import Runs
 from traces.actions.specstory_copies import reconcile_copy
 from traces.actions.sub_agents import drop_echoes
@@ -143,7 +143,7 @@ def _add(draft: Draft, conversation: ParsedConversation, *, live: bool) -> int:
     else:
         places = _match_by_overlap(draft, sent, live=live)
     draft.messages = history.weave(draft.messages, sent, places)
-    place_by_time(draft, conversation, places)
+    order_by_file(draft, conversation)
     return places.count(None)
 
 

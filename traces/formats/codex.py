@@ -14,7 +14,7 @@ from traces.decoding import said
 from traces.formats import codex_items
 from traces.formats.codex_commands import Scripts
 from traces.formats.codex_origins import Origins, continues_thread
-from traces.loose import Record, as_id, as_record, as_records, as_text, dig
+from traces.loose import Record, as_id, as_record, as_records, as_text, as_time, dig
 from traces.shapes import ParsedConversation, ParsedMessage
 
 SOURCE = "codex"
@@ -25,7 +25,7 @@ OTHER_LINES = """
 """.split()  # noqa: SIM905
 SHOWN = {"user_message": Speaker.HUMAN, "agent_message": Speaker.AGENT}
 REJECTIONS = ("exec command rejected by user", "patch rejected by user", "aborted by user")
-_KEY = re.compile(r"(\w+/)?(\d{1,12})\b")
+_KEY = re.compile(r"(\d+/)?(\d{1,12})\b")
 
 
 def recognises(record: Record) -> bool:
@@ -37,8 +37,9 @@ def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
     is_header = opening.get("type") == "session_meta" or _is_early_header(opening)
     header = as_record(opening.get("payload", opening)) if is_header else {}
     thread_id = as_id(header.get("id")) or fingerprint(opening)
-    # A message's key is its line's number, which a thread's later files use again.
-    key_prefix = f"{fingerprint(opening.get('timestamp'))[:8]}/" if continues_thread(header) else ""
+    # A message's key is its line's number. In a thread's later files, the file's time stands before it.
+    made_at = as_time(opening.get("timestamp")) if continues_thread(header) else None
+    key_prefix = f"{made_at:%Y%m%d%H%M%S%f}/" if made_at else ""
     messages = _Rollout(header, key_prefix).read(chain([opening], records))
     return in_pieces(SOURCE, ((thread_id, message) for message in messages))
 
@@ -53,7 +54,7 @@ def unknown(record: Record) -> str:
 
 
 def line_in(key: str) -> tuple[str, int]:
-    """The file and the line that a message's key names."""
+    """The file and the line that a message's key names. Files sort by their time. The line is -1 for no such key."""
     found = _KEY.match(key)
     return (found[1] or "", int(found[2])) if found else ("", -1)
 
@@ -105,7 +106,10 @@ class _Rollout:
             self.interrupted |= as_text(item.get("output")).startswith(REJECTIONS)
         else:
             messages = codex_items.decode_item(item)
-            if any(message.speaker is Speaker.AGENT for message in messages):
+            if any(
+                message.speaker is Speaker.AGENT and message.kind is not Kind.DELEGATION
+                for message in messages
+            ):
                 yield from self._release()
                 self.interrupted = False
             if call_id and messages:
@@ -134,7 +138,7 @@ class _Rollout:
             self.shown_prompts += _texts(item)
         elif kind in SHOWN:
             text = as_text(event.get("message"))
-            self.shown_prompts += [text] if kind == "user_message" else []
+            self.shown_prompts += [text.strip()] if kind == "user_message" else []
             if self.shown is not None:
                 self.shown += self._stamped(record, said(SHOWN[kind], text), key)
 
@@ -154,16 +158,19 @@ class _Rollout:
 
     def _mark_summary(self, summary: str) -> None:
         """The model writes a compaction's summary as an ordinary reply, which Codex then repeats."""
+        lines = f"\n{summary.strip()}"
         for message in self.held:
-            if message.speaker is Speaker.AGENT and summary.strip().endswith(f"\n{message.text.strip()}"):
+            if message.speaker is Speaker.AGENT and lines.endswith(f"\n{message.text.strip()}"):
                 message.speaker = Speaker.SYSTEM
 
     def _release(self) -> list[ParsedMessage]:
         """The screen shows what a person sent, and not what Codex put beside it."""
-        shown = "".join(self.shown_prompts)
-        for texts, typed in self.prompts:
-            if shown and texts and not any(text in shown for text in texts):
-                reassigned(typed, Speaker.SYSTEM)
+        shown = set(self.shown_prompts)
+        # Where the two logs word a prompt differently, neither tells anything about the other.
+        if shown and shown <= {text for texts, _ in self.prompts for text in texts}:
+            for texts, typed in self.prompts:
+                if shown.isdisjoint(texts):
+                    reassigned(typed, Speaker.SYSTEM)
         released, self.held, self.prompts, self.shown_prompts = self.held, [], [], []
         return released
 

@@ -44,7 +44,11 @@ class Origins:
     def add_header(self, header: Record) -> None:
         if (thread_id := as_id(header.get("id"))) != as_id(self.header.get("id")):
             self.ancestors[thread_id] = header
-        if parent_id := as_id(header.get("forked_from_id")):
+        inherits = header.get("subagent_history_start_ordinal") is not None
+        spawned_by = header.get("parent_thread_id") or dig(
+            header, "source", "subagent", "thread_spawn", "parent_thread_id"
+        )
+        if parent_id := as_id(header.get("forked_from_id") or (spawned_by if inherits else None)):
             self.ancestors.setdefault(parent_id, {})
 
     def start_turn(self, event: Record) -> None:
