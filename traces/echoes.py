@@ -15,6 +15,8 @@ _COMMAND = re.compile(
 )
 # Agents put the MCP server's name before the tool's, or use the tool's name alone.
 _MCP_TOOL = re.compile(r"\S{0,200}?(gleanwell|search_knowledge)", re.IGNORECASE)
+# Codex calls MCP tools from a script.
+_SCRIPTED_MCP_TOOL = re.compile(r"\btools(\.|\[[\"'])mcp__\w{0,100}gleanwell")
 
 
 def screen(messages: list[ParsedMessage], fetches: set[str] | None = None) -> list[ParsedMessage]:
@@ -49,6 +51,7 @@ def is_own_call(messages: list[ParsedMessage]) -> bool:
 
 
 def _fetches_knowledge(call: str) -> bool:
-    return bool(
-        _MCP_TOOL.match(call) or ("gleanwell" in call and (_FOLDER.search(call) or _COMMAND.search(call)))
+    patterns = _FOLDER, _COMMAND, _SCRIPTED_MCP_TOOL
+    return bool(_MCP_TOOL.match(call)) or (
+        "gleanwell" in call and any(pattern.search(call) for pattern in patterns)
     )

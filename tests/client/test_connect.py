@@ -9,6 +9,7 @@ from gleanwell.hooks.agents import AGENTS
 from tests.client.importing import Machine, Recorder
 from tests.formats.transcripts import claude, codex, codex_says, gemini, lines
 from tests.real_server import eventually
+from traces.unpacking import zstd
 
 SETTINGS = ".claude/settings.local.json"
 THEIRS = b'\xef\xbb\xbf{\r\n\t"model":"caf\xc3\xa9",\r\n\t"hooks": {"Stop": [{"hooks": [{"command": "say done"}]}]}}'
@@ -106,6 +107,14 @@ def test_codex_transcripts_are_found_when_the_event_has_no_path(machine, recorde
     machine.write(".codex/sessions/2027/03/01/rollout-2027-abc_def.jsonl", later)
     fire(machine, hook_command(machine, "codex"), {"session_id": "abc", "transcript_path": None})
     eventually(lambda: recorder.texts == ["one", "two"])
+
+
+def test_past_codex_transcripts_are_found_when_archived_and_compressed(machine, recorder):
+    recorder.listen()
+    rollout = lines(codex("session_meta", id="a", cwd=str(machine.repository)), codex_says("user", "one"))
+    machine.write(".codex/archived_sessions/rollout-2026-a.jsonl.zst", zstd.compress(rollout))
+    machine.run("connect", "codex", "--import-past")
+    assert recorder.texts == ["one"]
 
 
 def test_a_hook_left_behind_sends_nothing_and_fails_nothing(machine, recorder):

@@ -150,6 +150,10 @@ def test_only_a_threads_later_files_get_new_keys():
     assert len({"1", *later}) == 4
 
 
+def test_a_damaged_first_line_does_not_hide_the_thread():
+    assert read({}, header(), prompt("Hi"))[0].external_id == id_at(0)
+
+
 def test_unknown_lines_and_items_are_named():
     known = (
         header(),

@@ -33,14 +33,16 @@ def recognises(record: Record) -> bool:
 
 
 def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
-    opening = next(records, {})
+    lines = enumerate(records)
+    # A damaged line is an empty record, which names no thread.
+    first_number, opening = next(((number, record) for number, record in lines if record), (0, {}))
     is_header = opening.get("type") == "session_meta" or _is_early_header(opening)
     header = as_record(opening.get("payload", opening)) if is_header else {}
     thread_id = as_id(header.get("id")) or fingerprint(opening)
     # A message's key is its line's number. In a thread's later files, the file's time stands before it.
     made_at = as_time(opening.get("timestamp")) if continues_thread(header) else None
     key_prefix = f"{made_at:%Y%m%d%H%M%S%f}/" if made_at else ""
-    messages = _Rollout(header, key_prefix).read(chain([opening], records))
+    messages = _Rollout(header, key_prefix).read(chain([(first_number, opening)], lines))
     return in_pieces(SOURCE, ((thread_id, message) for message in messages))
 
 
@@ -76,8 +78,8 @@ class _Rollout:
         self.interrupted = False
         self.last_prompt = ""
 
-    def read(self, records: Iterator[Record]) -> Iterator[ParsedMessage]:
-        for number, record in enumerate(records):
+    def read(self, lines: Iterator[tuple[int, Record]]) -> Iterator[ParsedMessage]:
+        for number, record in lines:
             kind, key = record.get("type"), f"{self.key_prefix}{number}"
             item = as_record(record.get("payload", record))
             if kind == "event_msg":
