@@ -239,3 +239,31 @@ def test_a_file_that_was_read_as_plain_chat_gets_its_own_readers_messages(admin,
     assert [(found["id"], found["source"]) for found in admin.list("conversations")] == [
         (first["id"], "cline")
     ] * (not is_purged)
+
+
+@every_shape
+@pytest.mark.parametrize("opening", ["", "word " * 11], ids=["whole title", "title cut in the secret"])
+def test_a_secret_that_earlier_rules_missed_goes_from_messages_and_title(admin, monkeypatch, shape, opening):
+    said = opening + "the password is {} so try again"
+    secret = "river tiger lemon candle"
+    pieces = [("human", said.format(f'"{secret}"'))], [("agent", "Done.")]
+    story = [(piece, piece) for piece in pieces]
+    with monkeypatch.context() as earlier_rules:
+        for module in ("cleaning", "keys", "assembly"):
+            earlier_rules.setattr(f"traces.{module}.redact", str)
+        send(admin, EARLIER, shape, story)
+    assert "river" in Conversation.objects.get().title
+    send(admin, LATER, shape, story)
+    assert list(stored(admin, "text").values()) == [[(said.format('"[REDACTED]"'),), ("Done.",)]]
+    assert "river" not in Conversation.objects.get().title
+
+
+def test_a_live_sender_that_repeats_a_newly_caught_secret_doubles_nothing(admin, monkeypatch):
+    turns = ["Hello.", "Hi.", "log in with ann / Kx7mQ2vLp9", "Done."]
+    messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(turns)]
+    with monkeypatch.context() as earlier_rules:
+        earlier_rules.setattr("traces.cleaning.redact", str)
+        admin.post("conversations", {"external_id": "c", "messages": messages})
+    Message.objects.update(reader_version=EARLIER)
+    admin.post("conversations", {"external_id": "c", "messages": messages})
+    assert stored(admin, "text") == {"c": [(text.replace("Kx7mQ2vLp9", "[REDACTED]"),) for text in turns]}

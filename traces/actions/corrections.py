@@ -10,8 +10,9 @@ from core.speakers import Kind, Speaker
 from traces import keys, rereading
 from traces.actions import rows
 from traces.actions.writer import Draft, Held, Revised, Writer
-from traces.assembly import title_of
+from traces.cleaning import label
 from traces.formats import chat
+from traces.limits import TITLE_CHARACTERS
 from traces.models import Conversation, Message
 from traces.rereading import Pairs
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -55,8 +56,9 @@ def correct(writer: Writer, draft: Draft, conversation: ParsedConversation, *, l
     if any(stored[place].reader_version > sent[0].reader_version for place in comparison.pairs):
         conversation.messages = [message for at, message in enumerate(sent) if at not in comparison.paired]
         return None
-    if draft.title == title_of([_parsed(row) for row in stored.values()]):
-        draft.title = conversation.title
+    draft.title = (
+        conversation.title if _is_derived(draft.title, stored) else label(draft.title, TITLE_CHARACTERS)
+    )
     heirs = _heirs(comparison, sent)
     _inherit(comparison, heirs, sent)
     # A live sender's unknown message may be a new turn, which belongs at the end.
@@ -70,6 +72,13 @@ def correct(writer: Writer, draft: Draft, conversation: ParsedConversation, *, l
     draft.started_at, draft.last_message_at = period.values()
     inserted = len(draft.messages) - count_before + deleted
     return rewritten + max(inserted, deleted)
+
+
+def _is_derived(title: str, stored: dict[int, Message]) -> bool:
+    """Compared with the stored text as it is, since both may hold a secret that earlier rules missed."""
+    requests = (row for row in stored.values() if row.speaker == Speaker.HUMAN or row.kind == Kind.DELEGATION)
+    words = " ".join(next((row.text for row in requests), "").split())
+    return words.startswith(title[:-1]) if title.endswith("…") else words == title
 
 
 def _read_otherwise(draft: Draft, sent: list[ParsedMessage]) -> dict[int, Message]:
