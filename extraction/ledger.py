@@ -39,6 +39,8 @@ class RunLedger:
             Run.objects.filter(id=self.run.id).update(tokens=self.run.tokens)
             if usable and not overtaken:
                 self.replies[key] = reply.text
+                # A long run that gets on between rate limits is not given up.
+                self.run.attempts = 0
                 self.run.replies.filter(key=key).delete()
                 self.run.replies.create(key=key, text=redact(reply.text), as_of=self.as_of)
         if overtaken:

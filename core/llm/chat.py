@@ -12,7 +12,7 @@ from core.llm.errors import COUNTS_REPLY, REPLY_LIMIT, EndpointError
 from core.llm.failures import BadOutput, Busy, CutOff, NeedsSetup, Overflow, Refused, Unexplained, Unreachable
 from core.llm.model import ChatModel
 from core.llm.options import Messages, refused_option, request_body, text_of
-from core.llm.replies import read_answer, unfinished_answer, whole_values
+from core.llm.replies import closing_json, read_answer, whole_values
 from core.llm.shortening import ShorteningCheck
 from core.marks import OWN_CALL
 from core.text import tokens_in
@@ -105,13 +105,13 @@ class Chat:
                     answer, usable = read_answer(reply.text, parse, fields), True
                     return answer
                 if allowed < wanted or not self._make_room(reply, max_tokens):
-                    raise CutOff(whole_values(unfinished_answer(reply.text)))
+                    raise CutOff(whole_values(closing_json(reply.text)))
             finally:
                 self._record(reply, key, usable=usable)
 
     def _make_room(self, reply: Reply, max_tokens: int) -> bool:
         """After a cut-off. More room is no remedy for an answer that runs on."""
-        model, written = self.model, tokens_in(unfinished_answer(reply.text))
+        model, written = self.model, tokens_in(closing_json(reply.text))
         is_thinking = reply.has_thought and written < max_tokens
         may_be_thinking = not written or (max_tokens < SHORT_ALLOWANCE and not model.thinking_tokens)
         room = next((room for room in THINKING_ROOM if room > model.thinking_tokens), None)

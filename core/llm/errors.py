@@ -13,6 +13,7 @@ from core.text import storable
 
 LONGEST_REASON = 300
 SHORTEST_ECHO = 16
+SHORTEST_REAL_KEY = 8
 # Only this much of an error is read.
 LONGEST_STRING, MOST_STRINGS, DEEPEST = 2000, 50, 12
 
@@ -77,15 +78,17 @@ class EndpointError:
 
     def __init__(self, response: Response, api_key: str, sent: str) -> None:
         self.status, self.headers = response.status, response.headers
+        # Its strings as they came, and each up to where it starts to repeat the request.
         self.whole = self.words = shown = ""
         for _, (field, text) in zip(range(MOST_STRINGS), _strings(response.body), strict=False):
-            text = (text.replace(api_key, "[key]") if api_key else text)[:LONGEST_STRING]
-            own = _before_echo(text, sent)
-            self.whole += f"{text}\n"
+            own = _before_echo(text[:LONGEST_STRING], sent)
+            self.whole += f"{text[:LONGEST_STRING]}\n"
             self.words += f"{own}\n"
             if field in _SENTENCES and own not in shown:
                 shown += f" {own}"
-        self.said = " ".join(storable(redact(shown or self.words)).split())[:LONGEST_REASON]
+        self.said = " ".join(storable(redact(_without_key(shown or self.words, api_key))).split())[
+            :LONGEST_REASON
+        ]
         self.reason = f"The model's endpoint answered {self.status}{': ' if self.said else '.'}{self.said}"
 
     @property
@@ -103,9 +106,8 @@ class EndpointError:
             return failures.Overflow(reason)
         if status == 429:
             wait = self._wait()
-            if BY_THE_DAY.search(words) or (
-                SPENT.search(words) and not (wait or BY_THE_MINUTE.search(words))
-            ):
+            soon_over = BY_THE_MINUTE.search(words) or (wait and "insufficient" not in words.lower())
+            if BY_THE_DAY.search(words) or (SPENT.search(words) and not soon_over):
                 return failures.NeedsSetup(reason)
             return failures.RateLimited(f"The model is rate limited. {reason}", wait)
         if CUT_OFF.search(words):
@@ -155,6 +157,13 @@ def _strings(value: Any, field: str = "", depth: int = 0) -> Iterator[tuple[str,
     elif isinstance(value, str) and value.strip():
         is_page = not depth and value.lstrip().startswith("<")
         yield field, _heading(value) if is_page else value
+
+
+def _without_key(text: str, api_key: str) -> str:
+    """Local servers take any key, so a short one may also be part of a word."""
+    key = api_key.strip()
+    pattern = re.escape(key) if len(key) >= SHORTEST_REAL_KEY else rf"(?<!\w){re.escape(key)}(?!\w)"
+    return re.sub(pattern, "[key]", text) if key else text
 
 
 def _heading(page: str) -> str:

@@ -18,7 +18,7 @@ THOUGHT_START = re.compile(
     re.IGNORECASE,
 )
 THOUGHT_END = re.compile(
-    rf"</{_NAME}>|\[/THINK\]|◁/think▷|<channel\|>|<\|channel\|?>final|<\|(?:end_of_thought|END_THINKING)\|>",
+    rf"</{_NAME}>|\[/THINK\]|◁/think▷|<channel\|>|<\|channel\|?>(?:final|commentary)|<\|(?:end_of_thought|END_THINKING)\|>",
     re.IGNORECASE,
 )
 _MARK = re.compile(
@@ -29,6 +29,7 @@ _MARK = re.compile(
 _STRUCTURE = re.compile(
     rf'"(?:[^"\\\n]|\\.)*+"?|[\[\]{{}}]|(?P<stop>```|{THOUGHT_END.pattern})', re.IGNORECASE
 )
+_CONCLUDING = re.compile(r"\bfinal|answer is|actually", re.IGNORECASE)
 _DECODER = json.JSONDecoder(strict=False)
 MOST_VALUES = 200
 # How far to look along a line for the sentence around a value.
@@ -58,13 +59,8 @@ def read_answer(text: str, parse: Callable[[dict[str, Any]], T], expected: Colle
     raise failure
 
 
-def unfinished_answer(text: str) -> str:
-    """What a reply that stops midway holds of its answer."""
-    values = _values(text)
-    return text[values[-1].start :].lstrip() if values else ""
-
-
 def whole_values(unfinished: str) -> dict[str, Any]:
+    """Of a JSON value that stops midway."""
     try:
         return _as_object(pydantic_core.from_json(unfinished, allow_partial=True))
     except ValueError:
@@ -72,9 +68,9 @@ def whole_values(unfinished: str) -> dict[str, Any]:
 
 
 def closing_json(text: str) -> str:
-    """The value that the text ends with, if it does."""
+    """The value, whole or not, that the text ends with. One that prose follows may be a draft."""
     values = _values(text)
-    return text[values[-1].start :] if values and not text[values[-1].end :].strip("` \r\n") else ""
+    return text[values[-1].start :] if values and not text[values[-1].end :].strip("` \t\r\n") else ""
 
 
 def has_thought(text: str) -> bool:
@@ -125,6 +121,8 @@ def _without_asides(values: list[_Value], text: str) -> list[_Value]:
     def is_aside(value: _Value) -> bool:
         before = text[max(value.start - _SENTENCE, 0) : value.start].rpartition("\n")[2]
         after = text[value.end : value.end + _SENTENCE].partition("\n")[0]
+        if _CONCLUDING.search(before) or (value.fields is None and value.end == len(text)):
+            return False
         is_in_sentence = re.search(r"\w[ ,]+`?$|\($", before)
         is_blank = not any((value.fields or {}).values())
         return bool(is_in_sentence and (is_blank or re.match(r"[`,]* +\w", after)))

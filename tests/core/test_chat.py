@@ -50,12 +50,18 @@ def test_json_is_read_whatever_surrounds_it(fake, wrapping):
     assert ask(model_at(fake)) == FENCED
 
 
+def test_an_empty_final_answer_wins_over_a_draft(fake):
+    fake.script = ['{"items": ["draft"]}\nBut that is no rule. My final answer is {"items": []}.']
+    assert ask(model_at(fake)) == {"items": []}
+
+
 @pytest.mark.parametrize(
     "message",
     [
         {"content": '<think>Perhaps {"items": []}'},
         {"content": '<think>{"items": []}</think>'},
         {"content": '{"items": []}\nFinal answer:\n{"items": [{"quote": "whole"}, {"quote": "ha'},
+        {"content": '{"items": []}\nNo, I will write {"items": [{"quote": "ha'},
         {"content": '{"items": [{"quote": bare}, {"quote": "whole"}]}'},
         {"content": "", "reasoning_content": 'I could say {"items": []}, but there is a rule'},
         {"content": '{"": ' * 100_000},

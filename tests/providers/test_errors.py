@@ -1,10 +1,12 @@
 """What each provider's errors mean, and what then becomes of the work."""
 
+from dataclasses import replace
+
 import pytest
 
 from core import jobs
-from core.llm.chat import Chat
-from core.llm.failures import ModelFailure
+from core.llm.chat import Chat, ask_for_a_sign
+from core.llm.failures import ModelFailure, NeedsSetup, Overflow
 from core.llm.model import ChatModel
 from core.models import EndpointHealth
 from tests.fake_model import Answer, FakeModel
@@ -81,6 +83,26 @@ def test_the_words_of_any_other_error_are_shown(fake, answer):
     reason = str(failure_at(fake, answer))
     assert "Odd trouble" in reason and len(reason.encode()) < 400
     assert not any(text in reason for text in ("a1B2c3", "zanzibar", "\x00"))
+
+
+def test_a_one_letter_key_garbles_no_error(fake):
+    fake.respond = PROVIDERS["llama.cpp"].too_long
+    with pytest.raises(Overflow, match="exceeds the available context"):
+        ask_for_a_sign(ChatModel(fake.url, "x", "m"))
+
+
+def test_a_spent_account_is_no_rate_limit_even_with_a_time_to_retry(fake):
+    answer = replace(PROVIDERS["OpenAI"].errors["spent"], headers={"Retry-After": "1"})
+    assert isinstance(failure_at(fake, answer), NeedsSetup)
+
+
+def test_a_long_run_that_gets_one_call_between_rate_limits_is_finished(admin, model):
+    model.script = [model.respond, PROVIDERS["Mistral"].errors["rate limit"]] * 8
+    admin.start_extracting()
+    admin.say(" ".join(f"Always test build {number}." for number in range(9)))
+    for _ in range(9):
+        try_again()
+    assert runs_of(admin) == ["produced"] and not model.script
 
 
 def test_a_conversation_that_an_error_repeats_is_not_taken_for_the_errors_own_words(admin, model):

@@ -65,8 +65,9 @@ def dripping(start, drop):
         assert not thread.is_alive(), "The connection was left open"
 
 
-def test_a_model_that_thinks_without_end_gets_two_larger_allowances(fake):
-    fake.respond = Answer('<think>Say {"ok": true}? Or', finish_reason="length")
+@pytest.mark.parametrize("opening", ["<think>", ""])
+def test_a_model_that_thinks_without_end_gets_two_larger_allowances(fake, opening):
+    fake.respond = Answer(opening + 'Say {"ok": true}? Or', finish_reason="length")
     with pytest.raises(CutOff) as cut:
         ask(fake.url)
     assert [request["max_tokens"] for request in fake.requests] == [50, 4050, 16050]
