@@ -63,7 +63,7 @@ def _secrets(text: str) -> list[Span]:
         return _plain_secrets(text)
     unescaped = escapes.BACKSLASHES.decode(text)
     spans = _plain_secrets(escapes.COLOURS.decode(unescaped))
-    return escapes.BACKSLASHES.locate(text, escapes.COLOURS.locate(unescaped, spans))
+    return spans and escapes.BACKSLASHES.locate(text, escapes.COLOURS.locate(unescaped, spans))
 
 
 def _plain_secrets(text: str) -> list[Span]:

@@ -22,8 +22,6 @@ class Escaping:
 
     def locate(self, text: str, spans: list[Span]) -> list[Span]:
         """Where spans of the decoded text stand in `text`."""
-        if not spans:
-            return spans
         # For each escape: where it starts and ends once decoded, and how much longer `text` is by then.
         starts, ends, shifts = [], [], [0]
         for escape in self.pattern.finditer(text):

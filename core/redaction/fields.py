@@ -27,14 +27,17 @@ _BESIDE = rf"{QUOTE}, ?| ===? (?={QUOTE})|(?:{QUOTE}|\*\*)?[ \t]*[|│][ \t]*|{Q
 _NAME_END = r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|key)"
 # As in TOKEN2, apiKeyProd, client-key-data and SECRET_KEY_BASE.
 _SUFFIX = r"(?:\d+|(?-i:Prod|Dev|Test|Staging|Live|Value|Base64|Code)|[_-][\w-]+)"
+# Test runners print PASS: before the name of each test.
+_STEM_BUT_TEST_RESULT = names.STEM.replace("|pass|", r"|\Bpass|(?-i:[Pp]ass)|")
 # A space or a comma alone follows a name all the time in prose and code, so more is asked for there.
 TRIGGER = "|".join(
     (
-        rf"(?i:{names.STEM}{_SUFFIX}?(?:{QUOTE}\]?|\*\*)?[ \t]*(?:\?=|<-|[:=]))",
+        rf"(?i:{_STEM_BUT_TEST_RESULT}{_SUFFIX}?(?:{QUOTE}\]?|\*\*)?[ \t]*(?:\?=|<-|[:=]))",
         rf"(?i:(?:key|token|secret|password)s(?:{QUOTE})? ?[:=] ?(?:\[|{QUOTE}|\w{{12}}))",
         rf"(?i:{_NAME_END}(?:>|</|{QUOTE}[, >]|,Param|\s+(?:[+-]|\d+(?:→|\t))?\s*value:| string =|\[\d*\] =))",
         rf"(?i:{_NAME_END}(?:{QUOTE}|\*\*)?(?:\t|  | ?[|│])[ \t|│]*[^\s|│]{{6}})",
         rf"(?i:(?:-|_|api|auth|require|store){_NAME_END}|bindpw|rootpw|masterauth) +[^\s=:]",
+        "PASS ?=",
         r"(?i:password) +\\*'",
     )
 )

@@ -40,10 +40,13 @@ _FOREIGN = Pattern(f"(?i:{FOREIGN_PASSWORD})$")
 _HARMLESS = Pattern(
     r"\b(?:public|pub|gpg|publishable|site|host|page|next|continuation|cursor|cache|idempotency|partition|sort|foreign"
     r"|object|row|bos|eos|pad|unk|max|num|first|last|should|must|tests?|render|multi|one|second) ?(?:key|token|pass)"
-    r"|\b(?:id|ids|url|uri|path|file|dir|name|type|count|hash|sha|ref|arn|at|fingerprint)$"
+    r"|\b(?:id|ids|url|uri|path|file|dir|name|type|count|hash|sha|ref|arn|at|fingerprint|regex|pattern)$"
     r"|\b(?:existing|tls|pull) secret$|\b(?:proxy|fastcgi|uwsgi|grpc) pass$|\b(?:gpio|led|input|output) pin$"
 )
-_QUALIFIERS = ("api", "access", "secret", "private", "license", "public", "site", "idempotency", "cache")
+# Words that belong to the name after them, as in "API key".
+_QUALIFIERS = Pattern(
+    any_of("api access secret private license public site idempotency cache db root admin wifi")
+)
 SECRET = Pattern(r"(?i:pass|secret|token|key|cred|pwd)")
 _LINE_START = Pattern(rf'(?:^|[\r\n"]){MARGIN}[ \t+-]*$')
 
@@ -60,9 +63,9 @@ def ending_at(text: str, stem: int, end: int) -> str:
     """The whole name whose telling part starts at `stem`, with the word before it where that tells more."""
     before = _NAME_BEFORE.match(text[max(0, stem - 80) : stem][::-1])
     start = stem - (before.end() if before else 0)
-    if text[start - 1 : start] == " ":
+    if text[start - 1 : start] == " " and text[start] != "-":
         word = re.split(r"\W", text[max(0, start - 13) : start - 1])[-1]
-        if word.lower() in _QUALIFIERS:
+        if _QUALIFIERS.fullmatch(word.lower()):
             start -= len(word) + 1
     return text[start:end]
 

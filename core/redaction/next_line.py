@@ -7,7 +7,7 @@ from core.redaction import lookalikes, names, passwords, randomness, reading
 from core.redaction.names import Kind
 from core.redaction.patterns import BREAK, MARGIN, QUOTE, Pattern, Span
 
-_NAME_END = r"(?i:pass(?:word|wd|phrase|code)?|pwd|secret|token|key|credentials?)"
+_NAME_END = r"(?i:pass(?:word|wd|phrase|code)|_pass|pwd|secret|token|key|credentials?)"
 _SEPARATOR = rf"(?:{QUOTE}|\*\*)?(?: is| was)?[ \t]*(?::=|[:=>]|\\{{1,2}})?(?:\*\*)?[ \t]*"
 TRIGGER = rf"{_NAME_END}{_SEPARATOR}{BREAK}"
 
@@ -40,7 +40,7 @@ def spans(text: str, start: int, end: int, floor: int) -> Iterator[Span]:
         return
     if randomness.is_random(value) and not lookalikes.is_public(value):
         is_secret = (kind is not Kind.MAYBE and is_given) or not lookalikes.is_commit_or_uuid(value)
-    elif kind is Kind.MAYBE or name == "PASS":
+    elif kind is Kind.MAYBE:
         is_secret = False
     elif quote:
         is_secret = is_given and len(value) >= 6 and " " not in value and not names.SECRET.search(value)

@@ -30,8 +30,8 @@ _STRUCTURED = Pattern(
 )
 _HEX = Pattern(r"(?:0x)?[0-9a-fA-F]+")
 _SECRET_WORD = any_of(
-    """keys? apikey tokens? secrets? creds? credentials? passwords? auth bearer pat login clave cl[ée] chave chiave
-    schl[üu]ssel sleutel klucz jeton ключ токен 密钥 密鑰 秘钥 令牌 キー トークン 키 토큰"""
+    """keys? apikey tokens? secrets? creds? credentials? passwords? auth bearer cookie pat login clave cl[ée]
+    chave chiave schl[üu]ssel sleutel klucz jeton ключ токен 密钥 密鑰 秘钥 令牌 キー トークン 키 토큰"""
 )
 _HARMLESS_WORD = any_of(
     r"""ids? uuid guid ulid cuid nanoid sid kid hash(?:e[sd])? sha md h checksum sum digest integrity etag fingerprint
@@ -48,7 +48,7 @@ _BETWEEN_WORDS = Pattern(r"(?<=[a-z])(?=[A-Z])|[_-]|(?<=[A-Za-z])(?=\d)")
 _INTRODUCTION = Pattern(rf"(?i)(?:\bis|\bto|it's|below|here|[:=]|{_SECRET_WORD})(?:\W|\d+[→\t]){{1,30}}$")
 # The value of a field whose name says nothing, or the next line of a certificate
 _IS_DATA = Pattern(
-    r"""(?:(?<![Vv]alue)(?<!\\)\\*["']: ?\[?\\*["']|[a-z]=\\*["']?|[,;]"""
+    r"""(?:(?<![Vv]alue)(?<!\\)\\*["']: ?\[?\\*["']|[a-z](?<!session)=\\*["']?|[,;]"""
     r"""|(?:[A-Za-z0-9+/]{40}|-----)\s+(?:\d+[→\t])?[+-]?)$"""
 )
 # Whoever has such a URL can act on it.
@@ -57,7 +57,7 @@ _SECRET_URL = Pattern(
     r"|[?&](?:code|appid)=$"
 )
 # Letters that hexadecimal lacks
-_CASES = ("[g-z]", "[G-Z]")
+_BOTH_CASES = Pattern("(?=[^g-z]*+[g-z])[^G-Z]*+[G-Z]")
 _BLANK = Pattern(rf"""{MARGIN}[\s"'`\\]*""")
 _REACH = 100
 _SHORTEST, _LONGEST = 20, 2000
@@ -111,13 +111,16 @@ def _is_secret(text: str, start: int, end: int, *, is_text: bool) -> bool:
     prefix = string.removesuffix(body)
     line = text[line_start(text, start, _REACH) : start]
     is_hex = bool(_HEX.fullmatch(body))
+    # In JSON, the rule for fields knows best.
+    if is_hex and not prefix and line.endswith(('": "', '":"')):
+        return False
     # A string on a line of its own continues what the line above said.
     before = (
         line
         if (is_hex and len(body) not in (32, 48, 64)) or not _BLANK.fullmatch(line)
         else text[max(0, start - _REACH) : start]
     )
-    is_dense = not is_hex and all(re.search(case, body) for case in _CASES) and randomness.is_scrambled(body)
+    is_dense = not is_hex and bool(_BOTH_CASES.match(body)) and randomness.is_scrambled(body)
     says_secret = bool(_SECRET_PREFIX.search(prefix)) and len(body) >= 24
     # Most are commits and long names, and this is the quick way to tell.
     if not (is_dense or says_secret or _ANY_SECRET_WORD.search(before.lower())):

@@ -1,10 +1,8 @@
 """Tells strings that were drawn at random from names and words."""
 
-import re
-
 from core.redaction.patterns import Pattern
 
-_PIECE = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"
+_PIECE = Pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _PRONOUNCEABLE = Pattern(
     r"(?i)(?![a-f]+$)(?=.*[aeiouy])(?!.*(?:[^aeiouy]{5}|[^aeiouyrlnstc]{3}|q[^ul]|[jvxz][^aeiouyptcs]))\D{4,14}"
 )
@@ -14,8 +12,8 @@ _JUDGED = 200
 
 
 def pieces_of(value: str) -> list[str]:
-    """getURLv2 has the pieces get, UR, Lv and 2."""
-    return re.findall(_PIECE, value[:_JUDGED])
+    """getURLPath2 has the pieces get, URL, Path and 2."""
+    return _PIECE.compiled.findall(value, 0, _JUDGED)
 
 
 def is_wording(value: str) -> bool:

@@ -17,7 +17,7 @@ _NOUNS = {
     "short": (r"\bpwd?|\bp/w", "[ :]"),
     "foreign": (rf"\bmdp\b|\bclave\b|{names.FOREIGN_PASSWORD}", ""),
     # These mean much else, so a plain word after them is never taken.
-    "secret": (r"secret|\baccess code|\bcode d'acc|\bunlock\b", ""),
+    "secret": (r"secret\b|\baccess code|\bcode d'acc|\b(?-i:unlock) ", ""),
     "pass": (r"\b(?-i:[Pp]ass)", "(?: is| for|:)"),
     "pin": (r"\bpin(?: code)?", "(?: is| for| to|:)"),
     "key": (r"\bkey|\btoken", r" (?:is\b|was\b|[0-9a-f]{8}-)"),
@@ -173,7 +173,9 @@ def _plain_words(text: str, noun: re.Match[str], word: _Word) -> Span | None:
     if word.is_quoted and (word.previous in _IS or word.previous == "to"):
         return word.span if passwords.is_plain(word.value.replace(" ", "-")) else None
     is_set = word.previous == "to" and _SETTING.search(text, max(0, noun.start() - 40), noun.start())
-    is_given = is_set or word.previous in _IS
+    # After "password:" a plain word is a field's value, and may be code.
+    is_labelled = word.previous == ":" and (noun.lastgroup == "foreign" or noun[0].lower() == "passphrase")
+    is_given = is_set or is_labelled or word.previous in _IS
     if not is_given or lookalikes.is_placeholder(word.value) or lookalikes.could_be_description(word.value):
         return None
     if noun.lastgroup == "foreign" and _FOREIGN_DESCRIPTION.fullmatch(word.value):
@@ -182,7 +184,12 @@ def _plain_words(text: str, noun: re.Match[str], word: _Word) -> Span | None:
         return word.span
     phrase = _PHRASE.match(text, word.start)
     # Only English function words are known.
-    if not phrase or noun.lastgroup == "foreign" or not _CLAUSE_END.match(text, phrase.end()):
+    if (
+        not phrase
+        or noun.lastgroup == "foreign"
+        or not word.previous.isascii()
+        or not _CLAUSE_END.match(text, phrase.end())
+    ):
         return None
     return (
         None if any(map(lookalikes.could_be_description, re.split(r"[-_. ]", phrase[0]))) else phrase.span()

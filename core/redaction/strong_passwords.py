@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from core.redaction import passwords
 from core.redaction.patterns import Pattern, Span, any_of, line_start
 
-TRIGGER = r"\d[A-Za-z]*[!#$%&*@^]|[A-Za-z][!#$%&*@^][A-Za-z]*\d"
+TRIGGER = r"(?:[A-Za-z]{2}\d+[A-Za-z]?|\d[A-Za-z]{2,})[!#$&*@^]|[A-Za-z]\d*[!#$%&*@^](?:[A-Za-z]+\d|\d{2})"
 
 _BACKWARDS = Pattern(r"[\w!#$%&*@^+?-]{0,40}+(?=$|[\s\"'`:=/(|,>])")
 _REST = Pattern(r"[\w!#$%&*@^+?-]{0,40}+(?=$|[\s\"'`\\),;|<]|\.(?:$|\s))")

@@ -8,7 +8,9 @@ from core.redaction import lookalikes, names, passwords, randomness
 from core.redaction.names import Kind
 from core.redaction.patterns import BREAK, MARGIN, Pattern, Span, line_start
 
-_NAME = rf"(?i:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|\bpin|{names.FOREIGN_PASSWORD})"
+# "pass" alone ends many a line of test results, so a border must stand before it.
+_PASS = r'(?:[|\t,;]|  ) ?\\*"?(?-i:[Pp]ass)|_pass'
+_NAME = rf"(?i:pass(?:word|wd|phrase|code)|{_PASS}|pwd?|secret|token|key|\bpin|{names.FOREIGN_PASSWORD})"
 _WRAPPING = r"""[*`"\\]*"""
 TRIGGER = (
     rf"{_NAME}{_WRAPPING}(?: *[|│\t\r\n]|[,;]{_WRAPPING}\w|  +\w)"
