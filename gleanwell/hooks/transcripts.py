@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from core import local_server
-from core.files import write_atomically
+from core.files import read_state, write_atomically
 from gleanwell.cli.credentials import Target
 from gleanwell.hooks.connections import Connection
 
@@ -24,9 +24,7 @@ class Transcripts:
         destination = target.project if target.token.startswith(local_server.KEY_PREFIX) else target.token
         name = hashlib.sha256(ascii(destination).encode()).hexdigest()[:24]
         self._folder, self._record = connection.folder, connection.folder / f"sizes-{name}.json"
-        self._sizes: dict[str, int] = {}
-        with suppress(OSError, ValueError, TypeError):
-            self._sizes = dict(json.loads(self._record.read_bytes()))
+        self._sizes = read_state(self._record)
 
     def changed(self, named: Iterable[Path]) -> dict[Path, int]:
         """The present size of each `named` transcript, and of each remembered one that has changed."""
