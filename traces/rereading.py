@@ -7,13 +7,14 @@ import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import groupby, islice
 
 from core.marks import BLACK
 from core.redaction import REDACTED, redact
 from core.speakers import Kind, Speaker
-from traces import history, keys
+from traces import keys
 from traces.shapes import ParsedMessage
 
 # By a stored message's place, the indexes of the sent messages that stand for it.
@@ -120,8 +121,8 @@ def _anchors(known_keys: Sequence[str], sent: Sequence[ParsedMessage]) -> dict[i
     known = [keys.digest_in(key) for key in known_keys]
     present = set(known)
     digests = [next((name for name in digests_of(message) if name in present), "") for message in sent]
-    places = history.align(known, digests, history.count_prompts(sent))
-    return {at: place for at, place in enumerate(places) if place is not None} | anchors
+    blocks = SequenceMatcher(None, known, digests).get_matching_blocks()
+    return {at + step: place + step for place, at, size in blocks for step in range(size)} | anchors
 
 
 def _by_time(old: Messages, new: Messages) -> Iterator[tuple[Messages, Messages]]:

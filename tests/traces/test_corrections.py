@@ -267,3 +267,18 @@ def test_a_live_sender_that_repeats_a_newly_caught_secret_doubles_nothing(admin,
     Message.objects.update(reader_version=EARLIER)
     admin.post("conversations", {"external_id": "c", "messages": messages})
     assert stored(admin, "text") == {"c": [(text.replace("Kx7mQ2vLp9", "[REDACTED]"),) for text in turns]}
+
+
+def test_a_note_that_every_turn_repeats_moves_no_quote_to_another_turn(admin):
+    note = [("system", "Mode: act")]
+    story = [
+        ([("human", "<task>Add a route</task>"), *note], [("human", "Add a route"), *note]),
+        ([("agent", "<ask>Which tool?</ask>")], [("agent", "Which tool?")]),
+        ([("human", f"<answer>{PNPM}</answer>"), *note], [("human", PNPM), *note]),
+    ]
+    send(admin, EARLIER, "keyless", story)
+    before = extract(admin)[PNPM]
+    send(admin, LATER, "keyless", story)
+    settle()
+    assert admin.get(f"items/{before['id']}")["evidence_refs"] == before["evidence_refs"]
+    assert len(stored(admin)["c"]) == 5
