@@ -13,6 +13,7 @@ from pathlib import Path
 from core.errors import Problem
 from traces.loose import Record, as_text, dig
 from traces.records import Records
+from traces.unpacking import unpacked
 
 LINES_TO_FIND_FOLDER = 200
 
@@ -83,7 +84,7 @@ def _gemini(root: Path) -> Iterator[Path]:
 def _written_in(root: Path, transcript: Path) -> bool:
     # One that cannot be read may be any repository's, and must not hide the others.
     with suppress(OSError, ValueError, Problem), transcript.open("rb") as stream:
-        for record in islice(Records(stream), LINES_TO_FIND_FOLDER):
+        for record in islice(Records(next(unpacked(stream))), LINES_TO_FIND_FOLDER):
             if folder := as_text(record.get("cwd") or dig(record, "payload", "cwd")):
                 return _belongs(root, folder)
     return False

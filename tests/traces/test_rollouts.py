@@ -1,13 +1,17 @@
 """A Codex thread is one conversation, however its files arrive."""
 
+import io
 from itertools import permutations
 
 import pytest
 
 from tests.formats.rollouts import header, id_at, turn, upload, written
-from tests.formats.transcripts import read
+from tests.formats.transcripts import lines, read
+from traces.actions.files import import_file
+from traces.actions.sources import Sender
 from traces.actions.store import store_conversations
 from traces.models import Conversation
+from traces.unpacking import zstd
 
 
 def file(minute, *texts, **fields):
@@ -48,6 +52,12 @@ def test_a_thread_whose_files_were_stored_under_the_same_keys_is_mended(admin, f
         store_conversations(admin.actor.project, admin.actor.user, [earlier_reading])
     upload(admin, *FIRST), upload(admin, *SECOND)
     assert said(admin) == "a a! b b! c c! a a!"
+
+
+def test_a_compressed_copy_adds_nothing(admin):
+    upload(admin, *FIRST)
+    sender = Sender(admin.actor.project, admin.actor.user, "import", "test")
+    assert list(import_file(sender, io.BytesIO(zstd.compress(lines(*FIRST)))).added.values()) == [0]
 
 
 def test_a_rewritten_file_neither_doubles_nor_loses_a_message(admin):
