@@ -5,6 +5,7 @@ The folders hold transcripts. CHECKOUT is another version of Gleanwell, which is
 """
 
 import argparse
+import compileall
 import gzip
 import json
 import subprocess
@@ -95,6 +96,8 @@ def main() -> None:
     checkouts = [Path(__file__).parent.parent, *filter(None, [options.against])]
     texts = [text for folder in options.folders for text in transcript_strings(folder)]
     for checkout in checkouts:
+        # As in an installed package.
+        compileall.compile_dir(checkout / "core" / "redaction", quiet=1)
         print(checkout)
         print_hits(checkout, texts, show=options.show)
     print_speed(checkouts, "Short text", [text for text in texts if " " in text and len(text) < SHORT])

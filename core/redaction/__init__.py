@@ -71,7 +71,8 @@ def _plain_secrets(text: str) -> list[Span]:
     spans: list[Span] = []
     for rules, triggers in _rule_groups():
         for number in triggers.Match(data) or ():
-            spans += _apply(*rules[number], text, data)
+            trigger, read = rules[number]
+            spans += _apply(trigger, read, text, data)
     return spans
 
 

@@ -60,6 +60,7 @@ _WINDOW = 1000
 
 
 def spans(text: str, start: int, end: int, floor: int) -> Iterator[Span]:
+    candidates: list[re.Match[str] | None]
     if text[start] == " ":
         found = _VALUE.match(text, end, end + _WINDOW)
         candidates = [found] if found and passwords.is_unusual(found[found.lastindex or 0]) else []
