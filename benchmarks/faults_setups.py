@@ -71,7 +71,9 @@ class Laptop:
 
     def flush_broker(self) -> None:
         with closing(sqlite3.connect(self.disk / "home/broker.sqlite3", timeout=30)) as broker, broker:
-            broker.execute("DELETE FROM kombu_message")
+            # Each start makes the file anew, and it has no tables until its first use.
+            if broker.execute("SELECT 1 FROM sqlite_master WHERE name = 'kombu_message'").fetchone():
+                broker.execute("DELETE FROM kombu_message")
 
     def revive(self) -> list[str]:
         assert self.server.process.poll() is None, "`gleanwell serve` has given up"
