@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from core.errors import Invalid
 from core.redaction import redact
+from core.text import storable_json
 from memory.shapes import Proposal, Text, parse
 from memory.text import title_of
 
@@ -77,7 +78,7 @@ def proposal_of(given: Any) -> tuple[Proposal, dict[str, Any]]:
 def _redacted(extensions: dict[str, Any]) -> Any:
     """As JSON text, where a secret is also known by the name of its field."""
     try:
-        text = json.dumps(extensions, ensure_ascii=False, allow_nan=False).replace("\\u0000", "\\ufffd")
+        text = storable_json(json.dumps(extensions, ensure_ascii=False, allow_nan=False))
         if len(text) > LONGEST_EXTENSIONS:
             raise Invalid(f"extensions: they can have {LONGEST_EXTENSIONS:,} characters as JSON.")
         return json.loads(redact(text))
