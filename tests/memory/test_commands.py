@@ -24,7 +24,7 @@ def history(person, *records):
 def test_a_scripts_commands_end_as_codex_logged(admin):
     logged = [
         ran("make lint", exit_code=2, aggregated_output="E501", duration={"secs": 1, "nanos": 500_000_000}),
-        ran("true", exit_code=0, aggregated_output=""),
+        ran("true", exit_code="0", aggregated_output=""),
         ran("rm -r build", status="declined"),
         ran("ls", id="direct", exit_code=0),
     ]

@@ -60,9 +60,9 @@ def _new_keys(stored: list[Message], sent: list[ParsedMessage]) -> dict[int, str
     new_keys = {row.id: keys.pop(0) for row in others if (keys := moved_keys[row.written_at, row.text])}
     taken = set(new_keys.values())
     for row in others:
-        message = sent_by_key.get(row.key)
+        successor = sent_by_key.get(row.key)
         # A copy's time is not its line's, so it may differ from an earlier reading's.
-        is_another = message and not message.copied_from and message.written_at != row.written_at
+        is_another = successor and not successor.copied_from and successor.written_at != row.written_at
         if row.id not in new_keys and (row.key in taken or is_another):
             new_keys[row.id] = f"moved-{row.id}"
     return new_keys
