@@ -15,21 +15,17 @@ class BrokerFile:
     def __init__(self, path: Path) -> None:
         self.path, self.had_tables, self.check_at = path, False, 0.0
 
-    def remove(self) -> None:
-        """The next process to connect makes it again."""
-        self.had_tables = False
-        for ending in ("", "-journal"):
-            Path(f"{self.path}{ending}").unlink(missing_ok=True)
-
     def remove_if_damaged(self) -> bool:
-        """Processes that have it open must then be restarted."""
+        """Processes that have the file open must then be restarted. The first to connect makes a new one."""
         if time.monotonic() < self.check_at:
             return False
         self.check_at = time.monotonic() + CHECK_SECONDS
         if not self._is_damaged():
             return False
         logger.warning("The broker's file was damaged, and is made again. No work is lost.")
-        self.remove()
+        self.had_tables = False
+        for ending in ("", "-journal"):
+            Path(f"{self.path}{ending}").unlink(missing_ok=True)
         return True
 
     def _is_damaged(self) -> bool:

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from typing import Any
 
 import django
 from django.apps import apps
@@ -53,7 +54,7 @@ def _alone() -> Iterator[None]:
     import psycopg
 
     # In a transaction of its own: behind PgBouncer, a session's lock may be left on a connection for ever.
-    parameters = connection.get_connection_params() | {"connect_timeout": CONNECT_SECONDS}
+    parameters: dict[str, Any] = connection.get_connection_params() | {"connect_timeout": CONNECT_SECONDS}
     with connection.wrap_database_errors, closing(psycopg.connect(**parameters)) as holder:
         holder.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [MIGRATING])
         yield

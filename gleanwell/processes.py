@@ -6,7 +6,10 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
+from core import environment
+from core.errors import Unavailable
 from core.monitoring import logs
 
 # After every query, a thread waits this long for one that is computing. At Python's 5 ms, one long job or
@@ -52,6 +55,7 @@ def worker() -> None:
     sys.setswitchinterval(SWITCH_SECONDS)
     logs.capture_strays()
     _fetch_embedding_models()
+    _make_broker_file()
     # Threads, as jobs mostly wait for a model and share one search index.
     app.loader.import_default_modules()
     app.WorkController(pool="threads", concurrency=settings.WORKER_THREADS).start()
@@ -62,6 +66,7 @@ def scheduler() -> None:
     from gleanwell.scheduler import run
 
     logs.capture_strays()
+    _make_broker_file()
     run()
 
 
@@ -74,6 +79,18 @@ def _fetch_embedding_models() -> None:
     from core.embeddings.fetching import fetch_in_background
 
     fetch_in_background()
+
+
+def _make_broker_file() -> None:
+    """One process at a time, or two would both make its tables and its queue."""
+    from django.conf import settings
+    from filelock import FileLock
+
+    from gleanwell.monitoring.broker import waiting_messages
+
+    if not environment.BROKER_URL.read():
+        with FileLock(settings.HOME / "broker.lock"), suppress(Unavailable):
+            waiting_messages()
 
 
 def follow_supervisor() -> None:

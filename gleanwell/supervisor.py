@@ -92,7 +92,7 @@ def _supervise(host: str, port: int, demo: bool, stopping: threading.Event) -> N
         local_server.announce(url)
         greeting = _prepare(url, demo)
         broker_file = BrokerFile(settings.BROKER_FILE)
-        broker_file.remove()
+        broker_file.remove_if_damaged()
         children.append(Child("web", host, str(port)))
         while not _is_listening(reachable, port):
             if stopping.wait(0.05):
