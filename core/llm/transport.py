@@ -2,15 +2,22 @@
 
 import asyncio
 import json
+import os
 import threading
 from collections.abc import Mapping
+from contextlib import aclosing
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import httpx2
 
-from core.llm.failures import Busy, NeedsSetup, Refused, Unreachable
+from core.llm.failures import Busy, ModelFailure, NeedsSetup, Refused, Unreachable
+
+if TYPE_CHECKING:
+    import openai
+
+_starting = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -23,27 +30,26 @@ class Response:
 
 def post(base_url: str, path: str, api_key: str, body: Any, *, seconds: float, largest: int) -> Response:
     """`largest` counts bytes after decompression. Redirects are not followed, as the body is private."""
-    loop, client = _connections()
+    import openai
+
     try:
         url = _address(base_url, path)
-        request = client.build_request(
-            "POST", url, content=json.dumps(body), headers=_headers(url, api_key), timeout=None
+        # The typed methods spend longer checking a request than a fast endpoint takes to answer it.
+        call = _client(largest).post(
+            str(url),
+            content=json.dumps(body).encode(),
+            cast_to=httpx2.Response,
+            options={"headers": {"Authorization": openai.omit, **_headers(url, api_key)}},
         )
-        exchange = asyncio.wait_for(_exchange(client, request, largest), seconds)
-        response, content = asyncio.run_coroutine_threadsafe(exchange, loop).result()
+        response = asyncio.run_coroutine_threadsafe(asyncio.wait_for(call, seconds), _loop()).result()
+    except openai.APIStatusError as error:
+        response = error.response
     except TimeoutError:
         raise Busy(f"The model did not answer within {seconds:g} s.") from None
-    except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.LocalProtocolError, UnicodeError):
-        raise NeedsSetup(
-            "Its base URL must look like https://host/v1, and its key must be one word."
-        ) from None
-    except httpx2.ConnectError:
-        raise Unreachable(f"Could not connect to the model at {url.netloc.decode()}.") from None
-    except httpx2.HTTPError as error:
-        raise Busy(f"The reply from {url.netloc.decode()} broke off ({type(error).__name__}).") from None
-    return Response(
-        response.status_code, response.headers, json_or_text(content.decode("utf-8-sig", "replace"))
-    )
+    except (openai.APIConnectionError, httpx2.InvalidURL, UnicodeError) as error:
+        raise _failure(error.__cause__ or error, base_url) from None
+    text = response.content.decode("utf-8-sig", "replace")
+    return Response(response.status_code, response.headers, json_or_text(text))
 
 
 def json_or_text(text: str) -> Any:
@@ -56,8 +62,8 @@ def json_or_text(text: str) -> Any:
 def _address(base_url: str, path: str) -> httpx2.URL:
     """Azure's portal gives the whole address, with the path and a query."""
     url = httpx2.URL(base_url.strip())
-    if (url.port or 0) > 65535:
-        raise httpx2.InvalidURL("No such port.")
+    if url.is_relative_url or (url.port or 0) > 65535:
+        raise httpx2.InvalidURL("No such address.")
     return url.copy_with(path=url.path.rstrip("/").removesuffix(path) + path)
 
 
@@ -71,23 +77,60 @@ def _headers(url: httpx2.URL, api_key: str) -> dict[str, str]:
     return headers
 
 
-async def _exchange(
-    client: httpx2.AsyncClient, request: httpx2.Request, largest: int
-) -> tuple[httpx2.Response, bytearray]:
-    response, content = await client.send(request, stream=True), bytearray()
-    try:
-        async for chunk in response.aiter_bytes():
-            content += chunk
-            if len(content) > largest:
-                raise Refused(f"The model's reply is larger than {largest // 2**20} MiB.")
-    finally:
-        await response.aclose()
-    return response, content
+def _failure(error: BaseException, base_url: str) -> ModelFailure:
+    if isinstance(error, ModelFailure):
+        return error
+    if isinstance(
+        error, httpx2.InvalidURL | httpx2.UnsupportedProtocol | httpx2.LocalProtocolError | UnicodeError
+    ):
+        return NeedsSetup("Its base URL must look like https://host/v1, and its key must be one word.")
+    host = httpx2.URL(base_url.strip()).netloc.decode()
+    if isinstance(error, httpx2.ConnectError):
+        return Unreachable(f"Could not connect to the model at {host}.")
+    return Busy(f"The reply from {host} broke off ({type(error).__name__}).")
+
+
+class _LimitedClient(httpx2.AsyncClient):
+    """The openai library would read a reply of any size."""
+
+    def __init__(self, largest: int) -> None:
+        super().__init__(limits=httpx2.Limits(max_connections=None))
+        self.largest = largest
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        response, content = await super().send(request, stream=True), bytearray()
+        async with aclosing(response):
+            async for chunk in response.aiter_bytes():
+                content += chunk
+                if len(content) > self.largest:
+                    raise Refused(f"The model's reply is larger than {self.largest // 2**20} MiB.")
+        response.headers.pop("Content-Encoding", None)
+        return httpx2.Response(
+            response.status_code, headers=response.headers, content=bytes(content), request=request
+        )
 
 
 @cache
-def _connections() -> tuple[asyncio.AbstractEventLoop, httpx2.AsyncClient]:
-    """Asynchronous, because a blocking client's timeout starts again with every byte and cannot be cut short."""
+def _client(largest: int) -> "openai.AsyncOpenAI":
+    """Each request brings its own address and key."""
+    import openai
+
+    # The library would send what it finds in these to whichever endpoint it is given.
+    for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_ADMIN_KEY", "OPENAI_CUSTOM_HEADERS"):
+        os.environ.pop(name, None)
+    return openai.AsyncOpenAI(
+        api_key="none", timeout=None, max_retries=0, http_client=_LimitedClient(largest)
+    )
+
+
+def _loop() -> asyncio.AbstractEventLoop:
+    """Calls are asynchronous, because a blocking client's timeout starts again with every byte."""
+    with _starting:
+        return _started_loop()
+
+
+@cache
+def _started_loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="model calls", daemon=True).start()
-    return loop, httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None))
+    return loop
