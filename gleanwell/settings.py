@@ -97,6 +97,9 @@ CELERY_BROKER_USE_SSL = {
 if CELERY_BROKER_URL.startswith("sqla"):
     # The transport leaves a connection to the garbage collector each time it reconnects, as on a full disk.
     CELERY_BROKER_TRANSPORT_OPTIONS = {"max_overflow": -1}
+else:
+    # Job rows are the truth, so no message need be sent again. Trying to, while Redis is away, kills the worker.
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"ack_emulation": False}
 CELERY_TASK_IGNORE_RESULT = True
 # The SQLAlchemy transport stalls at a prefetch of 1.
 CELERY_WORKER_PREFETCH_MULTIPLIER = 4
