@@ -26,6 +26,10 @@ _DECODER = json.JSONDecoder()
 _NOT_SPACE = re.compile(r"\S")
 
 
+class _Oversize(TooLarge):
+    """In bytes, which an array may be if its items are not."""
+
+
 class Records:
     """Iterate, then call `raise_damage`: what could be read comes first, and the complaint after it."""
 
@@ -57,7 +61,7 @@ class Records:
         try:
             values = self._values_within_limit()
             yield next(values, None)
-        except TooLarge:
+        except _Oversize:
             self._stream.seek(0)
             values = _array_items(self._stream)
         yield from values
@@ -131,6 +135,7 @@ def _array_items(stream: BinaryIO) -> Iterator[Record]:
             raise _too_large()
         try:
             text, position = text[position:] + next(chunks), 0
+            check_containers(text)
         except (StopIteration, UnicodeDecodeError):
             raise Invalid(
                 "Broken JSON: an item of the array is cut or damaged.", code="broken_json"
@@ -153,7 +158,7 @@ def _within_limit(data: bytes) -> bytes:
 
 
 def _too_large() -> TooLarge:
-    return TooLarge(f"One document or line is over {MAX_RECORD_BYTES // 2**20} MB.")
+    return _Oversize(f"One document or line is over {MAX_RECORD_BYTES // 2**20} MB.")
 
 
 def _is_json_lines(first: bytes, second: bytes) -> bool:

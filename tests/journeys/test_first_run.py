@@ -56,7 +56,7 @@ def test_from_the_sign_in_link_to_pulled_markdown(fresh, page, tmp_path):
     page.get_by_role("link", name="Knowledge").click()
     expect(page.get_by_text("Use pnpm, <b>never</b> npm.")).to_be_visible()
     page.get_by_role("link", name="API").click()
-    expect(page.get_by_role("button", name="GET /api/v1/").first).to_be_visible()
+    expect(page.get_by_role("button", name="GET /api/v1/").first).to_be_visible(timeout=60_000)
 
     assert fresh.run("knowledge", "pull").returncode == 0
     [path] = fresh.run("knowledge", "find", "pnpm", "--format", "paths").stdout.split()

@@ -87,7 +87,7 @@ def test_a_full_disk_stops_the_spending_and_is_blamed_on_no_run(admin, model, mo
     for number in range(3):
         admin.say(f"Is number {number} up?")
     with monkeypatch.context() as patch:
-        patch.setattr("extraction.ledger.spend", lambda *arguments, **options: fill_up())
+        patch.setattr("core.spending.spend", lambda *arguments, **options: fill_up())
         settle()
     assert len(model.requests) == 1 and not Job.objects.filter(crashes__gt=0)
     full_disk._until -= full_disk.SHORTEST_REST_SECONDS
