@@ -13,7 +13,7 @@ from django.db.utils import ConnectionHandler
 from environ import Env
 from kombu import Connection
 
-from core import full_disk
+from core import full_disk, jobs
 from core.errors import Unavailable
 from core.models import Job
 from gleanwell import supervisor
@@ -91,6 +91,7 @@ def test_a_full_disk_stops_the_spending_and_is_blamed_on_no_run(admin, model, mo
         settle()
     assert len(model.requests) == 1 and not Job.objects.filter(crashes__gt=0)
     full_disk._until -= full_disk.SHORTEST_REST_SECONDS
+    jobs.wake()
     settle()
     assert [run["status"] for run in admin.list("runs")] == ["empty"] * 3
 
