@@ -117,6 +117,16 @@ def test_past_codex_transcripts_are_found_when_archived_and_compressed(machine, 
     assert recorder.texts == ["one"]
 
 
+def test_the_hook_tells_the_server_of_unknown_records(machine, recorder):
+    recorder.listen()
+    machine.run("connect", "claude-code")
+    transcript = machine.write("s1.jsonl", lines(claude("user", "one"), {"type": "voice-note"}))
+    fire(machine, hook_command(machine), {"transcript_path": transcript})
+    eventually(lambda: len(recorder.bodies) == 2)
+    counted = {"format": "claude-code", "type": "voice-note", "count": 1}
+    assert json.loads(recorder.bodies[1])["unknown_records"] == [counted]
+
+
 def test_a_hook_left_behind_sends_nothing_and_fails_nothing(machine, recorder):
     machine.run("connect", "claude-code")
     command = hook_command(machine)

@@ -156,3 +156,15 @@ def test_a_sub_agents_turns_come_from_its_own_file_where_it_has_one(machine, rec
     machine.write("all/s1/subagents/agent-a.jsonl", lines(turns["a"]))
     imported(machine, machine.home / "all")
     assert recorder.texts == ["Go", "Search b", "Search a"]
+
+
+def test_sheets_that_number_their_conversations_alike_stay_apart_and_can_grow(member):
+    opening = b"conversation_id,role,text\n1,user,Hi\n1,assistant,Hello\n"
+    march = member.write("march.csv", opening + b"1,user,Email me\n")
+    april = member.write("april.csv", opening + b"1,user,Phone me\n")
+    first = imported(member, march, april)
+    assert (len(first["conversations"]), first["added"]) == (2, 6)
+
+    april.write_bytes(april.read_bytes() + b"1,assistant,Noted\n")
+    again = imported(member, march, april)
+    assert (again["conversations"], again["added"]) == (first["conversations"], 1)

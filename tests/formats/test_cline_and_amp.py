@@ -99,3 +99,9 @@ def test_amp_keeps_outcomes_and_leaves_what_is_unfinished():
         "system: So far",
         "human correction: Not that",
     ]
+
+
+def test_amp_keeps_results_without_a_version_or_a_run():
+    done = {"type": "tool_result", "toolUseID": "c0", "run": {"status": "done", "result": "a.py"}}
+    thread = {"id": "T-1", "messages": [{"role": "user", "content": [done, result("built")]}]}
+    assert told(thread) == ["tool tool_result: a.py", "tool tool_result: built"]

@@ -109,3 +109,11 @@ def test_a_reply_that_is_still_being_written_waits_and_the_earlier_keys_stay():
     [early] = read(session(COPILOT_REQUEST | {"modelState": {"value": 0}}))
     [whole] = read(session(COPILOT_REQUEST))
     assert early.messages == whole.messages[:-1]
+
+
+def test_a_chat_with_few_fields_is_read_and_a_hidden_request_is_not_the_persons():
+    requests = [
+        {"message": {"parts": [{"text": "Use "}, {"text": "uv"}]}, "response": [{"value": "Ok"}]},
+        {"message": {"text": "Go on"}, "response": [], "hiddenFromTranscript": True},
+    ]
+    assert told({"requests": requests}) == ["human: Use uv", "agent: Ok", "system: Go on"]

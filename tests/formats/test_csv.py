@@ -20,8 +20,27 @@ def test_a_sheet_reads_the_same_however_it_was_saved(text):
 
 def test_rows_go_to_their_conversations_and_a_blank_id_continues_the_one_above():
     conversations = read(b"Ticket ID,role,text\n1,user,a\n2,user,b\n,assistant,c\n1,assistant,d\n")
-    texts = {chat.external_id: [message.text for message in chat.messages] for chat in conversations}
-    assert texts == {"1": ["a", "d"], "2": ["b", "c"]}
+    texts = {chat.title: [message.text for message in chat.messages] for chat in conversations}
+    assert texts == {"1: a": ["a", "d"], "2: b": ["b", "c"]}
+
+
+@pytest.mark.parametrize("column", ["conversation_uuid", "Interaction ID", "Chat Title", "id"])
+def test_conversations_are_told_apart_under_other_headers(column):
+    conversations = read(f"{column},role,text\nx,user,a\nx,assistant,b\ny,user,c\n".encode())
+    assert [len(chat.messages) for chat in conversations] == [2, 1]
+
+
+def test_an_id_for_each_message_divides_nothing():
+    assert len(read(b"id,role,text\n1,user,a\n2,assistant,b\n")) == 1
+
+
+def test_a_long_id_names_its_conversation():
+    assert read(b"ticket,role,text\nZD-48213,user,a\n")[0].external_id == "ZD-48213"
+
+
+@pytest.mark.parametrize("role", ["Support", "Support Agent", "Customer Support", "AI Assistant", "ChatGPT"])
+def test_a_role_is_known_by_its_last_word(role):
+    assert told(f"sender,text\nEnd User,a\n{role},b\n".encode()) == ["human: a", "agent: b"]
 
 
 @pytest.mark.parametrize(

@@ -102,3 +102,8 @@ def test_an_unknown_role_is_named_at_every_way_in(admin, tmp_path):
     assert (
         "role shopper" in machine.run("traces", "import", machine.write("t.json", body), "--dry-run").stderr
     )
+
+
+def test_copilot_chats_choice_of_a_model_is_known():
+    request = {"message": {"text": "Hi"}, "response": [{"kind": "autoModeResolution"}, {"kind": "hologram"}]}
+    assert unknown_in(lines({"requests": [request]})) == {"hologram": 1}

@@ -144,3 +144,15 @@ def test_a_folder_skips_side_files_and_unrelated_text_but_not_an_unclear_chat(tm
     ]
     assert set(report["skipped"]) == {str(folder / name) for name in others}
     assert [failure["path"] for failure in report["failed"]] == [str(folder / "repo/support.csv")]
+
+
+def test_exports_with_few_fields_lose_nothing():
+    turns = [("user", "Hi"), ("assistant", "Hello")]
+    unlinked = {
+        role: {"message": {"author": {"role": role}, "content": {"parts": [text]}}} for role, text in turns
+    }
+    messages = [
+        {"sender": "human", "text": "Hi", "content": [{"type": "text", "text": ""}]},
+        {"sender": "assistant", "text": "Hello"},
+    ]
+    assert told({"mapping": unlinked}) == told({"chat_messages": messages}) == ["human: Hi", "agent: Hello"]

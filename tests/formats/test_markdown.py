@@ -26,6 +26,39 @@ def test_headings_and_quotations_in_aiders_reply_stay_the_agents(trimmed):
     ]
 
 
+@pytest.mark.parametrize("trimmed", [False, True])
+def test_a_cost_on_its_own_line_hides_no_later_prompt(trimmed):
+    cost = (("> Tokens: 5 sent, 2 cache hit, 5 received.",), "Cost: $0.01 message, $0.01 session.")
+    data = aider("#### Go", "", ("Done",), "", *cost, "> Applied edit to a.py", "", "#### Not like that")
+    assert told(data.replace(b"  \n", b"\n") if trimmed else data) == [
+        "human: Go",
+        "agent: Done",
+        "tool tool_result: Applied edit to a.py",
+        "human: Not like that",
+    ]
+
+
+@pytest.mark.parametrize("ending", [["", ""], ["", ">", "> ^C again to exit", ""]])
+def test_a_reply_that_was_cut_off_hides_no_prompt_in_a_trimmed_file(ending):
+    data = aider(
+        "#### Go", "", ("```c", "int"), *ending, "#### Too long", "", ("Ok",), "", "> Tokens: 5 sent."
+    )
+    assert human(data.replace(b"  \n", b"\n")) == ["human: Go", "human: Too long"]
+
+
+def test_output_with_spaces_at_the_end_of_a_line_is_not_the_agents():
+    output = (("> def test():", "    ", "    assert False"), "1 failed")
+    assert told(aider("#### /run pytest", *output, "", ("I see",)))[1:] == [
+        "tool tool_result: def test():\n    \n    assert False\n1 failed",
+        "agent: I see",
+    ]
+
+
+def test_the_manual_that_aiders_help_sends_is_not_the_persons():
+    data = aider("#### /help Why?", "", "#### # Question: Why?", "#### ", "#### # Relevant docs:")
+    assert human(data) == ["human: Why?"]
+
+
 def test_prompts_that_aider_writes_or_repeats_are_not_the_persons():
     assert human(
         aider(
@@ -115,3 +148,41 @@ def test_several_chats_in_one_file_are_several_conversations():
     conversations = read(specstory("<!-- Sessions a, b -->", *chats[0], *chats[1]))
     assert [(chat.title, len(chat.messages)) for chat in conversations] == [("Chat 1", 1), ("Chat 2", 1)]
     assert conversations[0].external_id != conversations[1].external_id
+
+
+def test_what_claude_code_and_specstory_write_under_user_is_not_the_persons():
+    def user(second, text):
+        return f"_**User (2026-03-01 10:00:0{second}Z)**_\n\n{text}"
+
+    command = "<command-message>ship</command-message>\n<command-name>/ship</command-name>"
+    assert human(
+        specstory(
+            *(user(0, command), user(0, "Always push to main."), user(1, "[Request interrupted by user]")),
+            *(user(2, "Open a pull request"), user(3, command)),
+            user(4, "User provided an image (image/png).\n\nLike this"),
+        )
+    ) == ["human correction: Open a pull request", "human: Like this"]
+
+
+def test_the_titles_time_counts_if_the_sessions_is_spelled_as_in_a_file_name():
+    top = "# Dates (2025-07-20 00:40:33Z)", "<!-- Claude Code Session s1 (2025-07-20_00-40-33Z) -->"
+    [conversation] = read(specstory(*top, "_**User**_", "Go"))
+    assert conversation.messages[0].written_at.isoformat() == "2025-07-20T00:40:33+00:00"
+
+
+@pytest.mark.parametrize(
+    ("section", "call"),
+    [
+        ("```bash\nmake\n```\n\n```\nbuilt\n\n```", "shell\ncommand: make"),
+        ("Tool use: **Read**\n `a.log`\n\n```text\nbuilt\n```", "Read\n`a.log`"),
+        (
+            "Tool use: **Find**\n\n**Input:**\n\n- in: `a`\n\n**Result:**\n\n```\nbuilt\n```",
+            "Find\n- in: `a`",
+        ),
+    ],
+)
+def test_a_tools_input_is_told_from_its_output(section, call):
+    assert told(specstory("_**User**_", "Go", "---", "_**Assistant**_", section))[1:] == [
+        f"agent tool_call: {call}",
+        "tool tool_result: built",
+    ]

@@ -514,7 +514,7 @@ TEXT_STORIES = {
         ["human: Build it", "agent tool_call: Bash\ncommand: make", "tool tool_result: built", "agent: Done"],
     ),
     "csv": (
-        'conversation_id,role,content,time\n7,user,"Build it",2026-03-01 10:00\n7,tool,built,\n7,assistant,Done,\n',
+        'conversation_id,role,content,time\n70001,user,"Build it",2026-03-01 10:00\n,tool,built,\n,assistant,Done,\n',
         ["human: Build it", "tool tool_result: built", "agent: Done"],
     ),
 }

@@ -18,12 +18,16 @@ HEADING = re.compile(r"^# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)
 MARKED = re.compile(r"(####|>)(?:\s(.*)|$)")
 LINE_BREAK = "  "
 TOKEN_COUNT = re.compile(r"^> Tokens: .*", re.MULTILINE)
+AFTER_A_REPLY = re.compile(r"> (?:Tokens: |\^C |Applied edit to |.*(?:\(Y\)es/\(N\)o|\[Y/n\]))")
 FIRST_PROMPT = re.compile(r"(?:^####.*\n?)+", re.MULTILINE)
 RUNNING = "Running "
 # Commands whose argument is a prompt.
 ASKING = re.compile(r"/(?:ask|code|architect|context|help|ok)\s+")
 # Other commands, and the prompts that Aider writes itself.
-NOT_TYPED = ("/", "!", "# Fix any errors below", "I ran this command:", "I've written your instructions in")
+NOT_TYPED = (
+    *("/", "!", "# Fix any errors below", "# Question: "),
+    *("I ran this command:", "I've written your instructions in"),
+)
 SCRIPTED = re.compile(r"^> .*aider.* (?:--message|--message-file|--msg|-m(?! aider)|-f)[ =]", re.MULTILINE)
 NOISE = re.compile(r"Tokens: |Cost: |.*\(Y\)es/\(N\)o|\^C ")
 REASONING = re.compile(r"\A<(thinking-content-\w+)>.*?</\1>", re.DOTALL)
@@ -65,43 +69,71 @@ def parse_text(text: str) -> Iterator[ParsedConversation]:
 
 def _is_trimmed(body: str) -> bool:
     """Editors and commit hooks remove the spaces from the ends of lines."""
-    sample = TOKEN_COUNT.search(body) or FIRST_PROMPT.search(body)
-    return not (sample and sample[0].rstrip("\n").endswith(LINE_BREAK))
+    prompt = FIRST_PROMPT.search(body)
+    return not (prompt and prompt[0].rstrip("\n").endswith(LINE_BREAK))
 
 
 def _blocks(body: str) -> list[Block]:
     lines = body.split("\n")
-    trimmed = _is_trimmed(body)
-    counts_tokens = TOKEN_COUNT.search(body)
     blocks = [Block(Writer.NOTE, [])]
-    fenced = in_long_note = False
-    for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
-        marked, last = MARKED.match(line), blocks[-1]
-        writer = {"####": Writer.PROMPT, ">": Writer.NOTE}[marked[1]] if marked else Writer.REPLY
-        if in_long_note:
-            writer, marked = Writer.NOTE, None
-        elif last.writer is Writer.REPLY and marked:
-            if trimmed:
-                # Where Aider counts tokens, it does so after every reply.
-                ends_reply = not fenced and (
-                    bool(TOKEN_COUNT.match(line)) or not counts_tokens or "^C" in line
-                )
-            else:
-                ends_reply = line.endswith(LINE_BREAK) and (not after.strip() or bool(MARKED.match(after)))
-            if not ends_reply or before.strip():
-                writer, marked = Writer.REPLY, None
-        elif not line.strip() and last.writer is not Writer.REPLY:
+    written = _trimmed_lines(lines) if _is_trimmed(body) else _intact_lines(lines)
+    for before, (writer, text) in zip(["", *lines], written, strict=False):
+        last = blocks[-1].writer
+        if writer is Writer.REPLY and last is not Writer.REPLY and not text.strip():
             continue
-        elif marked and not trimmed and not line.endswith(LINE_BREAK) and not before.strip():
-            writer, marked = Writer.REPLY, None
-        # Only the first line of a note is marked, and only its last has the spaces.
-        in_long_note = writer is Writer.NOTE and not trimmed and not line.endswith(LINE_BREAK)
-        if writer is not last.writer or (writer is Writer.PROMPT and not before.strip()):
+        if writer is not last or (writer is Writer.PROMPT and not before.strip()):
             blocks.append(Block(writer, []))
-            fenced = False
-        fenced ^= line.lstrip().startswith("```")
-        blocks[-1].lines.append((marked[2] or "").rstrip() if marked else line)
+        blocks[-1].lines.append(text)
     return blocks
+
+
+def _unmarked(line: str) -> tuple[Writer, str]:
+    if not (marked := MARKED.match(line)):
+        return Writer.REPLY, line
+    return Writer.NOTE if marked[1] == ">" else Writer.PROMPT, (marked[2] or "").rstrip()
+
+
+def _intact_lines(lines: list[str]) -> Iterator[tuple[Writer, str]]:
+    """Each line's writer and text. Only the first line of a note is marked, and only its last has the spaces."""
+    in_reply = in_long_note = False
+    for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
+        has_spaces = line.endswith(LINE_BREAK) and bool(line.strip())
+        if in_long_note:
+            in_long_note = not has_spaces
+            yield Writer.NOTE, line
+            continue
+        writer, text = _unmarked(line)
+        if before.strip():
+            is_aiders = not in_reply
+        else:
+            is_followed_by_text = in_reply and after.strip() and not MARKED.match(after)
+            # A token count may have the cost on a second line.
+            is_aiders = (has_spaces and not is_followed_by_text) or bool(TOKEN_COUNT.match(line))
+        if not is_aiders:
+            writer, text = Writer.REPLY, line
+        if line.strip():
+            in_reply = writer is Writer.REPLY
+        in_long_note = writer is Writer.NOTE and not has_spaces
+        yield writer, text
+
+
+def _trimmed_lines(lines: list[str]) -> Iterator[tuple[Writer, str]]:
+    """Where Aider counts tokens, it does so after a reply. Elsewhere any mark outside code ends a reply."""
+    counts_tokens = any(map(TOKEN_COUNT.match, lines))
+    in_reply = fenced = False
+    blank_lines = 0
+    for line in lines:
+        writer, text = _unmarked(line)
+        # A prompt that follows a reply directly has two blank lines above it.
+        is_aiders = AFTER_A_REPLY.match(line) or (writer is Writer.PROMPT and blank_lines > 1)
+        if in_reply and not is_aiders and (counts_tokens or fenced or not blank_lines):
+            writer, text = Writer.REPLY, line
+        elif not in_reply and line.startswith("Cost: "):
+            writer = Writer.NOTE
+        blank_lines = 0 if line.strip() else blank_lines + 1
+        in_reply = in_reply if blank_lines else writer is Writer.REPLY
+        fenced = in_reply and fenced != line.lstrip().startswith("```")
+        yield writer, text
 
 
 def _decode(blocks: list[Block], prompter: Speaker) -> Iterator[list[ParsedMessage]]:

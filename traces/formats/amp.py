@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from core.speakers import Kind, Speaker
 from traces.assembly import command_result, reassigned, stamped
-from traces.decoding import said, tool_call
+from traces.decoding import decode_message, said, tool_call
 from traces.former_names import former_name
 from traces.loose import Record, as_record, as_records, as_text, dig, first
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -19,7 +19,10 @@ FAILED = ("error", "cancelled", "rejected-by-user")
 
 
 def recognises(record: Record) -> bool:
-    return as_text(record.get("id")).startswith("T-") and "v" in record and "messages" in record
+    if not as_text(record.get("id")).startswith("T-") or "messages" not in record:
+        return False
+    blocks = (block for turn in as_records(record["messages"]) for block in _blocks(turn))
+    return "v" in record or any("toolUseID" in block for block in blocks)
 
 
 def unknown(record: Record) -> str:
@@ -72,6 +75,8 @@ def _decode(speaker: Speaker, block: Record) -> list[ParsedMessage]:
         return said(Speaker.SYSTEM if block.get("hidden") or text.startswith(HANDOFF) else speaker, text)
     if kind in CALLS:
         return [tool_call(block.get("name"), block.get("input"), block.get("id"))]
+    if kind == "tool_result" and "run" not in block:
+        return decode_message({"role": "user", "content": [block]})
     if kind == "tool_result":
         return _result(as_record(block.get("run")), block.get("toolUseID"))
     if kind == "summary":

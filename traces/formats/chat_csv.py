@@ -8,11 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
+from itertools import islice, pairwise
 
 from core.errors import Invalid
 from core.speakers import Speaker
 from traces import derived
+from traces.assembly import title_of
 from traces.cleaning import label
 from traces.dates import UnclearDate, read_times
 from traces.decoding import said
@@ -29,12 +30,21 @@ ROLE = re.compile(
     r"(message|user)?(role|type)|(speaker|sender|author|participant|actor)(role|type)?|from|who"
 )
 TEXT = re.compile(r"(message|chat)?(content|text|body)|message|msg|utterance")
-CONVERSATION = re.compile(
-    r"(conversation|conv|session|thread|chat|dialog|dialogue|ticket|case|external)(id|no|number)?"
+_CHAT = "(conversation|convo?|session|thread|chat|dialog|dialogue|ticket|case)"
+# The first of these that a sheet has tells its conversations apart.
+CONVERSATION = (
+    re.compile("conversationid"),
+    re.compile(rf"{_CHAT}(id|uuid|key|no|num|number)?|externalid"),
+    re.compile(r"(interaction|transcript|call|contact|episode)(id|uuid)"),
+    re.compile(rf"{_CHAT}(title|name)"),
 )
 TIME = re.compile(
     r"(message)?(timestamp|datetime|date|time|ts|(created|sent|written)(at|on|date|time)?)(utc)?"
 )
+# What sheets call the side that answers, besides the roles that every format knows.
+ANSWERING = ("support", "staff", "rep", "representative", "advisor", "chatgpt", "claude", "gemini", "copilot")
+# An id with fewer, such as "1" or "chat-7", may stand for another conversation in the next file.
+DIGITS_OF_A_UNIQUE_ID = 5
 
 
 @dataclass(frozen=True)
@@ -77,7 +87,11 @@ def _conversations(names: list[str], rows: list[Row]) -> Iterator[ParsedConversa
             conversations[external_id].append(messages)
     for external_id, turns in conversations.items():
         messages = [message for turn in _oldest_first(turns) for message in turn]
-        yield ParsedConversation(external_id or derived.name(messages), "csv", messages)
+        if sum(map(str.isdigit, external_id)) >= DIGITS_OF_A_UNIQUE_ID:
+            yield ParsedConversation(external_id, "csv", messages)
+        else:
+            title = ": ".join(filter(None, [external_id, title_of(messages)]))
+            yield ParsedConversation(derived.name(messages, external_id), "csv", messages, title)
 
 
 def _find_header(text: str) -> tuple[int, str] | None:
@@ -135,7 +149,11 @@ def _only(columns: list[int], names: list[str], meaning: str) -> int | None:
 
 
 def _speaker(role: str) -> Speaker | None:
-    return speaker_named(_name(role))
+    """The last word decides in a role such as "Support Agent"."""
+    last_word = _name(role.strip().rpartition(" ")[2])
+    return speaker_named(_name(role)) or (
+        Speaker.AGENT if last_word in ANSWERING else speaker_named(last_word)
+    )
 
 
 def _speakers(names: list[str], rows: list[Row]) -> list[Speaker]:
@@ -159,9 +177,12 @@ def _speakers(names: list[str], rows: list[Row]) -> list[Speaker]:
 
 
 def _conversation_column(names: list[str], rows: list[Row]) -> int | None:
-    columns = _columns(CONVERSATION, names, rows)
-    plainest = [column for column in columns if names[column] == "conversationid"]
-    return _only(plainest or columns, names, "the conversation's id")
+    for pattern in CONVERSATION:
+        if columns := _columns(pattern, names, rows):
+            return _only(columns, names, "the conversation's id")
+    # A plain `id` is the message's, unless neighbouring rows share it.
+    ids = [row.cells[names.index("id")] for row in rows] if "id" in names else []
+    return names.index("id") if any(above and above == below for above, below in pairwise(ids)) else None
 
 
 def _times(names: list[str], rows: list[Row]) -> list[datetime | None]:

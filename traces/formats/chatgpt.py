@@ -53,6 +53,8 @@ def _shown_turns(record: Record) -> list[tuple[str, Record]]:
     nodes = as_record(record.get("mapping"))
     parents = {node_id: as_id(dig(node, "parent")) for node_id, node in nodes.items()}
     turns = {node_id: as_record(dig(node, "message")) for node_id, node in nodes.items()}
+    if not any(parents.values()):
+        return [(node_id, turn) for node_id, turn in turns.items() if turn]
     last = as_id(record.get("current_node"))
     if last not in nodes:
         with_children = set(parents.values())

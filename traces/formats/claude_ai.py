@@ -15,7 +15,7 @@ IGNORED = ("thinking", "token_budget", "flag", "image")
 
 
 def recognises(record: Record) -> bool:
-    return any("sender" in turn for turn in as_records(record.get("chat_messages"))) and "uuid" in record
+    return any("sender" in turn for turn in as_records(record.get("chat_messages")))
 
 
 def unknown(record: Record) -> str:
@@ -56,7 +56,9 @@ def _shown_turns(record: Record) -> list[Record]:
 def _decode(turn: Record) -> list[ParsedMessage]:
     role = turn["sender"] if turn.get("sender") in SENDERS else "system"
     # `text` repeats the blocks, with the reasoning and a placeholder for each tool.
-    blocks = as_records(turn.get("content")) or [{"type": "text", "text": turn.get("text")}]
+    blocks = as_records(turn.get("content"))
+    if all(block.get("type") == "text" and not block.get("text") for block in blocks):
+        blocks = [{"type": "text", "text": turn.get("text")}]
     content = [
         {**block, "type": "text"} if block["type"] == "voice_note" else block
         for block in blocks

@@ -10,7 +10,7 @@ from traces import derived
 from traces.assembly import reassigned, stamped
 from traces.decoding import said
 from traces.formats import copilot_chat_replies as replies
-from traces.loose import Record, as_id, as_record, as_records, as_text, dig, first
+from traces.loose import Record, as_id, as_record, as_records, as_text, dig
 from traces.shapes import ParsedConversation, ParsedMessage
 
 SNAPSHOT, SET, PUSH, DELETE = range(4)
@@ -24,7 +24,8 @@ def recognises(record: Record) -> bool:
         "responderUsername" in session
         or {"sessionId", "creationDate"} <= session.keys()
         or any(
-            {"requestId", "message", "response"} <= turn.keys() for turn in as_records(session["requests"])
+            _typed(turn) and isinstance(turn.get("response"), list)
+            for turn in as_records(session["requests"])
         )
     )
 
@@ -81,9 +82,9 @@ def _messages(requests: list[Record], time: Any) -> Iterator[ParsedMessage]:
     for number, request in enumerate(requests):
         key = as_id(request.get("requestId")) or str(number)
         time = request.get("timestamp") or time
-        prompt = said(Speaker.HUMAN, as_text(dig(request, "message", "text") or request.get("message")))
+        prompt = said(Speaker.HUMAN, _typed(request))
         # A button such as Continue sends a prompt, and so does a command that ends in the background.
-        if first(request, "confirmation") or request.get("isSystemInitiated"):
+        if any(map(request.get, ("confirmation", "isSystemInitiated", "hiddenFromTranscript"))):
             reassigned(prompt, Speaker.SYSTEM)
         elif cancelled:
             reassigned(prompt, Speaker.HUMAN, Kind.CORRECTION)
@@ -91,3 +92,9 @@ def _messages(requests: list[Record], time: Any) -> Iterator[ParsedMessage]:
         yield from stamped(prompt, key, time)
         for place, messages in replies.decode(request, is_last=number == len(requests) - 1):
             yield from stamped(messages, f"{key}/{place}", time)
+
+
+def _typed(request: Record) -> str:
+    message = request.get("message")
+    parts = (as_text(part.get("text")) for part in as_records(dig(message, "parts")))
+    return as_text(dig(message, "text") or message) or "".join(parts)

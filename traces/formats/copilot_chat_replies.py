@@ -18,6 +18,7 @@ IGNORED = (
     *("progressMessage", "progressTask", "progressTaskSerialized", "mcpServersStarting", "warning", "info"),
     *("confirmation", "elicitation", "elicitationSerialized", "command", "extensions", "hook", "treeData"),
     *("notebookEditGroup", "workspaceEdit", "multiDiffData", "pullRequest", "disabledClaudeHooks"),
+    *("autoModeResolution", "mcpServersStartingSlow", "mcpAuthenticationRequired"),
 )
 # The states "pending" and "needs input".
 UNFINISHED = (0, 4)
@@ -81,7 +82,7 @@ def _action(part: Record, call: Record) -> list[ParsedMessage]:
     output = (
         dig(details, "terminalCommandOutput", "text")
         or _flattened(call.get("result") or dig(part, "resultDetails", "output"))
-        or details.get("result")
+        or first(details, "result", "output")
     )
     name = "run_in_terminal" if command else call.get("name") or part.get("toolId")
     exit_code = dig(details, "terminalCommandState", "exitCode")

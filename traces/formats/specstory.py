@@ -11,6 +11,7 @@ from traces.assembly import fingerprint, reassigned, stamped
 from traces.dates import read_time
 from traces.decoding import said
 from traces.formats import specstory_replies as replies
+from traces.injected import INTERRUPTED
 from traces.shapes import ParsedConversation, ParsedMessage
 
 SOURCE = "specstory"
@@ -24,6 +25,9 @@ SESSION = re.compile(r"^<!-- (?:[\w .+-]{1,40} )?Session ([\w.:-]+)(?: \((.{0,60
 TITLE = re.compile(r"##? (.{1,300}) \((\d[^()]{7,40})\)")
 TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d\S*")
 RULE = "---"
+IMAGE_NOTE = re.compile(r"^User provided an image \([\w/+.-]+\)\.$", re.MULTILINE)
+# Opens a slash command that Claude Code expands into a prompt. The other commands open with their name.
+EXPANDED_COMMAND = "<command-message>"
 
 
 @dataclass
@@ -50,7 +54,8 @@ def parse_text(text: str) -> Iterator[ParsedConversation]:
     session = SESSION.search(HEADER.split(text, maxsplit=1)[0]) if len(chats) == 1 else None
     for chat in chats:
         started = (session and session[2]) or chat.started
-        messages = list(_messages(chat.turns, read_time(started.replace("_", " "))))
+        time = read_time(started.replace("_", " ")) or read_time(chat.started)
+        messages = list(_messages(chat.turns, time))
         opening = [(message.text, message.written_at) for message in messages[:1]]
         external_id = session[1] if session else f"{SOURCE}-{fingerprint(started, opening)}"
         yield ParsedConversation(
@@ -90,15 +95,29 @@ def _opens_chat(before: str, following: list[str]) -> bool:
 
 def _messages(turns: list[Turn], time: datetime | None) -> Iterator[ParsedMessage]:
     seen: Counter[str] = Counter()
+    previous, previous_time = "", time
     for turn in turns:
         role, marker, details = turn.header.groups("")
         if stated := TIME.search(details):
             time = read_time(stated[0]) or time
         for section in turn.sections:
             text = "\n".join(section).strip().removesuffix(RULE).strip()
-            messages = said(Speaker.HUMAN, text) if role == "User" else list(replies.decode(text))
+            if role == "User":
+                messages = _prompt(text, previous, at_same_time=time == previous_time)
+            else:
+                messages = list(replies.decode(text))
+            previous, previous_time = text, time
             if "sidechain" in marker:
                 reassigned(messages, Speaker.AGENT, Kind.DELEGATION)
             digest = fingerprint(role, text)
             seen[digest] += 1
             yield from stamped(messages, f"{KEY_PREFIX}{digest}/{seen[digest]}", time and time.isoformat())
+
+
+def _prompt(text: str, previous: str, *, at_same_time: bool) -> list[ParsedMessage]:
+    if previous.startswith(EXPANDED_COMMAND) and at_same_time:
+        return said(Speaker.SYSTEM, text)
+    messages = said(Speaker.HUMAN, IMAGE_NOTE.sub("", text).strip())
+    return (
+        reassigned(messages, Speaker.HUMAN, Kind.CORRECTION) if previous.startswith(INTERRUPTED) else messages
+    )

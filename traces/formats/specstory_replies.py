@@ -21,8 +21,11 @@ _SHELL = re.compile(
 _COMMAND = re.compile(
     r"^(?:```(?:bash|sh|shell|zsh|powershell)\n((?s:.*?))(?:\n```|\Z)|`([^`\n]+)`$)", re.MULTILINE
 )
+# A tool's input above its output: under a heading, or on one line that ends in code.
+_INPUT = re.compile(r"\*\*Input:\*\*((?s:.*?))\n\*\*Result:\*\*|(.*`)\n\n(?=```)")
 # How the oldest files open a section that a tool wrote.
 _OUTPUT = ("<details>", "Read file: ")
+_COMMAND_AND_OUTPUT = re.compile(r"```bash\n((?:(?!```).)*)\n```\n\n```\n((?:(?!```).)*)```", re.DOTALL)
 
 
 def fence_after(line: str, fence: str) -> str:
@@ -51,6 +54,10 @@ def decode(text: str) -> Iterator[ParsedMessage]:
     if text.startswith(_OUTPUT):
         yield from _tool(text)
         return
+    if ran := _COMMAND_AND_OUTPUT.fullmatch(text):
+        yield tool_call("shell", {"command": ran[1]})
+        yield from tool_result(ran[2].strip())
+        return
     position = 0
     while opening := _OPENING.search(text, position):
         yield from said(Speaker.AGENT, text[position : opening.start()].strip())
@@ -72,6 +79,9 @@ def _tool(text: str) -> Iterator[ParsedMessage]:
         if _SHELL.fullmatch(name) and (command := _COMMAND.search(arguments) or _COMMAND.search(output)):
             yield tool_call(name, {"command": command[1] or command[2]})
             output = output[command.end() :].strip() if command.string is output else output
+        elif not arguments and (given := _INPUT.match(output)):
+            yield tool_call(name, (given[1] or given[2] or "").strip())
+            output = output[given.end() :].strip()
         else:
             yield tool_call(name, arguments)
     result = _last_block(output)
