@@ -19,7 +19,7 @@ def test_a_sheet_reads_the_same_however_it_was_saved(text):
 
 
 def test_rows_go_to_their_conversations_and_a_blank_id_continues_the_one_above():
-    conversations = read(b"Ticket ID,role,text\n1,user,a\n2,user,b\n,assistant,c\n1,assistant,d\n")
+    conversations = read(b"Ticket ID,role,text\n1,user,a\n2,user,b\n,assistant,c\n1.0,assistant,d\n")
     texts = {chat.title: [message.text for message in chat.messages] for chat in conversations}
     assert texts == {"1: a": ["a", "d"], "2: b": ["b", "c"]}
 

@@ -79,8 +79,8 @@ def _conversations(names: list[str], rows: list[Row]) -> Iterator[ParsedConversa
     conversations: dict[str, list[list[ParsedMessage]]] = defaultdict(list)
     external_id = ""
     for row, speaker, time in zip(rows, speakers, _times(names, rows), strict=True):
-        # A merged cell is saved in its first row only.
-        external_id = "" if id_column is None else row.cells[id_column] or external_id
+        # A merged cell is saved in its first row only. A number may be saved as 1.0.
+        external_id = "" if id_column is None else row.cells[id_column].removesuffix(".0") or external_id
         if messages := said(speaker, row.cells[text_column]):
             for message in messages:
                 message.written_at = time
