@@ -1,5 +1,6 @@
 """The `gleanwell` command. Only the commands that run on the server's machine import Django."""
 
+import io
 import sys
 
 
@@ -8,6 +9,9 @@ def main() -> None:
     from gleanwell.cli.app import app
     from gleanwell.cli.output import warn
 
+    # The locale's encoding may lack a character of a transcript.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="gleanwell")
     except Problem as problem:

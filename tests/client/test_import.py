@@ -168,3 +168,9 @@ def test_sheets_that_number_their_conversations_alike_stay_apart_and_can_grow(me
     april.write_bytes(april.read_bytes() + b"1,assistant,Noted\n")
     again = imported(member, march, april)
     assert (again["conversations"], again["added"]) == (first["conversations"], 1)
+
+
+def test_a_dry_run_prints_text_that_the_locale_cannot_encode(machine):
+    sheet = machine.write("chat.csv", "role,text\nuser,Café\n".encode())
+    done = machine.run("traces", "import", sheet, "--dry-run", PYTHONIOENCODING="ascii")
+    assert (done.returncode, "Caf\\xe9" in done.stdout) == (0, True)

@@ -82,7 +82,7 @@ def test_a_text_file_that_is_uploaded_again_after_growing_adds_only_what_is_new(
     more = {
         "aider": "\n#### Build it  \n",
         "specstory": "\n---\n\n_**User**_\n\nBuild it\n",
-        "csv": "7,user,Build it,\n",
+        "csv": "70001,user,Build it,\n",
     }
     text, story = TEXT_STORIES[source]
     for saved in (text, text + more[source], text):
