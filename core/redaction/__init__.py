@@ -5,7 +5,7 @@ triggers occur at all. A rule then judges a bounded stretch of text around each 
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import re2
@@ -15,7 +15,6 @@ from core.redaction import (
     calls,
     commands,
     encoded,
-    escapes,
     fields,
     lists,
     logins,
@@ -39,21 +38,47 @@ _Reader = Callable[[str, int, int, int], Iterable[Span]]
 _Rule = tuple[str, _Reader]
 
 _PASSES = 6
+_SHORT = 300
 # Names, times and ids come by the thousand, and cannot hold a secret.
 _IDENTIFIER = Pattern(
-    rf"[a-z_]{{0,24}}|[\dT:.Z-]{{1,30}}|{lookalikes.UUID}|{lookalikes.ID_PREFIX}[A-Za-z0-9]{{1,60}}"
+    rf"{lookalikes.UUID}|[\dT:.Z-]{{1,30}}+|[a-z_]{{0,24}}+|{lookalikes.ID_PREFIX}[A-Za-z0-9]{{1,60}}"
 )
 
 
 def redact(text: str) -> str:
     """Storable text with [REDACTED] for each secret. Redacting it again changes nothing."""
-    if " " not in text and _IDENTIFIER.fullmatch(text):
+    if len(text) <= _SHORT:
+        return _redact_short(text)
+    return text if _is_data(text) else _redact(text)
+
+
+@lru_cache(maxsize=4096)
+def _redact_short(text: str) -> str:
+    """Paths, names and the short answers of tools come again and again."""
+    if " " not in text and (_IDENTIFIER.fullmatch(text) or _is_data(text)):
         return text
-    text = storable(text)
+    return _redact(text)
+
+
+def _is_data(text: str) -> bool:
+    return (
+        len(text) >= random_strings.DATA_LENGTH and encoded.is_binary(text) and not shapes.STARTS.match(text)
+    )
+
+
+def _redact(text: str) -> str:
+    if "\0" in text:
+        text = storable(text)
+    # The search encodes the text, which finds lone surrogates at no further cost.
+    try:
+        spans = _secrets(text)
+    except UnicodeEncodeError:
+        return _redact(storable(text))
     # Taking a secret out changes what stands next to its neighbours, which may show another.
     passes = 0
-    while passes < _PASSES and (spans := _secrets(text)):
+    while spans and passes < _PASSES:
         text = _replace(text, sorted(spans))
+        spans = _secrets(text)
         passes += 1
     return text
 
@@ -61,9 +86,9 @@ def redact(text: str) -> str:
 def _secrets(text: str) -> list[Span]:
     if "\\" not in text and "\x1b" not in text:
         return _plain_secrets(text)
-    unescaped = escapes.BACKSLASHES.decode(text)
-    spans = _plain_secrets(escapes.COLOURS.decode(unescaped))
-    return spans and escapes.BACKSLASHES.locate(text, escapes.COLOURS.locate(unescaped, spans))
+    unescaped = encoded.BACKSLASHES.decode(text)
+    spans = _plain_secrets(encoded.COLOURS.decode(unescaped))
+    return spans and encoded.BACKSLASHES.locate(text, encoded.COLOURS.locate(unescaped, spans))
 
 
 def _plain_secrets(text: str) -> list[Span]:

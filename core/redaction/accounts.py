@@ -40,6 +40,7 @@ def spans(text: str, start: int, end: int, floor: int) -> Iterator[Span]:
 
 def _is_password(word: str, pair: re.Match[str]) -> bool:
     signs = (pair["between"] == " / ") + bool(_SURELY_USER.search(pair["user"]))
-    if signs == 2 and passwords.is_plain(word):
+    # In Python, root / "tests" is a path.
+    if signs == 2 and pair.string[pair.start("password") - 1] not in "\"'" and passwords.is_plain(word):
         return True
     return passwords.is_unusual(word) if signs else passwords.is_unmistakable(word)

@@ -1,9 +1,12 @@
-"""Secrets inside percent-encoded text and base64."""
+"""Undoes backslash escapes, colour codes, percent escapes and base64, so that the rules read plain text."""
 
 import binascii
+import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from core.redaction import escapes, lookalikes, passwords
+from core.redaction import lookalikes, passwords
 from core.redaction.patterns import Pattern, Span
 
 Finder = Callable[[str], list[Span]]
@@ -14,6 +17,45 @@ TRIGGER = r"%(?:25)?(?:3[ADad]|2[02Ff]|0[Aa])[\w%.~+!*-]*"
 _BEFORE = Pattern(r"[\w%.~+!*-]*")
 _LOGIN = Pattern(r"[A-Za-z][\w.@-]*:(\S+)\s?")
 _REACH = 200
+_BASE64 = Pattern(r"[A-Za-z0-9+/]++=*")
+# An escaped line break becomes \r, not \n: it ends a line, but a quoted string goes on past it.
+_CHARACTERS = {"n": "\r", "r": "\r", "t": "\t", "/": "/", "x1b": "\x1b", "033": "\x1b", "e": "\x1b"}
+
+
+class Escaping(NamedTuple):
+    first: str
+    pattern: Pattern
+    meaning: Callable[[re.Match[str]], str]
+
+    def decode(self, text: str) -> str:
+        return self.pattern.compiled.sub(self.meaning, text) if self.first in text else text
+
+    def locate(self, text: str, spans: list[Span]) -> list[Span]:
+        """Where spans of the decoded text stand in `text`."""
+        # For each escape: where it starts and ends once decoded, and how much longer `text` is by then.
+        starts, ends, shifts = [], [], [0]
+        for escape in self.pattern.finditer(text):
+            starts.append(escape.start() - shifts[-1])
+            ends.append(starts[-1] + len(self.meaning(escape)))
+            shifts.append(escape.end() - ends[-1])
+        return [
+            (start + shifts[bisect_right(ends, start)], end + shifts[bisect_left(starts, end)])
+            for start, end in spans
+        ]
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    name = escape[escape.lastindex or 0]
+    return _CHARACTERS.get(name) or chr(int(name, 16))
+
+
+BACKSLASHES = Escaping(
+    "\\",
+    Pattern(r"\\\\{0,7}+(?:r\\{1,8}(n)|([nrt/]|(?:x1b|033|e)(?=\[))|u((?![dD][89a-fA-F])[0-9a-fA-F]{4}))"),
+    _unescaped,
+)
+COLOURS = Escaping("\x1b", Pattern(r"\x1b\[[0-9;]{0,40}[mK]"), lambda escape: "")
+PERCENTS = Escaping("%", Pattern(r"%(?:25)?([0-7][0-9A-Fa-f])"), lambda escape: chr(int(escape[1], 16)))
 
 
 def spans(text: str, start: int, end: int, floor: int, secrets_in: Finder) -> Iterator[Span]:
@@ -21,8 +63,8 @@ def spans(text: str, start: int, end: int, floor: int, secrets_in: Finder) -> It
     start -= earlier.end() if earlier else 0
     word = text[start:end]
     # With no percent sign left, the search cannot come back here.
-    decoded = escapes.PERCENTS.decode(word).replace("%", "*")
-    for first, last in escapes.PERCENTS.locate(word, secrets_in(decoded)):
+    decoded = PERCENTS.decode(word).replace("%", "*")
+    for first, last in PERCENTS.locate(word, secrets_in(decoded)):
         yield start + first, start + last
 
 
@@ -41,3 +83,8 @@ def is_login(text: str) -> bool:
     """user:password, as HTTP's basic authentication encodes it."""
     login = _LOGIN.fullmatch(text)
     return bool(login and passwords.is_unusual(login[1]) and not lookalikes.is_commit_or_uuid(login[1]))
+
+
+def is_binary(text: str) -> bool:
+    """Base64 of something other than text, such as an image or a signature."""
+    return bool(_BASE64.fullmatch(text)) and not base64_text(text)

@@ -1,7 +1,7 @@
 """Whether a named value is a secret. The less the name and the separator say, the more it must look like one."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from core.redaction import lookalikes, names, passwords, randomness, reading
 from core.redaction.names import Kind
@@ -19,11 +19,11 @@ _SETTER = Pattern(r"""(?i:put|set\w*|env|get|define|fill|add|append)\( ?\\*["'][
 _CLOSES_STRING = Pattern(r"""\s|[,;:)\]}+.]+(?:[\s\\]|$)|\+\w+[+)]""")
 # Short words that name much else, such as a test's result or a compiler's pass.
 _AMBIGUOUS = Pattern(r"(?i:pass|pw)|[a-z]*[A-Z]\w*Pass")
+_KEY = Pattern(r"[\w+/=.:~%|!$*-]+")
 _LONGEST_PHRASE = 300
 
 
-@dataclass
-class Field:
+class Field(NamedTuple):
     text: str
     name: str
     name_start: int
@@ -32,10 +32,10 @@ class Field:
     start: int
     is_quoted: bool
     # The first string of a list
-    is_listed: bool = False
+    is_listed: bool
     # Only a space, a comma or a column's border stands between name and value.
-    is_beside: bool = False
-    value: str = ""
+    is_beside: bool
+    value: str
 
     @property
     def end(self) -> int:
@@ -43,11 +43,15 @@ class Field:
 
     @property
     def is_variable(self) -> bool:
-        return self.separator == "=" and (self.name.isupper() or self.name.startswith("--"))
+        return is_variable(self.name, self.separator)
 
     @property
     def ends_line(self) -> bool:
         return bool(_LINE_END.match(self.text, self.end))
+
+
+def is_variable(name: str, separator: str) -> bool:
+    return separator == "=" and (name.isupper() or name.startswith("--"))
 
 
 def secret_in(field: Field) -> Span | None:
@@ -89,6 +93,8 @@ def _fits_vague_name(field: Field) -> bool:
         last_part = re.split("[:/]", value)[-1] if name.endswith("_AUTH") else value
         if passwords.is_unusual(last_part):
             return not lookalikes.is_public(value)
+    if not (is_setting or _KEY.fullmatch(value)):
+        return False
     if not randomness.is_random(value) or lookalikes.is_public(value):
         return False
     return is_setting or not (field.is_beside or lookalikes.is_commit_or_uuid(value))
@@ -114,9 +120,16 @@ def _is_reference(field: Field) -> bool:
     if name == "secret":
         is_in_arn = field.separator == ":" and field.text.endswith(":", 0, field.name_start)
         return is_in_arn or (not field.is_variable and bool(re.fullmatch(r"[a-z]+(?:[-/][a-z]+)+", value)))
-    # A constant or a type that repeats the name, as in ID_TOKEN = "id_token"
-    words = set(names.words_of(field.name).split())
-    return bool(re.fullmatch("[A-Za-z_-]+", value)) and words.issuperset(names.words_of(value).split())
+    if not re.fullmatch("[A-Za-z_. -]+", value):
+        return False
+    # A constant, a type or an example that repeats the name, as in ID_TOKEN = "id_token" and "my-client-secret"
+    words, repeated = names.words_of(field.name).split(), names.words_of(value).split()
+    is_issued = words[-1:] in (["token"], ["credential"]) or "api" in words
+    if len(repeated) > 1 and repeated[-1:] == words[-1:] and is_issued and not field.is_variable:
+        return True
+    return {*words, "my", "some"}.issuperset(repeated) or (
+        len(words) > 1 and repeated[-len(words) :] == words
+    )
 
 
 def _phrase(field: Field) -> Span | None:
@@ -144,10 +157,9 @@ def _is_secret_string(field: Field) -> bool:
     if field.kind is Kind.PASSWORD:
         # A label or a message, as in "password": "Enter your password"
         is_message = " " in value and value[0].isupper() and lookalikes.is_prose(value)
-        return not is_message and not names.is_password_label(value)
-    return len(value) >= 6 and not (
-        " " in value and (randomness.is_wording(value) or lookalikes.is_prose(value))
-    )
+        return not is_message and not names.is_label(value)
+    is_text = " " in value and (randomness.is_wording(value) or lookalikes.is_prose(value))
+    return len(value) >= 6 and value.isascii() and not is_text
 
 
 def _is_secret_bare(field: Field) -> bool:
@@ -162,7 +174,9 @@ def _is_secret_bare(field: Field) -> bool:
     if field.is_variable:
         return True
     if field.name.startswith("--") and is_password:
-        return len(value) >= 4 and not lookalikes.could_be_description(value)
+        # As in "--password requires a value"
+        is_verb = re.match(r"[a-z]+[^s]s [-a-z]", field.text[field.start : field.end + 2])
+        return len(value) >= 4 and not (value[0] == "-" or is_verb or lookalikes.could_be_description(value))
     if _WORD.fullmatch(value) and not randomness.is_random(value):
         return not is_argument and _is_secret_word(field)
     if is_password:

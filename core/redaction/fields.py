@@ -66,16 +66,23 @@ def spans(text: str, start: int, end: int, floor: int) -> Iterator[Span]:
     if kind is not Kind.MAYBE and (block := _BLOCK.match(text, found.end("separator"))):
         yield block.span(2)
         return
-    field = Field(text, name, name_end - len(name), kind, found["separator"], start, is_quoted=bool(quote))
-    field.is_listed, field.is_beside = bool(found["list"]), bool(found["beside"])
-    reader = reading.quoted(quote) if quote else reading.VARIABLE if field.is_variable else reading.BARE
+    separator = found["separator"]
+    unquoted = reading.VARIABLE if field_values.is_variable(name, separator) else reading.BARE
+    reader = reading.quoted(quote) if quote else unquoted
     read = reader.match(text, start, start + _WINDOW)
     if not read:
         return
     # In JSON, a single quote that is never closed must not take the end of the string with it.
     if quote in ("'", "`") and not text.startswith(quote, read.end()) and '"' in read[0]:
         read = reading.quoted('"').match(text, start, read.end()) or read
-    field.value = read[0] if quote else reading.without_punctuation(read[0].removesuffix("]]>"))
+    value = read[0] if quote else reading.without_punctuation(read[0].removesuffix("]]>"))
+    # Most vague names, such as "key", have a short value.
+    if kind is Kind.MAYBE and len(value) < (6 if name.isupper() or name.startswith("--") else 16):
+        return
+    is_listed, is_beside = bool(found["list"]), bool(found["beside"])
+    field = Field(
+        text, name, name_end - len(name), kind, separator, start, bool(quote), is_listed, is_beside, value
+    )
     secret = field_values.secret_in(field)
     if secret and field.is_listed and (strings := reading.listed(quote).match(text, start)):
         yield strings.span()

@@ -36,11 +36,12 @@ _CREDENTIAL = Pattern(
 _MAYBE = Pattern(
     r"\b(?:passwords?|secrets?|tokens?|keys?|pass|auth|sig|signature|salt|seed|cookie|pat|otp|sessionid)\b|key$"
 )
-_FOREIGN = Pattern(f"(?i:{FOREIGN_PASSWORD})$")
+_FOREIGN = Pattern(FOREIGN_PASSWORD)
 _HARMLESS = Pattern(
     r"\b(?:public|pub|gpg|publishable|site|host|page|next|continuation|cursor|cache|idempotency|partition|sort|foreign"
     r"|object|row|bos|eos|pad|unk|max|num|first|last|should|must|tests?|render|multi|one|second) ?(?:key|token|pass)"
     r"|\b(?:id|ids|url|uri|path|file|dir|name|type|count|hash|sha|ref|arn|at|fingerprint|regex|pattern)$"
+    r"|\b(?:forgot|forgotten|show|hide|enter|invalid|wrong|incorrect|ask|remove|change) password$"
     r"|\b(?:existing|tls|pull) secret$|\b(?:proxy|fastcgi|uwsgi|grpc) pass$|\b(?:gpio|led|input|output) pin$"
 )
 # Words that belong to the name after them, as in "API key".
@@ -82,13 +83,19 @@ def kind_of(name: str) -> Kind | None:
     for kind, pattern in (Kind.PASSWORD, _PASSWORD), (Kind.CREDENTIAL, _CREDENTIAL), (Kind.MAYBE, _MAYBE):
         if pattern.search(words):
             return kind
-    return Kind.PASSWORD if _FOREIGN.search(name) else None
+    foreign = _FOREIGN.search(name.lower())
+    return Kind.PASSWORD if foreign and foreign.end() == len(name.lower()) else None
 
 
 def starts_line(text: str, start: int) -> bool:
     return bool(_LINE_START.search(text, max(0, start - 40), start))
 
 
-def is_password_label(text: str) -> bool:
+def is_label(text: str) -> bool:
     """Text for a form, such as "Confirm password" or a translation of it."""
-    return text.lower().rstrip(".:!? ").endswith(" password") or bool(_FOREIGN.search(text))
+    if re.search(r"[\d@#$%&*_]", text):
+        return False
+    words = text.lower().rstrip(".:!? ")
+    is_sentence = " " in words and text[0].isupper() and (text[-1] in ".:?" or not text.isascii())
+    is_other_script = not re.search("[a-z]{4}", words) and not text.isascii()
+    return is_sentence or is_other_script or words.endswith(" password") or bool(_FOREIGN.search(words))

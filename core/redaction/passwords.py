@@ -48,4 +48,8 @@ def is_unmistakable(value: str) -> bool:
     has_both_cases = not value.islower() and not value.isupper()
     is_odd = _SYMBOL.search(value) or _WORD_AND_NUMBER.fullmatch(value) or _DIGIT_FOR_LETTER.match(value)
     is_odd_enough = is_odd or (has_both_cases and randomness.is_scrambled(value))
-    return bool(is_odd_enough) and is_unusual(value) and not lookalikes.is_public(value)
+    return (
+        bool(is_odd_enough)
+        and is_unusual(value)
+        and not (lookalikes.is_public(value) or re.fullmatch(lookalikes.UUID, value))
+    )

@@ -10,7 +10,7 @@ Span = tuple[int, int]
 
 # Each level of JSON around a string puts more backslashes before its quotes.
 QUOTE = r"""\\{0,7}["'`]"""
-# A lone \r stands for an escaped line break: see escapes.py.
+# A lone \r stands for an escaped line break: see encoded.py.
 BREAK = r"(?:\r\n?|\n)"
 # What a numbered listing, grep or a diff puts before a line.
 MARGIN = r"(?: {0,8}\d{1,6}(?:→|\t|: )|[\w./~-]{1,80}:\d{1,6}:)?+[+>-]?"

@@ -45,7 +45,9 @@ _CUE = Pattern(
     rf"(?<![a-z])(?:(?P<harmless>{_HARMLESS_WORD})|(?P<secret>{_ANY_SECRET_WORD.source}))(?![a-z])"
 )
 _BETWEEN_WORDS = Pattern(r"(?<=[a-z])(?=[A-Z])|[_-]|(?<=[A-Za-z])(?=\d)")
-_INTRODUCTION = Pattern(rf"(?i)(?:\bis|\bto|it's|below|here|[:=]|{_SECRET_WORD})(?:\W|\d+[→\t]){{1,30}}$")
+_INTRODUCTION = Pattern(
+    rf"(?i)(?:\bis|\bto|it's|below|here|[:=]|{_SECRET_WORD})(?:[^\w@/]|\d+[→\t]){{1,30}}$"
+)
 # The value of a field whose name says nothing, or the next line of a certificate
 _IS_DATA = Pattern(
     r"""(?:(?<![Vv]alue)(?<!\\)\\*["']: ?\[?\\*["']|[a-z](?<!session)=\\*["']?|[,;]"""
@@ -58,11 +60,17 @@ _SECRET_URL = Pattern(
 )
 # Letters that hexadecimal lacks
 _BOTH_CASES = Pattern("(?=[^g-z]*+[g-z])[^G-Z]*+[G-Z]")
-_BLANK = Pattern(rf"""{MARGIN}[\s"'`\\]*""")
+_BLANK = Pattern(rf"""{MARGIN}(?i:(?:new )?value:)?[\s"'`\\]*""")
+# The line before is base64 too, or the string ends an address such as did:key:...
+_GOES_ON = Pattern(r"""[A-Za-z0-9+/]{60}[\s"]{1,24}$|[a-z]:key:$""")
+# Twilio's token follows the account's id, and Hardhat calls private keys accounts.
+_BEFORE_HEX_KEY = Pattern(r"""(?:AC[0-9a-f]{32}["',:\s\\]{1,12}|accounts: \[\\*["'])$""")
+_EXTENSION = Pattern(r"\.[A-Za-z]")
 _REACH = 100
 _SHORTEST, _LONGEST = 20, 2000
 # With nothing to say that it is a secret, a shorter string is as likely an id, and a longer one data.
-_UNANNOUNCED = range(30, 200)
+DATA_LENGTH = 200
+_UNANNOUNCED = range(30, DATA_LENGTH)
 
 
 def spans(text: str, start: int, end: int, floor: int, secrets_in: encoded.Finder) -> Iterator[Span]:
@@ -111,6 +119,8 @@ def _is_secret(text: str, start: int, end: int, *, is_text: bool) -> bool:
     prefix = string.removesuffix(body)
     line = text[line_start(text, start, _REACH) : start]
     is_hex = bool(_HEX.fullmatch(body))
+    if is_hex and len(body) in (32, 66) and _BEFORE_HEX_KEY.search(line):
+        return True
     # In JSON, the rule for fields knows best.
     if is_hex and not prefix and line.endswith(('": "', '":"')):
         return False
@@ -125,13 +135,16 @@ def _is_secret(text: str, start: int, end: int, *, is_text: bool) -> bool:
     # Most are commits and long names, and this is the quick way to tell.
     if not (is_dense or says_secret or _ANY_SECRET_WORD.search(before.lower())):
         return False
-    if not randomness.is_random(body) or lookalikes.is_placeholder(string) or _is_path(text, start, end):
+    if not randomness.is_random(body) or lookalikes.is_placeholder(string) or _EXTENSION.match(text, end):
+        return False
+    if not prefix and _GOES_ON.search(text, max(0, start - _REACH), start):
         return False
     cue = _nearest_cue(before)
     if says_secret:
         return cue != "harmless" or is_dense
     if cue == "secret":
-        if is_hex and len(prefix) > 6:
+        is_name = not is_dense and len(re.findall(r"\d+", body)) < 2
+        if is_name or (is_hex and len(prefix) > 6):
             return False
         # Commits and digests are mentioned near the word "token" all the time, but not given as its value.
         could_be_digest = is_hex and (len(body) in (40, 64) or len(body) < 32)
@@ -146,11 +159,3 @@ def _is_secret(text: str, start: int, end: int, *, is_text: bool) -> bool:
 def _nearest_cue(before: str) -> str | None:
     cues = [cue.lastgroup for cue in _CUE.finditer(_BETWEEN_WORDS.compiled.sub(" ", before).lower())]
     return cues[-1] if cues else None
-
-
-def _is_path(text: str, start: int, end: int) -> bool:
-    has_extension = text[end : end + 1] == "." and text[end + 1 : end + 2].isalpha()
-    folders = text[start:end].split("/")[:-1]
-    return has_extension or any(
-        len(name) > 3 and name.islower() and randomness.is_wording(name) for name in folders
-    )

@@ -4,10 +4,11 @@ from core.redaction.patterns import Pattern
 
 _PIECE = Pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _PRONOUNCEABLE = Pattern(
-    r"(?i)(?![a-f]+$)(?=.*[aeiouy])(?!.*(?:[^aeiouy]{5}|[^aeiouyrlnstc]{3}|q[^ul]|[jvxz][^aeiouyptcs]))\D{4,14}"
+    r"(?ai)(?![a-f]+$)(?=.*[aeiouy])(?!.*(?:[^aeiouy]{5}|[^aeiouyrlnstc]{3}|q[^ul]|[jvxz][^aeiouyptcs]))\D{4,14}"
 )
 _ALGORITHM = Pattern(r"(?i:(?:ed|x|curve)25519|(?:sha|aes)(?:128|256|512)|base64|x509|oauth2)")
 _DIGITS_INSIDE = Pattern(r"\d[a-z]+\d+[a-z]|\d[A-Z]+\d+[A-Z]+\d|[a-z]\d+[a-z]{4,}\d")
+_PATH = Pattern(r"://|(?:^|/)[a-z][a-z_-]{3,}/|\.[a-z]{2,4}$")
 _JUDGED = 200
 
 
@@ -37,8 +38,8 @@ def is_mixed(value: str) -> bool:
 
 
 def is_random(value: str) -> bool:
-    """Long enough for a key, and no wording."""
-    if len(value) < 16 or " " in value or "://" in value:
+    """Long enough for a key, and neither a path nor wording."""
+    if len(value) < 16 or " " in value or _PATH.search(value):
         return False
     is_dense = is_mixed(value) or is_scrambled(value) or (value.isalpha() and value.isascii())
     return is_dense and not is_wording(value)

@@ -5,8 +5,8 @@ The less ties a word to "password", the more it must look like one.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from core.redaction import lookalikes, names, passwords, randomness, reading
 from core.redaction.patterns import Pattern, Span, any_of, line_start
@@ -30,16 +30,14 @@ _QUOTED = (
     r"""(?:\\*["'`”“’»]|\*\*)"""
 )
 _CHARACTER = r"[!#-&*+\--9?-Z^_a-~À-ɏ]"
-_WITH_SYMBOLS = rf"{_CHARACTER}(?:{_CHARACTER}|[:,;'<>](?=\w)|=|(?<=[\d!#$%&*])[()](?=[\w!#$%&*]))*+"
+_WITH_SYMBOLS = rf"{_CHARACTER}(?:{_CHARACTER}++|[:,;'<>](?=\w)|=|(?<=[\d!#$%&*])[()](?=[\w!#$%&*]))*+"
 _OTHER_SCRIPT = r"[^\W\da-zA-Z_]++"
 _WORD = Pattern(rf"{_QUOTED}|{_WITH_SYMBOLS}|{_OTHER_SCRIPT}|[:：=—–→>]|(?P<end>[\r\n。])")
 
-_IS = frozenset(
-    ("is", "s", "was", "it's", "its", "now", "be", "lautet", "ist", "est", "c'est", "es", "é", "è")
-)
+_IS = frozenset(("is", "was", "it's", "its", "now", "be", "lautet", "ist", "est", "c'est", "es", "é", "è"))
 _LINK = Pattern(
     any_of(
-        f"""{" ".join(_IS)} : ： = - – — → > to as use using try with still just auf er är on
+        f"""{" ".join(_IS)} s : ： = - – — → > to as use using try with still just auf er är on
         jest je в на это .*[是为為成は는은]"""
     )
 )
@@ -50,7 +48,7 @@ _GOES_ON = Pattern(
     )
 )
 # In user:password@host and passwordHash the word is no noun.
-_PART_OF_NAME = Pattern(r"[@/]|:[\w-]+[/@]|\w*(?i:hash|digest|pattern|regex|@)")
+_PART_OF_NAME = Pattern(r"[@/]|:[\w-]+[/@]|\w*(?i:hash|digest|pattern|regex|@)", re.ASCII)
 _CLAUSE_END = Pattern(r"""[.,;!)]?(?:$|[\r\n"\\])|[.,;)]\s| (?:and|but|if|btw|for now|[-–—(])""")
 _BEFORE_NOUN = Pattern(
     r"""(?<![^\s"'`])([^\s"'`]+)["'`]? (?:as|is|for|als|comme|como) (?:the|my|our|your|a|its)? ?(?:\w+ )?$"""
@@ -64,11 +62,11 @@ _FOREIGN_DESCRIPTION = Pattern(
 )
 _PHRASE = Pattern(r"(?i)[a-z]{3,}(?:[-_. ][a-z]{3,}){2,7}")
 _MOST_WORDS = 14
+_LONGEST_WORD = 80
 _WINDOW = 200
 
 
-@dataclass
-class _Word:
+class _Word(NamedTuple):
     value: str
     start: int
     # With its quotes
@@ -99,7 +97,7 @@ def spans(text: str, start: int, end: int, floor: int) -> Iterator[Span]:
         return
     judge = _key if noun.lastgroup == "key" else _password
     for word in _words_after(text, noun):
-        if len(word.value) >= 4 and (secret := judge(text, noun, word)):
+        if 4 <= len(word.value) <= _LONGEST_WORD and (secret := judge(text, noun, word)):
             yield secret
             return
     found = noun.lastgroup != "key" and _BEFORE_NOUN.search(text, line_start(text, start, 80), start)
@@ -108,8 +106,8 @@ def spans(text: str, start: int, end: int, floor: int) -> Iterator[Span]:
 
 
 def _words_after(text: str, noun: re.Match[str]) -> Iterator[_Word]:
-    """To the end of the line, or to a secret that is already redacted."""
-    previous, is_about_password = "", True
+    """To the end of the line, a secret that is already redacted, or the next noun but one, which reads on."""
+    previous, is_about_password, nouns = "", True, 0
     for match in islice(_WORD.finditer(text, noun.end(), noun.end() + _WINDOW), _MOST_WORDS):
         value = match["quoted"] or match[0].rstrip(".?") or match[0]
         if match["end"] or "REDACTED" in value:
@@ -122,6 +120,9 @@ def _words_after(text: str, noun: re.Match[str]) -> Iterator[_Word]:
             is_linked = is_about_password and (not previous or bool(_LINK.fullmatch(previous)))
             yield _Word(value, start, match, previous, is_linked)
         word = value.lower()
+        nouns += word.count("passw")
+        if nouns > 1:
+            return
         # In "password policy is strict" the sentence is about something else.
         if not previous and word.isascii() and not (_LINK.fullmatch(word) or _GOES_ON.fullmatch(word)):
             is_about_password = False
@@ -143,8 +144,8 @@ def _key(text: str, noun: re.Match[str], word: _Word) -> Span | None:
 
 def _password(text: str, noun: re.Match[str], word: _Word) -> Span | None:
     value = word.value
-    is_random = randomness.is_random(value) and value.isalnum() and not re.fullmatch("[0-9a-f]+", value)
-    if passwords.is_unmistakable(value) or (is_random and word.previous == ":"):
+    is_random = word.previous == ":" and value.isalnum() and randomness.is_random(value)
+    if passwords.is_unmistakable(value) or (is_random and not re.fullmatch("[0-9a-f]+", value)):
         return None if word.previous in ("user", "username") else word.span
     # As in getenv("PASSWORD", "...") and get("#password").type("...")
     is_argument = word.is_quoted and _BEFORE_ARGUMENT.search(
@@ -174,7 +175,8 @@ def _plain_words(text: str, noun: re.Match[str], word: _Word) -> Span | None:
         return word.span if passwords.is_plain(word.value.replace(" ", "-")) else None
     is_set = word.previous == "to" and _SETTING.search(text, max(0, noun.start() - 40), noun.start())
     # After "password:" a plain word is a field's value, and may be code.
-    is_labelled = word.previous == ":" and (noun.lastgroup == "foreign" or noun[0].lower() == "passphrase")
+    is_label = noun.lastgroup == "foreign" or text.startswith(("passphrase:", "Passphrase:"), noun.start())
+    is_labelled = word.previous == ":" and is_label
     is_given = is_set or is_labelled or word.previous in _IS
     if not is_given or lookalikes.is_placeholder(word.value) or lookalikes.could_be_description(word.value):
         return None

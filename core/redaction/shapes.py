@@ -42,7 +42,7 @@ _MARKED = {
 }
 TRIGGER = "|".join((rf"\b(?:{_PREFIX}|eyJ)", *_MARKED))
 
-_STARTS = Pattern(_PREFIX)
+STARTS = Pattern(_PREFIX)
 _JSON_WEB_TOKEN = Pattern(r"eyJ[\w-]{10,2000}+\.[\w-]{2}")
 _MARKED_KEY = Pattern("|".join(before + mark for mark, before in _MARKED.items()), re.ASCII)
 # To the key's end, through dots and base64, but not the full stop of a sentence.
@@ -64,7 +64,7 @@ def spans(text: str, start: int, end: int, floor: int) -> Iterator[Span]:
 
 
 def _has_prefix(key: str) -> bool:
-    prefix = _STARTS.match(key)
+    prefix = STARTS.match(key)
     body = key[prefix.end() :] if prefix else ""
     if not prefix or len(body) < _LEAST[prefix[0]]:
         return False

@@ -45,8 +45,8 @@ def spans(text: str, start: int, end: int, floor: int) -> Iterator[Span]:
     for delimiter in (delimiter for delimiter in _DELIMITERS if delimiter in header["text"]):
         labels = [text[left:right] for left, right in _cells(header, delimiter)]
         if len(labels) > 1 and all(map(_LABEL.fullmatch, labels)):
-            # Code that lists its arguments ends each line with a comma.
-            if labels[-1] or delimiter not in ",;":
+            # Code that lists its arguments ends each line with a comma, and tabs that align leave empty cells.
+            if all(labels[1:]) or delimiter not in ",;\t":
                 yield from _rows(header, delimiter, [_kind_of(label) for label in labels])
             return
 
