@@ -6,9 +6,10 @@ triggers occur at all. A rule then judges a bounded stretch of text around each 
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache, partial
-from typing import Any
+from typing import Any, cast
 
-import re2
+# The package's Python wrapper costs more than the search of a short text does.
+from re2 import _re2
 
 from core.redaction import (
     accounts,
@@ -36,7 +37,10 @@ __all__ = ["REDACTED", "redact"]
 # An empty span only says how far the rule has read.
 _Reader = Callable[[str, int, int, int], Iterable[Span]]
 _Rule = tuple[str, _Reader]
+# Gives the numbers of the rules whose triggers occur.
+_TriggerSet = Callable[[bytes], list[int]]
 
+_ANYWHERE = _re2.RE2.Anchor.UNANCHORED
 _PASSES = 6
 _SHORT = 300
 # Names, times and ids come by the thousand, and cannot hold a secret.
@@ -94,15 +98,15 @@ def _secrets(text: str) -> list[Span]:
 def _plain_secrets(text: str) -> list[Span]:
     data = text.encode()
     spans: list[Span] = []
-    for rules, triggers in _rule_groups():
-        for number in triggers.Match(data) or ():
+    for rules, triggered in _rule_groups():
+        for number in triggered(data):
             trigger, read = rules[number]
             spans += _apply(trigger, read, text, data)
     return spans
 
 
 @cache
-def _rule_groups() -> list[tuple[list[_Rule], Any]]:
+def _rule_groups() -> list[tuple[list[_Rule], _TriggerSet]]:
     """Triggers that spell words and those that count characters have too many states to share a pass."""
     modules = (
         private_keys,
@@ -139,9 +143,10 @@ def _apply(trigger: str, read: _Reader, text: str, data: bytes) -> Iterator[Span
 
 def _occurrences(trigger: str, data: bytes) -> Iterator[Span]:
     """RE2 counts bytes, and the rules count characters."""
+    search = _compiled(trigger).Match
     byte = character = 0
-    for found in _compiled(trigger).finditer(data):
-        first, last = found.span()
+    while (found := search(_ANYWHERE, data, byte, len(data))[0])[0] >= 0:
+        first, last = found
         start = character + len(data[byte:first].decode())
         byte, character = last, start + len(data[first:last].decode())
         yield start, character
@@ -167,21 +172,23 @@ def _mark(text: str, start: int, end: int) -> str:
     return REDACTED
 
 
-def _set_of(rules: list[_Rule]) -> Any:
-    triggers = re2.Set.SearchSet(_options())
+def _set_of(rules: list[_Rule]) -> _TriggerSet:
+    triggers = _re2.Set(_ANYWHERE, _options())
     for trigger, _ in rules:
-        triggers.Add(trigger)
-    triggers.Compile()
-    return triggers
+        if triggers.Add(trigger.encode()) < 0:
+            raise ValueError(f"RE2 cannot read the trigger {trigger}")
+    if not triggers.Compile():
+        raise ValueError("RE2 cannot compile the triggers")
+    return cast(_TriggerSet, triggers.Match)
 
 
 @cache
 def _compiled(trigger: str) -> Any:
-    return re2.compile(trigger.encode(), _options())
+    return _re2.RE2(trigger.encode(), _options())
 
 
 def _options() -> Any:
-    options = re2.Options()
+    options = _re2.RE2.Options()
     options.max_mem = 32 << 20
     options.never_capture = True
     options.log_errors = False

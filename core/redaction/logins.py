@@ -16,7 +16,7 @@ _WEBHOOKS = (
 
 # What to look for, in RE2's syntax, and what must match from there. The last group is the secret.
 _RULES = {
-    r"""://[^\s/:"']*:[^\s"']""": (
+    r"""://[^\s/:"']*:[^\s"@]*@""": (
         # A password may hold an @ or a slash, but host:8080/@scope is a port and a path.
         r"""://[^\s/:"'\[]{0,200}:(?:([^\s/"`]{1,2000})@|(?!\d+[/?#,])([^\s"'`@]{1,200})@)(?=[\w\[$<{/-])"""
     ),
@@ -30,7 +30,7 @@ _RULES = {
         r"|(?:[\w-]+ )?(?!x-|[a-z\d_]+\.[A-Z][a-z]{3})(?=[\w.-]{0,40}\d)([\w.~+/=-]{16,}))"
     ),
     r"\b[Bb]earer +": r"[Bb]earer +(?=[\w.~+/-]{16})(?=[\w.~+/-]{0,60}\d)((?:\.?[\w~+/=|-])+)",
-    r"(?i:identified (?:with \w+ )?by )": (
+    r"""(?i:identified (?:with \w+ )?by )\\*['"]|IDENTIFIED (?:WITH \w+ )?BY """: (
         # In small letters it may be prose.
         r"(?:(?<=['\"`] )|(?=.{0,99};)|(?=IDENT))"
         rf"(?i:identified (?:with \w+ )?by )(?:{_SQL_STRING}|(?<=BY )([\w#$!]+))"

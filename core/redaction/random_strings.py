@@ -76,7 +76,9 @@ _UNANNOUNCED = range(30, DATA_LENGTH)
 def spans(text: str, start: int, end: int, floor: int, secrets_in: encoded.Finder) -> Iterator[Span]:
     start, end = _whole(text, start, end, floor)
     string = text[start:end]
-    if len(string) < _SHORTEST or lookalikes.is_public(string) or text[end : end + 1] == "(":
+    if len(string) < _SHORTEST or _is_commit(text, start, end):
+        return
+    if lookalikes.is_public(string) or text[end : end + 1] == "(":
         return
     decoded = encoded.base64_text(string)
     if decoded and (encoded.is_login(decoded) or secrets_in(decoded)):
@@ -100,6 +102,14 @@ def _whole(text: str, start: int, end: int, floor: int) -> Span:
     start += 2 * (text[start - 1 : start] == "%")
     rest = _REST.match(text, end, end + _LONGEST)
     return start, rest.end() if rest else end
+
+
+def _is_commit(text: str, start: int, end: int) -> bool:
+    """Most long strings are commits, and this is the quick way to tell."""
+    if end - start != 40 or not _HEX.fullmatch(text, start, end):
+        return False
+    line = text[line_start(text, start, _REACH) : start]
+    return "://" not in line and not _ANY_SECRET_WORD.search(line.lower())
 
 
 def _in_url(string: str, start: int, before: str) -> Iterator[Span]:
@@ -132,7 +142,6 @@ def _is_secret(text: str, start: int, end: int, *, is_text: bool) -> bool:
     )
     is_dense = not is_hex and bool(_BOTH_CASES.match(body)) and randomness.is_scrambled(body)
     says_secret = bool(_SECRET_PREFIX.search(prefix)) and len(body) >= 24
-    # Most are commits and long names, and this is the quick way to tell.
     if not (is_dense or says_secret or _ANY_SECRET_WORD.search(before.lower())):
         return False
     if not randomness.is_random(body) or lookalikes.is_placeholder(string) or _EXTENSION.match(text, end):

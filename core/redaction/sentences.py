@@ -17,10 +17,10 @@ _NOUNS = {
     "short": (r"\bpwd?|\bp/w", "[ :]"),
     "foreign": (rf"\bmdp\b|\bclave\b|{names.FOREIGN_PASSWORD}", ""),
     # These mean much else, so a plain word after them is never taken.
-    "secret": (r"secret\b|\baccess code|\bcode d'acc|\b(?-i:unlock) ", ""),
+    "secret": (r"secret|\baccess code|\bcode d'acc\S*|\b(?-i:unlock)", r"""(?:[ :]|[\\"'`*]+[,:) ])"""),
     "pass": (r"\b(?-i:[Pp]ass)", "(?: is| for|:)"),
     "pin": (r"\bpin(?: code)?", "(?: is| for| to|:)"),
-    "key": (r"\bkey|\btoken", r" (?:is\b|was\b|[0-9a-f]{8}-)"),
+    "key": (r"\bkey|\btoken", r" (?:(?:is|was):? +[a-z]*[^a-z\s]\S|[0-9a-f]{8}-)"),
 }
 TRIGGER = "|".join(f"(?i:(?:{noun}){following})" for noun, following in _NOUNS.values())
 
