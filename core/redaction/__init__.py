@@ -4,8 +4,10 @@ Each rule is a module with a TRIGGER, in RE2's syntax, and a function `spans`. T
 triggers occur at all. A rule then judges a bounded stretch of text around each occurrence of its trigger.
 """
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache, partial
+from itertools import chain, pairwise
 from typing import Any, cast
 
 # The package's Python wrapper costs more than the search of a short text does.
@@ -41,8 +43,11 @@ _Rule = tuple[str, _Reader]
 _TriggerSet = Callable[[bytes], list[int]]
 
 _ANYWHERE = _re2.RE2.Anchor.UNANCHORED
+_NUL, _BACKSLASH, _ESCAPE = b"\0\\\x1b"
 _PASSES = 6
-_SHORT = 300
+_SHORT = 1000
+_SHORTEST_SECRET = 4
+_LONGEST_NAME = 12
 # Names, times and ids come by the thousand, and cannot hold a secret.
 _IDENTIFIER = Pattern(
     rf"{lookalikes.UUID}|[\dT:.Z-]{{1,30}}+|[a-z_]{{0,24}}+|{lookalikes.ID_PREFIX}[A-Za-z0-9]{{1,60}}"
@@ -71,13 +76,14 @@ def _is_data(text: str) -> bool:
 
 
 def _redact(text: str) -> str:
-    if "\0" in text:
-        text = storable(text)
-    # The search encodes the text, which finds lone surrogates at no further cost.
+    # The search needs the bytes anyway, and they tell more quickly whether the text is storable.
     try:
-        spans = _secrets(text)
+        data = text.encode()
     except UnicodeEncodeError:
         return _redact(storable(text))
+    if _NUL in data:
+        return _redact(storable(text))
+    spans = _secrets(text, data)
     # Taking a secret out changes what stands next to its neighbours, which may show another.
     passes = 0
     while spans and passes < _PASSES:
@@ -87,22 +93,22 @@ def _redact(text: str) -> str:
     return text
 
 
-def _secrets(text: str) -> list[Span]:
-    if "\\" not in text and "\x1b" not in text:
-        return _plain_secrets(text)
-    unescaped = encoded.BACKSLASHES.decode(text)
-    spans = _plain_secrets(encoded.COLOURS.decode(unescaped))
-    return spans and encoded.BACKSLASHES.locate(text, encoded.COLOURS.locate(unescaped, spans))
-
-
-def _plain_secrets(text: str) -> list[Span]:
-    data = text.encode()
+def _secrets(text: str, data: bytes = b"") -> list[Span]:
+    """`data` is the text in UTF-8, if the caller has it."""
+    data = data or text.encode()
+    unescaped = plain = text
+    if _BACKSLASH in data or _ESCAPE in data:
+        unescaped = encoded.BACKSLASHES.decode(text)
+        plain = encoded.COLOURS.decode(unescaped)
+        data = data if plain is text else plain.encode()
     spans: list[Span] = []
     for rules, triggered in _rule_groups():
         for number in triggered(data):
             trigger, read = rules[number]
-            spans += _apply(trigger, read, text, data)
-    return spans
+            spans += _apply(trigger, read, plain, data)
+    if not spans or plain is text:
+        return spans
+    return encoded.BACKSLASHES.locate(text, encoded.COLOURS.locate(unescaped, spans))
 
 
 @cache
@@ -132,13 +138,23 @@ def _rule_groups() -> list[tuple[list[_Rule], _TriggerSet]]:
 
 def _apply(trigger: str, read: _Reader, text: str, data: bytes) -> Iterator[Span]:
     floor = 0
-    for start, end in _occurrences(trigger, data):
+    for start, end in _uncrowded(_occurrences(trigger, data)):
         if end > floor:
             for span in read(text, start, end, floor):
                 end = max(end, span[1])
                 if span[0] < span[1] and not text.startswith(REDACTED, span[0]):
                     yield span
             floor = end
+
+
+def _uncrowded(triggers: Iterator[Span]) -> Iterator[Span]:
+    """In a run such as "key:key:key:" no secret fits between the triggers, so only its ends are worth a look."""
+    crowded = 0
+    for (start, end), (next_start, _) in pairwise(chain(triggers, [(sys.maxsize, 0)])):
+        is_crowded = next_start - end < _SHORTEST_SECRET and end - start <= _LONGEST_NAME
+        crowded = crowded + 1 if is_crowded else 0
+        if crowded <= 3:
+            yield start, end
 
 
 def _occurrences(trigger: str, data: bytes) -> Iterator[Span]:

@@ -1,9 +1,9 @@
 """Undoes backslash escapes, colour codes, percent escapes and base64, so that the rules read plain text."""
 
 import binascii
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from core.redaction import lookalikes, passwords
@@ -19,16 +19,21 @@ _LOGIN = Pattern(r"[A-Za-z][\w.@-]*:(\S+)\s?")
 _REACH = 200
 _BASE64 = Pattern(r"[A-Za-z0-9+/]++=*")
 # An escaped line break becomes \r, not \n: it ends a line, but a quoted string goes on past it.
-_CHARACTERS = {"n": "\r", "r": "\r", "t": "\t", "/": "/", "x1b": "\x1b", "033": "\x1b", "e": "\x1b"}
+_CHARACTERS = {"t": "\t", "/": "/", "x1b": "\x1b", "033": "\x1b", "e": "\x1b"}
 
 
 class Escaping(NamedTuple):
     first: str
+    # Its only group is what `meaning` is given.
     pattern: Pattern
-    meaning: Callable[[re.Match[str]], str]
+    meaning: Callable[[str], str]
 
     def decode(self, text: str) -> str:
-        return self.pattern.compiled.sub(self.meaning, text) if self.first in text else text
+        if self.first not in text:
+            return text
+        pieces = self.pattern.compiled.split(text)
+        pieces[1::2] = map(self.meaning, pieces[1::2])
+        return "".join(pieces)
 
     def locate(self, text: str, spans: list[Span]) -> list[Span]:
         """Where spans of the decoded text stand in `text`."""
@@ -36,7 +41,7 @@ class Escaping(NamedTuple):
         starts, ends, shifts = [], [], [0]
         for escape in self.pattern.finditer(text):
             starts.append(escape.start() - shifts[-1])
-            ends.append(starts[-1] + len(self.meaning(escape)))
+            ends.append(starts[-1] + len(self.meaning(escape[1])))
             shifts.append(escape.end() - ends[-1])
         return [
             (start + shifts[bisect_right(ends, start)], end + shifts[bisect_left(starts, end)])
@@ -44,18 +49,18 @@ class Escaping(NamedTuple):
         ]
 
 
-def _unescaped(escape: re.Match[str]) -> str:
-    name = escape[escape.lastindex or 0]
-    return _CHARACTERS.get(name) or chr(int(name, 16))
+@lru_cache(maxsize=1024)
+def _unescaped(name: str) -> str:
+    return chr(int(name[1:], 16)) if name[0] == "u" else _CHARACTERS.get(name, "\r")
 
 
 BACKSLASHES = Escaping(
     "\\",
-    Pattern(r"\\\\{0,7}+(?:r\\{1,8}(n)|([nrt/]|(?:x1b|033|e)(?=\[))|u((?![dD][89a-fA-F])[0-9a-fA-F]{4}))"),
+    Pattern(r"\\\\{0,7}+(r\\{1,8}n|[nrt/]|(?:x1b|033|e)(?=\[)|u(?![dD][89a-fA-F])[0-9a-fA-F]{4})"),
     _unescaped,
 )
-COLOURS = Escaping("\x1b", Pattern(r"\x1b\[[0-9;]{0,40}[mK]"), lambda escape: "")
-PERCENTS = Escaping("%", Pattern(r"%(?:25)?([0-7][0-9A-Fa-f])"), lambda escape: chr(int(escape[1], 16)))
+COLOURS = Escaping("\x1b", Pattern(r"\x1b\[([0-9;]{0,40})[mK]"), lambda colour: "")
+PERCENTS = Escaping("%", Pattern(r"%(?:25)?([0-7][0-9A-Fa-f])"), lambda digits: chr(int(digits, 16)))
 
 
 def spans(text: str, start: int, end: int, floor: int, secrets_in: Finder) -> Iterator[Span]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from core.redaction import field_values, names, reading
 from core.redaction.field_values import Field
 from core.redaction.names import Kind
-from core.redaction.patterns import BREAK, MARGIN, QUOTE, Pattern, Span
+from core.redaction.patterns import BREAK, MARGIN, QUOTE, REDACTED, Pattern, Span
 
 _GAP = rf"(?:[ \t]*{BREAK}{MARGIN})?[ \t]{{0,40}}"
 _ATTRIBUTE = rf"(?:{QUOTE})?(?:type|sensitive|description)(?:{QUOTE})? *[:=][^\r\n,]{{1,100}},?{_GAP}"
@@ -50,13 +50,13 @@ _FIELD = Pattern(
 )
 _BLOCK = Pattern(rf"[|>][+-]?{BREAK}{MARGIN}( +)(\S[^\r\n\"]*+(?:{BREAK}{MARGIN}\1[^\r\n\"]*+)*+)")
 # A value is judged by its beginning, so that many names before one long value stay linear.
-_WINDOW = 300
+_WINDOW = 150
 
 
 def spans(text: str, start: int, end: int, floor: int) -> Iterator[Span]:
     stem = _STEM.search(text, start, end)
     found = stem and _FIELD.match(text, stem.start())
-    if not found:
+    if not found or text.startswith(REDACTED, found.end()):
         return
     name_end, quote, start = found.start("separator"), found["quote"] or "", found.end()
     name = names.ending_at(text, found.start(), name_end)

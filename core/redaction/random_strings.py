@@ -29,6 +29,7 @@ _STRUCTURED = Pattern(
     )
 )
 _HEX = Pattern(r"(?:0x)?[0-9a-fA-F]+")
+_COMMIT = Pattern(r"""[\s"'`][0-9a-f]{40}(?![\w+/.~-])""")
 _SECRET_WORD = any_of(
     """keys? apikey tokens? secrets? creds? credentials? passwords? auth bearer cookie pat login clave cl[ée]
     chave chiave schl[üu]ssel sleutel klucz jeton ключ токен 密钥 密鑰 秘钥 令牌 キー トークン 키 토큰"""
@@ -74,11 +75,11 @@ _UNANNOUNCED = range(30, DATA_LENGTH)
 
 
 def spans(text: str, start: int, end: int, floor: int, secrets_in: encoded.Finder) -> Iterator[Span]:
+    if _is_commit(text, start):
+        return
     start, end = _whole(text, start, end, floor)
     string = text[start:end]
-    if len(string) < _SHORTEST or _is_commit(text, start, end):
-        return
-    if lookalikes.is_public(string) or text[end : end + 1] == "(":
+    if len(string) < _SHORTEST or lookalikes.is_public(string) or text[end : end + 1] == "(":
         return
     decoded = encoded.base64_text(string)
     if decoded and (encoded.is_login(decoded) or secrets_in(decoded)):
@@ -89,6 +90,14 @@ def spans(text: str, start: int, end: int, floor: int, secrets_in: encoded.Finde
         yield from _in_url(string, start, url)
     elif _STRUCTURED.fullmatch(string) or _is_secret(text, start, end, is_text=bool(decoded)):
         yield start, end
+
+
+def _is_commit(text: str, start: int) -> bool:
+    """Most long strings are commits, and this is the quick way to tell."""
+    if not _COMMIT.match(text, start):
+        return False
+    line = text[line_start(text, start, _REACH) : start]
+    return "://" not in line and not _ANY_SECRET_WORD.search(line.lower())
 
 
 def _whole(text: str, start: int, end: int, floor: int) -> Span:
@@ -102,14 +111,6 @@ def _whole(text: str, start: int, end: int, floor: int) -> Span:
     start += 2 * (text[start - 1 : start] == "%")
     rest = _REST.match(text, end, end + _LONGEST)
     return start, rest.end() if rest else end
-
-
-def _is_commit(text: str, start: int, end: int) -> bool:
-    """Most long strings are commits, and this is the quick way to tell."""
-    if end - start != 40 or not _HEX.fullmatch(text, start, end):
-        return False
-    line = text[line_start(text, start, _REACH) : start]
-    return "://" not in line and not _ANY_SECRET_WORD.search(line.lower())
 
 
 def _in_url(string: str, start: int, before: str) -> Iterator[Span]:

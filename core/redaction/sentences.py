@@ -50,9 +50,8 @@ _GOES_ON = Pattern(
 # In user:password@host and passwordHash the word is no noun.
 _PART_OF_NAME = Pattern(r"[@/]|:[\w-]+[/@]|\w*(?i:hash|digest|pattern|regex|@)", re.ASCII)
 _CLAUSE_END = Pattern(r"""[.,;!)]?(?:$|[\r\n"\\])|[.,;)]\s| (?:and|but|if|btw|for now|[-–—(])""")
-_BEFORE_NOUN = Pattern(
-    r"""(?<![^\s"'`])([^\s"'`]+)["'`]? (?:as|is|for|als|comme|como) (?:the|my|our|your|a|its)? ?(?:\w+ )?$"""
-)
+_BEFORE_NOUN = Pattern(r" (?:as|is|for|als|comme|como) (?:the|my|our|your|a|its)? ?(?:\w+ )?$")
+_LAST_WORD = Pattern(r"""(?<![^\s"'`])([^\s"'`]+)["'`]?$""")
 _BEFORE_ARGUMENT = Pattern(r"(?:\(|[\"'], ?|\|\| |\?\? | or )$")
 _SETTING = Pattern(r"(?i)(?:set|changed|updated) (?:\w+ ){0,3}$")
 _OWNING = Pattern(r"(?i)\b(?:my|our) (?:\w+ ){0,2}$")
@@ -100,7 +99,8 @@ def spans(text: str, start: int, end: int, floor: int) -> Iterator[Span]:
         if 4 <= len(word.value) <= _LONGEST_WORD and (secret := judge(text, noun, word)):
             yield secret
             return
-    found = noun.lastgroup != "key" and _BEFORE_NOUN.search(text, line_start(text, start, 80), start)
+    link = noun.lastgroup != "key" and _BEFORE_NOUN.search(text, max(0, start - 40), start)
+    found = link and _LAST_WORD.search(text, line_start(text, start, 80), link.start())
     if found and passwords.is_unusual(found[1]):
         yield found.span(1)
 
@@ -120,7 +120,7 @@ def _words_after(text: str, noun: re.Match[str]) -> Iterator[_Word]:
             is_linked = is_about_password and (not previous or bool(_LINK.fullmatch(previous)))
             yield _Word(value, start, match, previous, is_linked)
         word = value.lower()
-        nouns += word.count("passw")
+        nouns += value.count(noun[0])
         if nouns > 1:
             return
         # In "password policy is strict" the sentence is about something else.
