@@ -31,15 +31,15 @@ def spans(text: str, start: int, end: int, floor: int) -> Iterator[Span]:
         start = end
     rest = " " + _END_OF_SENTENCE.compiled.split(text[start : end + _REACH], maxsplit=1)[0]
     rest = rest.partition(REDACTED)[0]
-    # The first half of this stretch needs no second reading.
-    read = start + min(len(rest) - 1, _REACH // 2)
-    yield read, read
     for pair in _PAIR.finditer(rest):
         password = reading.without_punctuation(pair["password"]).rstrip(";")
         if "://" not in rest[: pair.start()].rpartition(" ")[2] and _is_password(password, pair):
             first = start - 1 + pair.start("password")
             yield first, first + len(password)
             return
+    # The first half of this stretch needs no second reading.
+    read = start + min(len(rest) - 1, _REACH // 2)
+    yield read, read
 
 
 def _is_password(word: str, pair: re.Match[str]) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from core.redaction import passwords, randomness, reading
+from core.redaction import lookalikes, passwords, randomness, reading
 from core.redaction.patterns import QUOTE, Pattern, Span
 
 _TAKES_LOGIN = (
@@ -34,8 +34,7 @@ def spans(text: str, start: int, end: int, floor: int) -> Iterator[Span]:
         value = string[2]
         follows_user = number and (takes_login or strings[number - 1][2] in _USERS)
         is_key = is_pair and number and value.isalnum() and randomness.is_random(value)
-        is_password = follows_user and (
-            passwords.is_plain(value) or reading.FOUR_GROUPS.fullmatch(value) or passwords.is_unusual(value)
-        )
-        if is_password or is_key or passwords.is_unmistakable(value):
+        is_password = follows_user and (passwords.is_plain(value) or passwords.is_unusual(value))
+        is_app_password = reading.FOUR_GROUPS.fullmatch(value) and not lookalikes.is_prose(value)
+        if is_password or is_key or is_app_password or passwords.is_unmistakable(value):
             yield string.span(2)

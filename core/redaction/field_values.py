@@ -19,6 +19,7 @@ _SETTER = Pattern(r"""(?i:put|set\w*|env|get|define|fill|add|append)\( ?\\*["'][
 _CLOSES_STRING = Pattern(r"""\s|[,;:)\]}+.]+(?:[\s\\]|$)|\+\w+[+)]""")
 # Short words that name much else, such as a test's result or a compiler's pass.
 _AMBIGUOUS = Pattern(r"(?i:pass|pw)|[a-z]*[A-Z]\w*Pass")
+_VERSIONED_NAME = Pattern(r"(?:[a-z]+[_.:-])+v\d")
 _KEY = Pattern(r"[\w+/=.:~%|!$*-]+")
 _LONGEST_PHRASE = 300
 
@@ -88,12 +89,15 @@ def _fits_name(field: Field) -> bool:
 def _fits_vague_name(field: Field) -> bool:
     name, value = field.name, field.value
     is_setting = name.isupper() and "_" in name
+    # Only in a URL does a signature give access.
+    if name.lower() == "signature" and field.separator != "=":
+        return False
     if field.is_variable and name.endswith(("_KEY", "_AUTH", "_SALT")):
         # The value may be a whole login, as in NEO4J_AUTH=user/password.
         last_part = re.split("[:/]", value)[-1] if name.endswith("_AUTH") else value
         if passwords.is_unusual(last_part):
-            return not lookalikes.is_public(value)
-    if not (is_setting or _KEY.fullmatch(value)):
+            return not (lookalikes.is_public(value) or _VERSIONED_NAME.fullmatch(value))
+    if not (is_setting or field.is_quoted or _KEY.fullmatch(value)):
         return False
     if not randomness.is_random(value) or lookalikes.is_public(value):
         return False
@@ -116,20 +120,21 @@ def _is_reference(field: Field) -> bool:
     # A design token, or a lexer's
     if name == "token":
         return not field.is_variable and randomness.is_wording(value) and not passwords.is_unmistakable(value)
-    # A Kubernetes object, or the last part of an ARN
+    # The last part of an ARN, or of an address such as did:key:...
+    if name in ("secret", "key") and field.separator == ":" and field.text.endswith(":", 0, field.name_start):
+        return True
+    # A Kubernetes object
     if name == "secret":
-        is_in_arn = field.separator == ":" and field.text.endswith(":", 0, field.name_start)
-        return is_in_arn or (not field.is_variable and bool(re.fullmatch(r"[a-z]+(?:[-/][a-z]+)+", value)))
-    if not re.fullmatch("[A-Za-z_. -]+", value):
+        return not field.is_variable and bool(re.fullmatch(r"[a-z]+(?:[-/][a-z]+)+", value))
+    if not re.fullmatch("[A-Za-z_./ -]+", value):
         return False
     # A constant, a type or an example that repeats the name, as in ID_TOKEN = "id_token" and "my-client-secret"
     words, repeated = names.words_of(field.name).split(), names.words_of(value).split()
     is_issued = words[-1:] in (["token"], ["credential"]) or "api" in words
     if len(repeated) > 1 and repeated[-1:] == words[-1:] and is_issued and not field.is_variable:
         return True
-    return {*words, "my", "some"}.issuperset(repeated) or (
-        len(words) > 1 and repeated[-len(words) :] == words
-    )
+    is_type = not field.is_quoted and value.isalpha() and len(words) > 1 and repeated[-len(words) :] == words
+    return is_type or {*words, "my", "some"}.issuperset(repeated)
 
 
 def _phrase(field: Field) -> Span | None:
@@ -159,7 +164,7 @@ def _is_secret_string(field: Field) -> bool:
         is_message = " " in value and value[0].isupper() and lookalikes.is_prose(value)
         return not is_message and not names.is_label(value)
     is_text = " " in value and (randomness.is_wording(value) or lookalikes.is_prose(value))
-    return len(value) >= 6 and value.isascii() and not is_text
+    return len(value) >= 6 and value.isascii() and not (is_text or re.fullmatch("[A-Z][a-z]+", value))
 
 
 def _is_secret_bare(field: Field) -> bool:
@@ -175,8 +180,10 @@ def _is_secret_bare(field: Field) -> bool:
         return True
     if field.name.startswith("--") and is_password:
         # As in "--password requires a value"
-        is_verb = re.match(r"[a-z]+[^s]s [-a-z]", field.text[field.start : field.end + 2])
-        return len(value) >= 4 and not (value[0] == "-" or is_verb or lookalikes.could_be_description(value))
+        is_verb = re.match(r"[a-z]+[^s]s [a-z]", field.text[field.start : field.end + 2])
+        return len(value) >= 4 and not (
+            re.match("-[a-z-]+(?:=|$)", value) or is_verb or lookalikes.could_be_description(value)
+        )
     if _WORD.fullmatch(value) and not randomness.is_random(value):
         return not is_argument and _is_secret_word(field)
     if is_password:
@@ -189,7 +196,9 @@ def _is_secret_bare(field: Field) -> bool:
 def _is_secret_word(field: Field) -> bool:
     separator, value, is_password = field.separator, field.value, field.kind is Kind.PASSWORD
     is_attribute = " =" in separator and field.text.endswith((", ", "self.", "this."), 0, field.name_start)
-    if is_attribute or value.lower() in field.name.lower() or lookalikes.is_description(value):
+    if is_attribute or value.lower() in field.name.lower():
+        return False
+    if lookalikes.is_description(value) or names.is_label(value):
         return False
     if (_CODE_IN_SETTINGS if is_password and separator in (": ", "=") else _COMPOUND).search(value):
         return False

@@ -42,7 +42,8 @@ _DESCRIPTIONS = _words(
     redundant obsolete unclear better worse best worst first last next input output field prompt mismatch
     error failure success login continue proceed unlock connect authenticate decrypt encrypt match work change
     update expire rotate disk logs stdout stdin anyone everyone someone nobody users admin admins vault
-    bitwarden keychain lastpass keepass env environment unnecessary minimum maximum auto fresh live real dead open free
+    bitwarden keychain lastpass keepass env environment
+    requires command unnecessary min max minimum maximum auto fresh live real dead open free
     yet today tomorrow later"""
 )
 # Names of algorithms and products, which mix letters and digits as passwords do.
@@ -71,7 +72,8 @@ _PLACEHOLDER = Pattern(
     # Examples
     | <[^>]*>? | &(?:lt|\#x3C);.* | ….*… | \([a-z ]+\)? | [A-Z_]+_(?:KEY|TOKEN|SECRET|PASSWORD) | .*EXAMPLE(?:KEY)?
     # Templates and variables
-    | \$?\{\{.* | [\w.:/-]*\{[a-z_.]{3,}\}[\w.:/-]* | [<{]%.* | \{[\w.\[\]()!]*(?:\}|\}.\{.*|:) | %(?:\(\w+\))?[a-z] | __\w+__ | @\w+@ | %\w+%
+    | \$?\{\{.* | [\w.:/-]*\{[a-z_.]{3,}\}[\w.:/-]* | [<{]%.* | \{[\w.\[\]()!]*(?:\}|\}.\{.*|:)
+    | %(?:\(\w+\))?[a-z] | __\w+__ | @\w+@ | %\w+%
     | [$\#%]\{[^:]*(?::[?].*|:-?\}|:[\w.:/-]*/.*)? | \$\(.* | \$(?:[A-Z_][A-Z0-9_]*|[a-z_]+(?:[A-Z][a-z]+)*|\d|env:\w+)
     # Where the secret is kept
     | (?:op|vault|ref\+\w+|sm|https?)://[^@]* | (?:arn|vault|env|file|secretref):.* | projects/.* | ![A-Za-z]+
@@ -93,7 +95,7 @@ _NAMES_SOMETHING = Pattern(
     | [\w.~@-]*(?:/[\w.@*\[\]-]*)+ | [\w.-]+\.[a-z]{1,5}(?::\d+)* | .*\.(?:md|html)\#.*
     # Dates, versions and tickets
     | [\^~<>=]*\d+(?:[.:-]\d+)+\w* | \d{4}-\d\d-\d\dT.* | [@\w/-]+@[\^~v]?\d+\.[\w.-]+
-    | (?:RFC\d+)?\#\w+ | [A-Z]{2,}-\d+ | (?:[A-Z]{2,4}|(?i:bug|issue))\#\d+ | \d+x\d+@\w+ | [a-z]+[&+][a-z]+
+    | (?:RFC\d+)?\#\w+ | [A-Z]{2,}-\d+ | (?:[A-Z]{2,4}|(?i:bug|issue))\#\d+(?:-[a-z]+)? | \d+x\d+@\w+ | [a-z]+[&+][a-z]+
     # Flags, settings and pieces of code
     | --?[a-z].* | [\w.-]+=.+ | [a-z\d_]+:\S+ | [A-Z][A-Z\d]*(?:_[A-Z\d]+)+
     | [\[.@{].* | .*\[\w-\w.* | \$\d.* | \w*password[12]\*?
@@ -110,7 +112,7 @@ _PUBLIC = Pattern(
     # Digests and addresses
     | (?:sha\d+|md5)[_-] | Qm\w{44}$ | baf[ky] | bc1[qp] | 0x\w{40}$
     # Fingerprints of keys
-    | 0x[0-9A-F]{16}$ | [0-9A-F]{40}$ | (?:[0-9A-Fa-f]{2}:){15}
+    | 0x[0-9A-F]{16}$ | (?:[0-9A-Fa-f]{2}:){15}
     # Alphabets, names that a C++ compiler made, and SVG paths
     | (?i:abcdefghijklmnopqrstuvwxyz) | _Z[A-Z\d] | [Mm]?[\d.-]+(?:[hvHV][\d.-]+){3} | M\d+-\d+[hvHV]
     # PNG, JPEG, GIF and WebP in base64
@@ -129,7 +131,7 @@ _REFERENCE = Pattern(
 )
 # Minified code and HTML leave no spaces between these and a name.
 _OPERATOR = Pattern(
-    r"^(?:==|![01]\b|\([\w\[-]+[:\])]|:\w+:$)|\(\)|[a-z]\)[.;{]|==[=\w]|\w\|\|\w|[,{][a-zA-Z]+:|[+,/]\w+[._][a-z]{3,}[+(_-]"
+    r"^(?:==|![01]\b|\([\w\[-]+[:\])]|:\w+:$)|\(\)|[a-z]\)[.;{]|===|\w\|\|\w|(?:^\w|:\w+),[a-zA-Z]+:|\{[a-z]+:|[+,/]\w+[._][a-z]{3,}[+(_-]"
     r"|\w->\W|&(?:[lg]t|[lr]dquo)|\.<"
 )
 _ENDS_AS_DESCRIPTION = Pattern(

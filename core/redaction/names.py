@@ -39,9 +39,10 @@ _MAYBE = Pattern(
 _FOREIGN = Pattern(FOREIGN_PASSWORD)
 _HARMLESS = Pattern(
     r"\b(?:public|pub|gpg|publishable|site|host|page|next|continuation|cursor|cache|idempotency|partition|sort|foreign"
-    r"|object|row|bos|eos|pad|unk|max|num|first|last|should|must|tests?|render|multi|one|second) ?(?:key|token|pass)"
+    r"|object|row|project|routing|bos|eos|pad|unk|mask|cls|sep"
+    r"|max|num|first|last|should|must|tests?|render|multi|one|second) ?(?:key|token|pass)"
     r"|\b(?:id|ids|url|uri|path|file|dir|name|type|count|hash|sha|ref|arn|at|fingerprint|regex|pattern)$"
-    r"|\b(?:forgot|forgotten|show|hide|enter|invalid|wrong|incorrect|ask|remove|change) password$"
+    r"|^signingkey$|\b(?:forgot|forgotten|show|hide|enter|invalid|wrong|incorrect|ask|remove|change|reset) password$"
     r"|\b(?:existing|tls|pull) secret$|\b(?:proxy|fastcgi|uwsgi|grpc) pass$|\b(?:gpio|led|input|output) pin$"
 )
 # Words that belong to the name after them, as in "API key".
@@ -96,6 +97,13 @@ def is_label(text: str) -> bool:
     if re.search(r"[\d@#$%&*_]", text):
         return False
     words = text.lower().rstrip(".:!? ")
-    is_sentence = " " in words and text[0].isupper() and (text[-1] in ".:?" or not text.isascii())
-    is_other_script = not re.search("[a-z]{4}", words) and not text.isascii()
-    return is_sentence or is_other_script or words.endswith(" password") or bool(_FOREIGN.search(words))
+    is_sentence = (
+        " " in words
+        and text[0].isupper()
+        and text[1:].islower()
+        and (words.count(" ") < 3 or text[-1] in ".:?" or not text.isascii())
+    )
+    is_other_script = not text.isascii() and not re.search("[a-z]", words)
+    foreign = _FOREIGN.search(words)
+    is_translation = bool(foreign and (foreign[0] == words or not words.encode().isalpha()))
+    return is_sentence or is_other_script or is_translation or words.endswith(" password")

@@ -8,7 +8,7 @@ from core.redaction.names import Kind
 from core.redaction.patterns import BREAK, MARGIN, QUOTE, Pattern, Span
 
 _NAME_END = r"(?i:pass(?:word|wd|phrase|code)|_pass|pwd|secret|token|key|credentials?)"
-_SEPARATOR = rf"(?:{QUOTE}|\*\*)?(?: is| was)?[ \t]*(?::=|[:=>]|\\{{1,2}})?(?:\*\*)?[ \t]*"
+_SEPARATOR = rf"(?:{QUOTE}|\*\*)?(?: is| was| for [\w@.-]+:)?[ \t]*(?::=|[:=>]|\\{{1,2}})?(?:\*\*)?[ \t]*"
 TRIGGER = rf"{_NAME_END}{_SEPARATOR}{BREAK}"
 
 # Blank lines, the opening of a fence and a line's number may come between.

@@ -37,9 +37,10 @@ _SECRET_WORD = any_of(
 _HARMLESS_WORD = any_of(
     r"""ids? uuid guid ulid cuid nanoid sid kid hash(?:e[sd])? sha md h checksum sum digest integrity etag fingerprint
     thumbprint commit revision rev ref branch tag version build image nonce cursor signature encrypted base address
-    wallet folder doc document sheet spreadsheet video request trace transaction tx cid cert certificate ssh
-    verification challenge pub pubkey sitekey dkim
-    (?:public|publishable|site|host|cache|idempotency|page|continuation|pagination|object|partition|primary|gpg|recv)\s\w+"""
+    mint contract wallet folder doc document sheet spreadsheet video request trace transaction tx cid cert
+    certificate ssh verification challenge pub pubkey sitekey dkim
+    (?:public|publishable|site|host|cache|idempotency|object|partition|primary|gpg|recv)\s\w+
+    (?:page|next(?:\spage)?|continuation|pagination)\s\w+"""
 )
 _ANY_SECRET_WORD = Pattern(f"{_SECRET_WORD}|{names.FOREIGN_PASSWORD}")
 _CUE = Pattern(
@@ -64,8 +65,8 @@ _BOTH_CASES = Pattern("(?=[^g-z]*+[g-z])[^G-Z]*+[G-Z]")
 _BLANK = Pattern(rf"""{MARGIN}(?i:(?:new )?value:)?[\s"'`\\]*""")
 # The line before is base64 too, or the string ends an address such as did:key:...
 _GOES_ON = Pattern(r"""[A-Za-z0-9+/]{60}[\s"]{1,24}$|[a-z]:key:$""")
-# Twilio's token follows the account's id, and Hardhat calls private keys accounts.
-_BEFORE_HEX_KEY = Pattern(r"""(?:AC[0-9a-f]{32}["',:\s\\]{1,12}|accounts: \[\\*["'])$""")
+# Twilio's token follows the account's id, and Ethereum's libraries call a private key an account or a wallet.
+_BEFORE_HEX_KEY = Pattern(r"""(?:AC[0-9a-f]{32}["',:\s\\]{1,12}|(?:accounts: \[|Wallet\()\\*["'])$""")
 _EXTENSION = Pattern(r"\.[A-Za-z]")
 _REACH = 100
 _SHORTEST, _LONGEST = 20, 2000
@@ -152,18 +153,25 @@ def _is_secret(text: str, start: int, end: int, *, is_text: bool) -> bool:
     cue = _nearest_cue(before)
     if says_secret:
         return cue != "harmless" or is_dense
+    if cue == "secret" and is_hex:
+        return len(prefix) <= 6 and _is_hex_key(body, before)
     if cue == "secret":
-        is_name = not is_dense and len(re.findall(r"\d+", body)) < 2
-        if is_name or (is_hex and len(prefix) > 6):
-            return False
-        # Commits and digests are mentioned near the word "token" all the time, but not given as its value.
-        could_be_digest = is_hex and (len(body) in (40, 64) or len(body) < 32)
-        return not could_be_digest or bool(_INTRODUCTION.search(before))
+        # A long name may hold one number, as x509checkprivatekey does.
+        return is_dense or len(re.findall(r"\d+", body)) != 1
     if cue == "harmless" or not is_dense or is_text:
         return False
     if prefix:
         return len(body) >= _UNANNOUNCED.start
     return len(string) in _UNANNOUNCED and not _IS_DATA.search(text, max(0, start - 60), start)
+
+
+def _is_hex_key(digits: str, before: str) -> bool:
+    """Commits, digests and GnuPG's fingerprints are mentioned near the words "token" and "key" all the time."""
+    is_fingerprint = len(digits) == 40 and digits.isupper() and before.endswith("key ")
+    if is_fingerprint or re.search(r"(?i)\b(?:hash|digest) (?:of|for) ", before):
+        return False
+    could_be_digest = len(digits) in (40, 64) or len(digits) < 32
+    return not could_be_digest or bool(_INTRODUCTION.search(before))
 
 
 def _nearest_cue(before: str) -> str | None:

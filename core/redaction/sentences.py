@@ -17,7 +17,7 @@ _NOUNS = {
     "short": (r"\bpwd?|\bp/w", "[ :]"),
     "foreign": (rf"\bmdp\b|\bclave\b|{names.FOREIGN_PASSWORD}", ""),
     # These mean much else, so a plain word after them is never taken.
-    "secret": (r"secret|\baccess code|\bcode d'acc\S*|\b(?-i:unlock)", r"""(?:[ :]|[\\"'`*]+[,:) ])"""),
+    "secret": (r"secret|\baccess code|\bcode d'acc\S*|\b(?-i:unlock)", r"(?:[^\w(),]|, )"),
     "pass": (r"\b(?-i:[Pp]ass)", "(?: is| for|:)"),
     "pin": (r"\bpin(?: code)?", "(?: is| for| to|:)"),
     "key": (r"\bkey|\btoken", r" (?:(?:is|was):? +[a-z]*[^a-z\s]\S|[0-9a-f]{8}-)"),
@@ -92,7 +92,7 @@ class _Word(NamedTuple):
 
 def spans(text: str, start: int, end: int, floor: int) -> Iterator[Span]:
     noun = _NOUN.match(text, start)
-    if not noun or _PART_OF_NAME.match(text, noun.end(), noun.end() + 20):
+    if not noun or (noun[0].isascii() and _PART_OF_NAME.match(text, noun.end(), noun.end() + 20)):
         return
     judge = _key if noun.lastgroup == "key" else _password
     for word in _words_after(text, noun):

@@ -1,3 +1,4 @@
+import base64
 import json
 import random
 import re
@@ -87,7 +88,18 @@ def test_a_random_conversation_id_is_kept_and_a_key_is_not():
     assert clean_id(f"ghp_{name}").startswith("redacted~")
 
 
+def test_a_secret_goes_at_the_end_of_a_run_of_names():
+    assert redact("key: " * 50 + "password: Kx7mQ2vLp9") == "key: " * 50 + f"password: {REDACTED}"
+
+
+def test_binary_data_stays_and_a_long_key_or_encoded_secret_goes():
+    data = base64.b64encode(random.Random(1).randbytes(1500)).decode()
+    settings = base64.b64encode(b"colour=blue\n" * 100 + b"DB_PASSWORD=marmalade").decode()
+    assert [redact(text) for text in (data, "ABSK" + data, settings)] == [data, REDACTED, REDACTED]
+
+
 def test_text_becomes_storable():
+    assert redact("\0 password=marmalade") == f"\ufffd password={REDACTED}"
     assert redact("a\0b\ud800 数据 <|endoftext|>") == "a\ufffdb\ufffd 数据 <|endoftext|>"
 
 
@@ -120,6 +132,8 @@ def test_redacting_again_changes_nothing():
         "data:\n",
         "seed phrase ",
         "aB3",
+        "login:",
+        "pwd: ",
     ],
 )
 def test_time_grows_in_step_with_hostile_text(unit):
