@@ -69,7 +69,8 @@ def spans(text: str, start: int, end: int, floor: int) -> Iterator[Span]:
     separator = found["separator"]
     unquoted = reading.VARIABLE if field_values.is_variable(name, separator) else reading.BARE
     reader = reading.quoted(quote) if quote else unquoted
-    read = reader.match(text, start, start + _WINDOW)
+    window = 2 * _WINDOW if quote else _WINDOW
+    read = reader.match(text, start, start + window)
     if not read:
         return
     # In JSON, a single quote that is never closed must not take the end of the string with it.
@@ -86,7 +87,7 @@ def spans(text: str, start: int, end: int, floor: int) -> Iterator[Span]:
     secret = field_values.secret_in(field)
     if secret and field.is_listed and (strings := reading.listed(quote).match(text, start)):
         yield strings.span()
-    elif secret and len(read[0]) > _WINDOW - 50 and (whole := reader.match(text, start)):
+    elif secret and len(read[0]) > window - 50 and (whole := reader.match(text, start)):
         yield whole.span()
     elif secret:
         yield secret
