@@ -5,6 +5,8 @@ from core.errors import TooLarge
 # Decoded, an empty object takes 24 times the room of its three bytes. Real documents have one in 20 bytes or more.
 CONTAINERS = 500_000
 BYTES_A_FURTHER_CONTAINER = 16
+# A short string takes 12 times the room of its bytes. Values are counted by the commas between them.
+MOST_VALUES = 4_000_000
 _PIECE = 2**20
 
 
@@ -13,16 +15,21 @@ def check_containers(document: bytes | str) -> None:
         return
     data = document if isinstance(document, bytes) else document.encode(errors="replace")
     allowed = CONTAINERS + len(data) // BYTES_A_FURTHER_CONTAINER
-    if _brackets(data) <= allowed:
+    if _brackets(data) <= allowed and data.count(b",") <= MOST_VALUES:
         return
-    # Brackets inside strings open nothing.
-    data, count, quotes = data.replace(b"\\\\", b"").replace(b'\\"', b""), 0, 0
+    # Brackets and commas inside strings do not count.
+    data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    containers = values = quotes = 0
     for start in range(0, len(data), _PIECE):
         parts = data[start : start + _PIECE].split(b'"')
-        count += _brackets(b"".join(parts[quotes % 2 :: 2]))
+        structure = b"".join(parts[quotes % 2 :: 2])
+        containers += _brackets(structure)
+        values += structure.count(b",")
         quotes += len(parts) - 1
-        if count > allowed:
+        if containers > allowed:
             raise TooLarge(f"JSON of this size may hold {allowed:,} objects and lists. Send less at a time.")
+        if values > MOST_VALUES:
+            raise TooLarge(f"One JSON document may hold {MOST_VALUES:,} values. Send less at a time.")
 
 
 def _brackets(data: bytes) -> int:

@@ -7,6 +7,7 @@ from io import BytesIO
 
 import pytest
 
+from core import json_size
 from core.api import rates
 from tests.traces.spans import PROTOBUF, binary_traces, genai, post, span, stored, traces, turns
 from traces.otlp import wire_size
@@ -59,6 +60,13 @@ def test_the_api_and_the_upload_page_refuse_them_too(admin):
     upload = BytesIO(gzip.compress(empty_spans(), 1))
     upload.name = "spans.json.gz"
     assert "objects and lists" in admin.page("sources/upload", {"files": upload})
+
+
+def test_millions_of_short_strings_are_refused_but_commas_in_text_are_not(admin, monkeypatch):
+    monkeypatch.setattr(json_size, "MOST_VALUES", 100_000)
+    body = b'{"resourceSpans":[' + b'"ab",' * 200_000 + b'"ab"]}'
+    assert "100,000 values" in post(admin, body, content_type=JSON, expect=413).content.decode()
+    admin.say("ab, " * 200_000)
 
 
 def test_brackets_in_text_count_for_nothing(admin, monkeypatch):
