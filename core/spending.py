@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import date
+from time import monotonic
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import F
@@ -13,6 +15,12 @@ from core.llm.completions import Reply
 from core.models import Project, Spending
 
 CAP_REACHED = "daily_cap_reached"
+# Open calls hold more of the cap than they will use, so while there may be any, waiting work looks again soon.
+OPEN_CALL_SECONDS = 120
+SHORT_WAIT_SECONDS, LONG_WAIT_SECONDS = 2, 60
+
+# By project: until when a call that this process has sent may be open.
+_open_until: dict[UUID, float] = {}
 
 
 def spent_today(project: Project, *, external: bool = True) -> int:
@@ -51,12 +59,14 @@ class CappedLedger:
         if not with_room.update(tokens=F("tokens") + tokens):
             Spending.objects.bulk_create([Spending(**today)], ignore_conflicts=True)
             if not with_room.update(tokens=F("tokens") + tokens):
+                may_clear = monotonic() < _open_until.get(self.project.id, 0)
                 raise Obstacle(
                     f"The daily cap of {cap:,} tokens is reached."
                     " Work goes on at midnight UTC, or when an admin raises it.",
-                    seconds=60,
+                    seconds=SHORT_WAIT_SECONDS if may_clear else LONG_WAIT_SECONDS,
                     code=CAP_REACHED,
                 )
+        _open_until[self.project.id] = monotonic() + OPEN_CALL_SECONDS
         # A reply may be checked with further calls before it is recorded.
         earlier = self.reserved[1] if self.reserved and self.reserved[0] == day else 0
         self.reserved = day, earlier + tokens
