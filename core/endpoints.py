@@ -117,6 +117,7 @@ def calling(name: str, *, is_first_try: bool = False) -> Iterator[ChatModel]:
     if health.retry_at and (wait := (health.retry_at - timezone.now()).total_seconds()) > 0:
         raise Obstacle(health.problem, seconds=wait)
     model.refuses, model.thinking_tokens = set(health.refuses), health.thinking_tokens
+    model.made_up_count = health.made_up_count
     learned: dict[str, Any] = {}
     try:
         try:
@@ -159,7 +160,11 @@ def _remember(model: ChatModel, health: EndpointHealth, learned: dict[str, Any])
     """Only what has changed is written, as other workers learn at the same time."""
     if model.has_answered:
         learned = {"problem": "", "retry_at": None, "failures": 0} | learned
-    learned |= {"refuses": sorted(model.refuses), "thinking_tokens": model.thinking_tokens}
+    learned |= {
+        "refuses": sorted(model.refuses),
+        "thinking_tokens": model.thinking_tokens,
+        "made_up_count": model.made_up_count,
+    }
     if changed := {name: value for name, value in learned.items() if value != getattr(health, name)}:
         EndpointHealth.objects.update_or_create(fingerprint=health.fingerprint, defaults=changed)
 

@@ -9,7 +9,17 @@ from typing import Any, Protocol, TypeVar
 from core.llm import transport
 from core.llm.completions import Reply, error_in, reply_in, usage_in
 from core.llm.errors import COUNTS_REPLY, REPLY_LIMIT, EndpointError
-from core.llm.failures import BadOutput, Busy, CutOff, NeedsSetup, Overflow, Refused, Unexplained, Unreachable
+from core.llm.failures import (
+    BadOutput,
+    Busy,
+    CutOff,
+    NeedsSetup,
+    Overflow,
+    RateLimited,
+    Refused,
+    Unexplained,
+    Unreachable,
+)
 from core.llm.model import ChatModel
 from core.llm.options import Messages, refused_option, request_body, text_of
 from core.llm.replies import closing_json, read_answer, whole_values
@@ -53,7 +63,7 @@ class Chat:
         self.model = model
         self.ledger = ledger
         self.timeout_seconds = model.timeout_seconds
-        self._shortening = ShorteningCheck(self._count)
+        self._shortening = ShorteningCheck(model, self._count)
 
     def ask(
         self,
@@ -162,7 +172,11 @@ class Chat:
                 raise failure
 
     def _count(self, messages: Messages) -> int:
-        reply, _ = self._send(messages, _OK, COUNTING_ALLOWANCE)
+        """Zero if the endpoint gives none, so that the reply which is being checked is not paid for again."""
+        try:
+            reply, _ = self._send(messages, _OK, COUNTING_ALLOWANCE)
+        except (RateLimited, BadOutput, Refused):
+            return 0
         self._record(reply)
         return reply.tokens_read
 

@@ -29,7 +29,8 @@ def _any_of(*wordings: str) -> re.Pattern[str]:
 OVERFLOW = _any_of(
     r"context[ _](length|size|window|limit)",
     r"(prompt|input|messages?|request)( is| are)?[ _]too[ _](long|large)",
-    r"(input|prompt) (token count|tokens|length).{0,40}exceed",
+    r"(input|prompt) (token count|tokens|length).{0,40}exceed|(input|prompt) exceeds|range of input length",
+    r"inputs`? (tokens \+|must have less than)",
     r"maximum (model|prompt|input) length|max_model_len",
     r"reduce the length|too many (input )?tokens|token[ _]limit[ _]exceeded",
 )

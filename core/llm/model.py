@@ -21,6 +21,8 @@ class ChatModel:
     refuses: set[str] = field(default_factory=set)
     # Room for thinking beside each answer, learned from replies that were cut off.
     thinking_tokens: int = 0
+    # The count of prompt tokens that the endpoint reports whatever the prompt, if it does.
+    made_up_count: int = 0
     has_answered: bool = False
 
 

@@ -30,6 +30,7 @@ _STRUCTURE = re.compile(
     rf'"(?:[^"\\\n]|\\.)*+"?|[\[\]{{}}]|(?P<stop>```|{THOUGHT_END.pattern})', re.IGNORECASE
 )
 _CONCLUDING = re.compile(r"\bfinal|answer is|actually", re.IGNORECASE)
+_SUPPOSING = re.compile(r"\bif\b.*\bwould\b.*:\s*(?:```\w*\s*)?\Z", re.IGNORECASE)
 _DECODER = json.JSONDecoder(strict=False)
 MOST_VALUES = 200
 # How far to look along a line for the sentence around a value.
@@ -119,12 +120,15 @@ def _without_asides(values: list[_Value], text: str) -> list[_Value]:
     """As in: Had there been none, I would have said {"items": []}."""
 
     def is_aside(value: _Value) -> bool:
-        before = text[max(value.start - _SENTENCE, 0) : value.start].rpartition("\n")[2]
+        lead_in = text[max(value.start - _SENTENCE, 0) : value.start]
+        before = lead_in.rpartition("\n")[2]
         after = text[value.end : value.end + _SENTENCE].partition("\n")[0]
         if _CONCLUDING.search(before) or (value.fields is None and value.end == len(text)):
             return False
         is_in_sentence = re.search(r"\w[ ,]+`?$|\($", before)
         is_blank = not any((value.fields or {}).values())
+        if is_blank and _SUPPOSING.search(lead_in):
+            return True
         return bool(is_in_sentence and (is_blank or re.match(r"[`,]* +\w", after)))
 
     return [value for value in values if not is_aside(value)] or values

@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Callable
 
+from core.llm.model import ChatModel
 from core.llm.options import Messages, text_of
 from core.marks import OWN_CALL
 from core.text import tokens_in
@@ -27,10 +28,8 @@ _TINY = [
 class ShorteningCheck:
     """`count` sends a prompt, and gives the endpoint's count of its tokens or zero."""
 
-    def __init__(self, count: Callable[[Messages], int]) -> None:
-        self.count = count
-        # The count that the endpoint gives whatever the prompt, if it does.
-        self.made_up = 0
+    def __init__(self, model: ChatModel, count: Callable[[Messages], int]) -> None:
+        self.model, self.count = model, count
         # The count of a prompt that was shortened, and the estimated size of the smallest such prompt.
         self.limit = 0
         self.too_long = math.inf
@@ -39,7 +38,7 @@ class ShorteningCheck:
         return tokens_in(text_of(messages)) >= self.too_long
 
     def was_shortened(self, messages: Messages, tokens_read: int) -> bool:
-        if tokens_read < SMALLEST_CONTEXT or tokens_read == self.made_up:
+        if tokens_read < SMALLEST_CONTEXT or tokens_read == self.model.made_up_count:
             return False
         text = text_of(messages)
         is_low = tokens_read < len(re.sub(r"(?s)(.)\1++", r"\1", text)) / MOST_CHARS_A_TOKEN
@@ -53,7 +52,7 @@ class ShorteningCheck:
 
     def _is_limit(self, messages: Messages, tokens_read: int, is_low: bool) -> bool:
         if not self.limit and self.count(_TINY) == tokens_read:
-            self.made_up = tokens_read
+            self.model.made_up_count = tokens_read
             return False
         padding = "".join(f" {number}" for number in range(PADDING_WORDS))
         longer = self.count([*messages[:-1], {"role": "user", "content": messages[-1]["content"] + padding}])

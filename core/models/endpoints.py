@@ -29,6 +29,7 @@ class EndpointHealth(models.Model):
     fingerprint = models.CharField(primary_key=True, max_length=64)
     refuses = models.JSONField(default=list)
     thinking_tokens = models.PositiveIntegerField(default=0)
+    made_up_count = models.PositiveIntegerField(default=0)
     problem = models.TextField(blank=True)
     retry_at = models.DateTimeField(null=True)
     # How many different requests have failed, one after another, since one was answered.

@@ -42,6 +42,7 @@ def model_at(fake, **fields):
         'Draft:\n```json\n{"items": [...]}\n```\nFinal answer:\n```json\n%s\n```',
         '```json\n{"items": []}\n```\nOn reflection the answer is %s.',
         '%s\nHad there been none, I would have said {"items": []}.',
+        '%s\n\nIf there were no rule, the reply would be:\n```json\n{"items": []}\n```',
         '%s\n<reflection>{"items": []}</reflection>',
     ],
 )

@@ -1,6 +1,6 @@
-"""What each provider does, shaped as its documentation, source or public bug reports give it.
+"""What each provider does. Only llama.cpp's replies were taken from a running server, build 9222.
 
-Only llama.cpp's replies were taken from a running server, build 9222. No other provider was called.
+"What was tested" in docs/reference/model-endpoints.md says how far the others have been checked.
 """
 
 import json
@@ -149,7 +149,7 @@ PROVIDERS = {
             "spent": invalid("Your credit balance is too low to access the Anthropic API. Please go to Plans & Billing to upgrade or purchase credits."),
             "spent, by a limit of one's own": invalid("You have reached your specified API usage limits. You will regain access on 2027-02-01 at 00:00 UTC."),
             "unknown model": error(404, "model: m", type="not_found_error"),
-            "rate limit": error(429, "This request would exceed the rate limit for your organization of 30,000 input tokens per minute. Reduce the prompt length or the maximum tokens requested.", type="rate_limit_error"),
+            "rate limit": error(429, "This request would exceed the rate limit for your organization of 30,000 input tokens per minute. Please reduce the prompt length or the maximum tokens requested, or try again later.", type="rate_limit_error"),
             "overload": raw(529, {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}),
             "filter": invalid("Output blocked by content filtering policy"),
         },
@@ -179,9 +179,9 @@ PROVIDERS = {
         too_long=google(400, "INVALID_ARGUMENT", "The input token count (6120) exceeds the maximum number of tokens allowed (4096)."),
     ),
     "Mistral": Provider(
-        refuses=[(has("store"), raw(422, MISTRAL_EXTRA))],
+        refuses=[(has("store"), flat(422, MISTRAL_EXTRA, "invalid_request_message_error"))],
         thinking="parts",
-        too_long=flat(400, "Prompt contains 6120 tokens and 0 draft tokens, too large for model with 4096 maximum context length"),
+        too_long=flat(400, "Prompt contains 6120 tokens and 0 draft tokens, too large for model with 4096 maximum context length", "invalid_request_prompt_too_long"),
         errors={
             "wrong key": raw(401, {"detail": "Unauthorized"}),
             "unknown model": flat(400, "Invalid model: m", "invalid_model"),

@@ -85,6 +85,20 @@ def test_the_words_of_any_other_error_are_shown(fake, answer):
     assert not any(text in reason for text in ("a1B2c3", "zanzibar", "\x00"))
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        # Together and Hugging Face's server, Alibaba, and a common wording of gateways.
+        "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8193. Given: 9000 `inputs` tokens",
+        "Input validation error: `inputs` must have less than 4096 tokens. Given: 6120",
+        "Range of input length should be [1, 30720]",
+        "Prompt exceeds max length",
+    ],
+)
+def test_an_overflow_is_known_without_the_word_context(fake, words):
+    assert isinstance(failure_at(fake, Answer(words, 400)), Overflow)
+
+
 def test_a_one_letter_key_garbles_no_error(fake):
     fake.respond = PROVIDERS["llama.cpp"].too_long
     with pytest.raises(Overflow, match="exceeds the available context"):

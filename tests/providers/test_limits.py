@@ -5,14 +5,18 @@ import socket
 import threading
 import time
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
+from core import jobs, spending
 from core.embeddings.remote import RemoteModel
 from core.errors import Unavailable
 from core.llm.chat import Chat
 from core.llm.failures import Busy, CutOff, NeedsSetup, Overflow, Refused
 from core.llm.model import ChatModel
+from core.models import Job, Project
 from tests.fake_model import Answer, FakeModel
 from tests.people import settle
 from tests.providers.imitation import Imitation
@@ -93,6 +97,38 @@ def test_room_for_thinking_waits_for_the_daily_cap(admin, model):
     settle()
     assert [item["evidence_count"] for item in admin.list("items")] == [2]
     assert (imitation.cut_offs, len(model.requests)) == (1, 4)
+
+
+def test_work_that_only_an_open_call_keeps_under_the_cap_looks_again_soon(admin, model):
+    admin.patch("settings", {"daily_token_cap": 4000})
+    admin.start_extracting()
+    open_call = spending.CappedLedger(Project.objects.get(), external=True)
+    open_call.authorize(3000)
+    admin.say("What time is it?")
+    settle()
+    assert not model.requests
+    assert Job.objects.get().due_at < timezone.now() + timedelta(seconds=5)
+    open_call.release()
+    jobs.wake()
+    settle()
+    assert [run["status"] for run in admin.list("runs")] == ["empty"]
+
+
+def test_a_made_up_count_is_checked_once_and_not_in_every_run(admin, model):
+    model.respond = Answer('{"items": []}', fields={"usage": {"prompt_tokens": 1000}})
+    admin.start_extracting()
+    for number in range(3):
+        admin.say(f"Build {number}. {ENGLISH[:9000]}")
+        settle()
+    assert [run["status"] for run in admin.list("runs")] == ["empty"] * 3
+    assert len(model.requests) == 4
+
+
+@pytest.mark.parametrize("situation", ["rate limit", "not json"])
+def test_a_paid_reply_is_kept_if_the_check_of_its_round_count_is_turned_down(fake, situation):
+    fake.script = [counting(lambda text: 2048)]
+    fake.respond = PROVIDERS["Groq"].errors[situation]
+    assert ask(fake.url, ENGLISH[:8000]) == {"ok": True}
 
 
 @pytest.mark.parametrize("text", [ENGLISH, CHINESE], ids=["English", "Chinese"])
