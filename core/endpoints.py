@@ -15,7 +15,7 @@ from core import vault
 from core.embedded import state as embedded
 from core.errors import Invalid, Unavailable
 from core.llm.chat import ask_for_a_sign
-from core.llm.failures import BadOutput, Busy, Forbidden, NeedsSetup, RateLimited, Refused, Unexplained
+from core.llm.failures import BadOutput, Busy, NeedsSetup, RateLimited, Refused, Unexplained
 from core.llm.model import ChatModel, embedded_model
 from core.models import Endpoint, EndpointHealth
 
@@ -122,11 +122,8 @@ def calling(name: str, *, is_first_try: bool = False) -> Iterator[ChatModel]:
     try:
         try:
             yield model
-        except Unexplained as refusal:
-            learned["failures"] = 0 if model.has_answered else health.failures + 1
-            if isinstance(refusal, Forbidden) or learned["failures"] > STRAY_FAILURES:
-                _check_that_it_answers(model)
-                learned.clear()
+        except Unexplained:
+            _check_that_it_answers(model)
             raise
     except NeedsSetup as failure:
         learned = {"problem": f"The model needs set-up. {failure}", "retry_at": timezone.now() + SETUP_PAUSE}

@@ -126,7 +126,7 @@ class EndpointError:
         # 498 is Groq's for a tier that is full.
         if status in (408, 409, 498) or status >= 500:
             return failures.Busy(reason, self._wait())
-        return failures.Forbidden(reason) if status == 403 else failures.Unexplained(reason)
+        return failures.Unexplained(reason)
 
     def _wait(self) -> float | None:
         header = self.headers.get("retry-after", "")

@@ -35,10 +35,6 @@ class Unexplained(Refused):
     """The endpoint's words do not tell whether it refuses this request or all of them."""
 
 
-class Forbidden(Unexplained):
-    """A bare 403, which comes from a key without rights as often as from a firewall that dislikes the text."""
-
-
 class Overflow(ModelFailure):
     """The prompt is too long for the model: send less."""
 

@@ -176,6 +176,9 @@ def test_failures_leave_no_text_and_no_secret_in_the_log(site, administrator):
         administrator.submit(models, models, name="echo", base_url=echoing.url, model="m", api_key=key)
         tested = administrator.submit(f"{models}/echo", models)
         assert "answered 400" in tested.text and key not in tested.text
+        echo = echoing.respond
+        echoing.respond = lambda request: echo(request) if "peel" in str(request) else {"ok": True}
+        assert "echo answered" in administrator.submit(f"{models}/echo", models).text
         api.patch("/api/v1/settings", json={"auto_extract": True})
         goal = api.post(
             "/api/v1/goals", json={"name": "Echo", "instruction": "Keep rules.", "model": "echo"}

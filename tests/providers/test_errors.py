@@ -120,11 +120,11 @@ def test_a_long_run_that_gets_one_call_between_rate_limits_is_finished(admin, mo
 
 
 def test_a_conversation_that_an_error_repeats_is_not_taken_for_the_errors_own_words(admin, model):
-    model.respond = lambda request: Answer(f"Cannot take: {request['messages'][-1]['content']}", 400)
+    model.script = [lambda request: Answer(f"Cannot take: {request['messages'][-1]['content']}", 400)]
     admin.start_extracting()
     admin.say("The store said: invalid API key, insufficient credit, temperature.")
     settle()
-    assert (runs_of(admin), state_of(admin), len(model.requests)) == (["failed"], "ready", 1)
+    assert (runs_of(admin), state_of(admin), len(model.requests)) == (["failed"], "ready", 2)
 
 
 def test_an_option_is_kept_if_leaving_it_out_did_not_help(admin, model):
@@ -142,6 +142,8 @@ def test_an_option_is_kept_if_leaving_it_out_did_not_help(admin, model):
         PROVIDERS["Gemini"].errors["wrong key"],
         PROVIDERS["Anthropic"].errors["spent"],
         Answer(status=403, body=b"Nein"),
+        Answer("Ungültiger Schlüssel", 400),
+        Answer(body=b"<html>Sign in</html>"),
         Answer(status=308, headers={"Location": "/elsewhere"}, body=b""),
     ],
 )
@@ -152,22 +154,10 @@ def test_work_waits_for_set_up_and_resumes_when_it_is_mended(admin, model, answe
     for _ in range(2):
         try_again()
         assert (runs_of(admin), state_of(admin)) == (["waiting"], "extractor_unavailable")
+    assert admin.get("settings")["tokens_spent_today"] == 0
     model.respond = extract
     try_again()
     assert (runs_of(admin), state_of(admin)) == (["produced"], "ready")
-
-
-@pytest.mark.parametrize(
-    "answer", [Answer("Ungültiger Schlüssel", 400), Answer(body=b"<html>Sign in</html>")]
-)
-def test_an_endpoint_that_refuses_everything_in_unknown_words_soon_needs_set_up(admin, model, answer):
-    model.respond = answer
-    admin.start_extracting()
-    for number in range(5):
-        admin.say(f"Question {number}?")
-    settle()
-    assert (runs_of(admin), state_of(admin)) == (["failed"] * 2 + ["waiting"] * 3, "extractor_unavailable")
-    assert admin.get("settings")["tokens_spent_today"] == 0
 
 
 @pytest.mark.parametrize(

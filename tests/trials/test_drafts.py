@@ -76,12 +76,12 @@ def test_naming_the_subject_is_fine_but_telling_the_rule_is_not(prompt, tells):
 
 
 def test_a_failed_or_cancelled_draft_makes_no_brief(teammate, model, taught):
-    model.script = [Answer("No.", status=400)]
+    model.script = [Answer("No.", status=400), {"ok": True}]
     assert draft(teammate, taught)["status"] == "failed"
     teammate.post("drafts", {"item_ids": [taught["item"]]})
     assert teammate.post("drafts/cancel") == {"cancelled": 1}
     jobs.work()
-    assert (len(model.requests), teammate.list("briefs")) == (1, [])
+    assert (len(model.requests), teammate.list("briefs")) == (2, [])
 
 
 def test_nobody_drafts_from_another_persons_conversation(admin, reviewer, taught):

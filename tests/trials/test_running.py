@@ -133,6 +133,8 @@ def test_starting_twice_gives_one_trial_and_a_repeated_brief_counts_once(admin, 
 )
 def test_a_failed_call_is_an_error_that_is_left_out_and_can_be_retried(admin, model, bench, field, failure):
     def respond(request):
+        if field_asked(request) == "ok":
+            return {"ok": True}
         fails = field_asked(request) == field and "How is job 2" in request["messages"][-1]["content"]
         return failure if fails else in_a_trial(request)
 

@@ -46,7 +46,7 @@ def test_the_charts_count_what_happened(admin):
 
 def test_failures_and_flags_need_attention(admin, model):
     admin.start_extracting()
-    model.respond = lambda request: Answer(status=400)
+    model.script = [Answer(status=400)]
     admin.say("Always use pnpm here.")
     settle()
     admin.post(f"items/{admin.publish('Use npm.')}/endorsements", {"verdict": "contradict"})
