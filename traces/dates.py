@@ -3,8 +3,6 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-from dateutil import parser
-
 from traces.loose import as_time
 
 LONGEST = 100
@@ -70,6 +68,9 @@ def _read(spelling: str, *, day_first: bool) -> datetime | None:
         return _from_number(float(spelling.replace(",", ".")))
     if time := as_time(spelling):
         return time
+    # Imported late, since hooks start every turn and agents write ISO dates.
+    from dateutil import parser
+
     try:
         parsed = parser.parse(
             _BEFORE_OFFSET.sub("", spelling),

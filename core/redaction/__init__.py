@@ -45,7 +45,7 @@ _TriggerSet = Callable[[bytes], list[int]]
 _ANYWHERE = _re2.RE2.Anchor.UNANCHORED
 _NUL, _BACKSLASH, _ESCAPE = b"\0\\\x1b"
 _PASSES = 6
-_SHORT = 1000
+_LONGEST_CACHED = 1000
 _SHORTEST_SECRET = 4
 _LONGEST_NAME = 12
 # Names, times and ids come by the thousand, and cannot hold a secret.
@@ -56,7 +56,7 @@ _IDENTIFIER = Pattern(
 
 def redact(text: str) -> str:
     """Storable text with [REDACTED] for each secret. Redacting it again changes nothing."""
-    if len(text) <= _SHORT:
+    if len(text) <= _LONGEST_CACHED:
         return _redact_short(text)
     return text if _is_data(text) else _redact(text)
 

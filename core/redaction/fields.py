@@ -34,8 +34,8 @@ TRIGGER = "|".join(
     (
         rf"(?i:{_STEM_BUT_TEST_RESULT}{_SUFFIX}?(?:{QUOTE}\]?|\*\*)?[ \t]*(?:\?=|<-|[:=]))",
         rf"(?i:(?:key|token|secret|password)s(?:{QUOTE})? ?[:=] ?(?:\[|{QUOTE}|\w{{12}}))",
-        rf"(?i:{_NAME_END}(?:>|</|{QUOTE}[, >]|,Param|\s+(?:[+-]|\d+(?:→|\t))?\s*value:| string =|\[\d*\] =))",
-        rf"(?i:{_NAME_END}(?:{QUOTE}|\*\*)?(?:\t|  | ?[|│])[ \t|│]*[^\s|│]{{6}})",
+        rf"(?i:{_NAME_END}(?:>|</|{QUOTE}[, >]|,Param|\s+(?:[+-]|\d+(?:→|\t))?\s*value:| string =|\[\d*\] ="
+        rf"|(?:{QUOTE}|\*\*)?(?:\t|  | ?[|│])[ \t|│]*[^\s|│]{{6}}))",
         rf"(?i:(?:-|_|api|auth|require|store){_NAME_END}|bindpw|rootpw|masterauth) +[^\s=:]",
         "PASS ?=",
         r"(?i:password) +\\*'",

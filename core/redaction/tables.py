@@ -8,9 +8,10 @@ from core.redaction import lookalikes, names, passwords, randomness
 from core.redaction.names import Kind
 from core.redaction.patterns import BREAK, MARGIN, Pattern, Span, line_start
 
-# "pass" alone ends many a line of test results, so a border must stand before it.
-_PASS = r'(?:[|\t,;]|  ) ?\\*"?(?-i:[Pp]ass)|_pass'
-_NAME = rf"(?i:pass(?:word|wd|phrase|code)|{_PASS}|pwd?|secret|token|key|\bpin|{names.FOREIGN_PASSWORD})"
+# "pass" alone ends many a line of test results, so a border must stand before it. Other languages' words are
+# looked for only there too, which keeps the search quick.
+_AFTER_BORDER = rf"""(?:[|\t,;]|  ) ?[\\"*]*(?:(?-i:[Pp]ass)|{names.FOREIGN_PASSWORD})"""
+_NAME = rf"(?i:pass(?:word|wd|phrase|code)|pwd?|_pass|secret|token|key|\bpin|{_AFTER_BORDER})"
 _WRAPPING = r"""[*`"\\]*"""
 TRIGGER = (
     rf"{_NAME}{_WRAPPING}(?: *[|│\t\r\n]|[,;]{_WRAPPING}\w|  +\w)"

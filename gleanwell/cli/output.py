@@ -17,6 +17,9 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JS
 
 
 def harmless(text: str) -> str:
+    # Most text needs no change, and this tells more quickly than the pattern does.
+    if text.replace("\n", " ").replace("\t", " ").isprintable():
+        return text
     return CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
