@@ -1,5 +1,6 @@
 """Importing again what an earlier release read differently."""
 
+import io
 import json
 
 import pytest
@@ -13,7 +14,7 @@ from memory.actions.deriving import derive_commands
 from tests.erasure.test_retention import age, expire
 from tests.people import Person, settle
 from tests.traces.spans import stored
-from traces import derived
+from traces import derived, formats
 from traces.assembly import stamped, title_of
 from traces.models import Conversation, Message
 from traces.shapes import ParsedConversation, ParsedMessage
@@ -256,6 +257,27 @@ def test_a_secret_that_earlier_rules_missed_goes_from_messages_and_title(admin, 
     send(admin, LATER, shape, story)
     assert list(stored(admin, "text").values()) == [[(said.format('"[REDACTED]"'),), ("Done.",)]]
     assert "river" not in Conversation.objects.get().title
+
+
+def test_a_run_named_after_a_message_with_a_newly_caught_secret_is_not_doubled(admin, monkeypatch):
+    def send_run(version, day):
+        said = ("user", 'the password is "river tiger lemon candle"'), ("agent", "Done.")
+        events = [
+            {"id": number, "timestamp": f"2020-01-0{day}T00:00:0{number}", "source": source}
+            | {"action": "message", "args": {"content": text}}
+            for number, (source, text) in enumerate(said)
+        ]
+        [run] = formats.read(io.BytesIO(json.dumps(events).encode()))
+        body = {"conversations": [as_sent(run)], "reader_version": version}
+        return admin.post("imports", body)["conversations"][0]["id"]
+
+    with monkeypatch.context() as earlier_rules:
+        for module in ("cleaning", "keys", "assembly"):
+            earlier_rules.setattr(f"traces.{module}.redact", str)
+        first = send_run(EARLIER, day=1)
+    assert send_run(LATER, day=2) != first
+    assert send_run(LATER, day=1) == first
+    assert Message.objects.count() == 4 and "river" not in str(stored(admin))
 
 
 def test_a_live_sender_that_repeats_a_newly_caught_secret_doubles_nothing(admin, monkeypatch):
