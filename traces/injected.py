@@ -24,6 +24,8 @@ HARNESS_OPENINGS = (
     "The user likes the state of the code.",
     "The user likes the current state of the code.",
     "Another Claude session sent a message",
+    "Read the output file to retrieve the ",
+    "Full transcript available at: ",
     "PLEASE IMPLEMENT THIS PLAN:",
     "Generate a file named AGENTS.md that serves as",
     "The following is the Codex agent history",
@@ -77,11 +79,13 @@ SHELL_COMMAND = (
 )
 
 _NOTICE = re.compile(
-    # A remark in brackets, and nothing else.
-    r"\[[A-Z][^\s\[\]]* [^\[\]]*\]\Z"
+    # A remark in brackets and nothing else, unless it is in the first person.
+    r"(?!.*\b(?:I|(?i:my|we|our|sorry))\b)\[[A-Z][^\s\[\]]* [^\[\]]*\]\Z"
     # Claude Code follows these with a sentence of its own.
-    r"|<\w+-notification>\r?\n"
-    r"|\[(?i:system|cron)[\s:\]]"
+    r"|<(task|bash|agent)-notification>\r?\n"
+    # A label, unlike a person's topic such as "[System design]". With a closing tag, it is a wrapper.
+    r"|(?!(?is:.*\[/system))"
+    r"\[(SYSTEM\s|(?i:cron[\s:\]]|system( \w+)?:|system( message| not\w+| instructions?| reminder)?\]))"
     # A field of a prompt template, as DSPy writes them.
     r"|\[\[ ## \w+ ## \]\]"
     r"|(Tool loaded\.|Continue from where you left off\.|Warmup)\Z"

@@ -249,6 +249,8 @@ def _answers(details: Record, text: str) -> list[ParsedMessage]:
     notes = [dig(annotation, "notes") for annotation in annotations.values()]
     if details.get("answers") or details.get("response"):
         return answered([*chosen, *notes, details.get("response")])
+    if '"="' not in text and text.startswith(ANSWERED):
+        return answered([text.partition(":")[2].strip()])
     return answered(answers_in(text))
 
 
