@@ -11,8 +11,9 @@ from core.speakers import Kind, Speaker
 from traces import echoes, history
 from traces.assembly import reassigned
 from traces.decoding import decode_message, is_message, tool_call, tool_result
-from traces.exchanges import prompt_in, reply_in
+from traces.exchanges import message_list, prompt_in, reply_in
 from traces.loose import first, unwrap
+from traces.roles import unknown_roles
 from traces.shapes import ParsedConversation, ParsedMessage
 
 NEVER = datetime.min.replace(tzinfo=UTC)
@@ -44,6 +45,14 @@ def conversations(source: str, runs: Iterable[Run]) -> Iterator[ParsedConversati
         sessions[session_id].append(_trace(members))
     for session_id, histories in sessions.items():
         yield ParsedConversation(session_id, source, reduce(_with_trace, histories, list[ParsedMessage]()))
+
+
+def unknown_roles_in(inputs: Iterable[Any]) -> str:
+    listed = [item for request in inputs for item in message_list(unwrap(request))]
+    # LangChain sends a batch of lists of messages.
+    return unknown_roles(
+        [message for item in listed for message in (item if isinstance(item, list) else [item])]
+    )
 
 
 def _with_trace(earlier: list[ParsedMessage], trace: list[ParsedMessage]) -> list[ParsedMessage]:

@@ -6,6 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from tests.client.importing import Machine
 from tests.formats.transcripts import STORIES, claude, copilot, gemini, lines
+from tests.traces import spans
 from traces import drift, formats
 from traces.actions import sources, webhooks
 from traces.models import UnknownRecord
@@ -107,3 +108,32 @@ def test_an_unknown_role_is_named_at_every_way_in(admin, tmp_path):
 def test_copilot_chats_choice_of_a_model_is_known():
     request = {"message": {"text": "Hi"}, "response": [{"kind": "autoModeResolution"}, {"kind": "hologram"}]}
     assert unknown_in(lines({"requests": [request]})) == {"hologram": 1}
+
+
+SHOPPER = [{"role": "shopper", "content": "Email me"}]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"id": "o", "traceId": "t", "type": "GENERATION", "startTime": None, "input": json.dumps(SHOPPER)},
+        {"id": "r", "run_type": "llm", "inputs": {"messages": [SHOPPER]}},
+    ],
+    ids=["langfuse", "langsmith"],
+)
+def test_an_unknown_role_in_a_tree_of_runs_is_named(record):
+    assert unknown_in(lines(record)) == {"role shopper": 1}
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        spans.genai([("shopper", "Email me")], "Noted"),
+        {"gen_ai.prompt.0.role": "shopper", "gen_ai.prompt.0.content": "Email me", "enduser.role": "admin"},
+    ],
+)
+def test_an_unknown_role_in_a_span_is_named(admin, attributes):
+    body = {"resourceSpans": [{"scopeSpans": [{"spans": [spans.span("call", attributes)]}]}]}
+    assert unknown_in(lines(body)) == {"role shopper": 1}
+    spans.send(admin, spans.span("call", attributes))
+    assert "role shopper" in admin.page("sources")

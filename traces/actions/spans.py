@@ -13,10 +13,12 @@ from traces.actions import rows
 from traces.actions.books import open_books
 from traces.actions.journals import move_steps, save_books
 from traces.actions.retold import untold
-from traces.actions.sources import Sender, note_refusal, note_sent
+from traces.actions.sources import Sender, note_refusal, note_sent, note_unknown
 from traces.actions.writer import Writer, writing
+from traces.drift import UnknownRecords
 from traces.models import Trace
 from traces.otlp.reading import Reading
+from traces.otlp.roles import unknown_roles_in
 from traces.otlp.routing import Route, Router, tools_around
 from traces.otlp.spans import Export
 from traces.shapes import ParsedMessage
@@ -48,6 +50,10 @@ def receive_spans(sender: Sender, export: Export) -> Counter[tuple[str, str]]:
         rejected.update(reading.rejected)
     for (code, detail), count in rejected.items():
         note_refusal(sender.called(min(counted)), code, detail, count)
+    if roles := unknown_roles_in(export):
+        unknown = UnknownRecords()
+        unknown.add("otlp", roles)
+        note_unknown(sender.called(min(counted)), unknown)
     return rejected
 
 

@@ -36,6 +36,10 @@ def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
     return run_trees.conversations("langfuse", runs)
 
 
+def unknown(record: Record) -> str:
+    return run_trees.unknown_roles_in(_unquoted(row.get("input")) for row in _rows(record))
+
+
 def _run(row: Record, parent_id: str, trace_id: str, time: Any) -> Run:
     return Run(
         id=as_id(row.get("id")),

@@ -29,6 +29,10 @@ def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
     return run_trees.conversations("langsmith", (_run(run_id, row, merged) for run_id, row in rows))
 
 
+def unknown(record: Record) -> str:
+    return run_trees.unknown_roles_in(row.get("inputs") for row in _rows(record))
+
+
 def _run(run_id: str, row: Record, rows: dict[str, Record]) -> Run:
     return Run(
         id=run_id,

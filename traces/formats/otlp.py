@@ -6,6 +6,7 @@ from traces.loose import Record
 from traces.otlp import wire_json
 from traces.otlp.reading import Reading
 from traces.otlp.rebuild import Rebuild
+from traces.otlp.roles import unknown_roles_in
 from traces.otlp.routing import Router, tools_around
 from traces.otlp.spans import Export
 from traces.shapes import ParsedConversation
@@ -17,6 +18,10 @@ def recognises(record: Record) -> bool:
 
 def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
     return conversations_in(map(wire_json.read, records))
+
+
+def unknown(record: Record) -> str:
+    return unknown_roles_in(wire_json.read(record))
 
 
 def conversations_in(exports: Iterable[Export]) -> Iterator[ParsedConversation]:

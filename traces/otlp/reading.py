@@ -43,7 +43,7 @@ CUT_SHORT = (
     "A list of messages is not valid JSON. If it was cut short, raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT.",
 )
 
-_JSON_LISTS = ("gen_ai.input.messages", "gen_ai.output.messages", "ai.prompt.messages")
+JSON_LISTS = ("gen_ai.input.messages", "gen_ai.output.messages", "ai.prompt.messages")
 _LETTERS = {voice: letter for letter, voice in VOICES.items()}
 
 
@@ -148,7 +148,7 @@ def _in_logs(logs: list[Span]) -> Content | None:
 
 
 def _is_cut(span: Span) -> bool:
-    values = (as_text(span.attributes.get(name)) for name in _JSON_LISTS)
+    values = (as_text(span.attributes.get(name)) for name in JSON_LISTS)
     return any(value and isinstance(unwrap(value), str) for value in values)
 
 
