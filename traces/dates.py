@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from traces.loose import as_time
 
@@ -15,6 +16,18 @@ _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 # The years 1982 to 2119. A smaller number is a count or a duration.
 _SPREADSHEET_DAYS = range(30_000, 80_000)
 _NO_DATE = datetime(1, 1, 1)
+# Others, such as CST and IST, name different zones in different countries.
+_ZONE_HOURS = {
+    "PST": -8,
+    "PDT": -7,
+    "MST": -7,
+    "MDT": -6,
+    "EST": -5,
+    "EDT": -4,
+    "CET": 1,
+    "CEST": 2,
+    "JST": 9,
+}
 
 
 class UnclearDate(ValueError):
@@ -76,11 +89,21 @@ def _read(spelling: str, *, day_first: bool) -> datetime | None:
             _BEFORE_OFFSET.sub("", spelling),
             default=_NO_DATE,
             dayfirst=day_first and bool(_DAY_AND_MONTH.search(spelling)),
-            tzinfos=lambda _name, offset: offset or 0,
+            tzinfos=partial(_offset, spelling),
         )
         return None if parsed.year == _NO_DATE.year else as_time(parsed.isoformat())
+    except UnclearDate:
+        raise
     except (ValueError, ArithmeticError):
         raise UnclearDate(spelling, "is not a date") from None
+
+
+def _offset(spelling: str, zone: str | None, seconds: int | None) -> int:
+    if seconds is not None or not zone:
+        return seconds or 0
+    if zone not in _ZONE_HOURS:
+        raise UnclearDate(spelling, "names a time zone that is unknown, or has several meanings")
+    return _ZONE_HOURS[zone] * 3600
 
 
 def _from_number(number: float) -> datetime | None:

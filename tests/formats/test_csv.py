@@ -57,6 +57,8 @@ def test_a_role_is_known_by_its_last_word(role):
         ["46082,6041666667"],
         ["1772375400"],
         ["1772375400000", "N/A"],
+        ["March 1, 2026 9:30 AM EST"],
+        ["1 March 2026 14:30 UTC"],
     ],
     ids=lambda spellings: spellings[0],
 )
@@ -77,6 +79,7 @@ def test_a_date_and_a_time_may_have_a_column_each():
     [
         (b"role,text,date\nuser,Hi,01/03/2026\n", 'Line 2 holds "01/03/2026", which could have the day or'),
         (b"role,text,date\nuser,a,13/03/2026\nuser,b,03/14/2026\n", "Line 3 .* another order"),
+        (b"role,text,date\nuser,Hi,1 March 2026 14:30 IST\n", "names a time zone"),
         (b"role,text,date\nuser,Hi,week 9\n", "is not a date"),
         (b'Chats\nrole,text\nuser,"a\nb"\nboss,c\n', 'Line 5 has the unknown role "boss"'),
         (b"role,text\nuser,Hi\n,Hello\n", "Line 3 has no role"),
