@@ -6,16 +6,18 @@ from core.errors import TooLarge
 CONTAINERS = 500_000
 BYTES_A_FURTHER_CONTAINER = 16
 # A short string takes 12 times the room of its bytes. Values are counted by the commas between them.
-MOST_VALUES = 4_000_000
+VALUES = 4_000_000
+BYTES_A_VALUE = 12
 _PIECE = 2**20
 
 
-def check_containers(document: bytes | str) -> None:
+def check_size(document: bytes | str) -> None:
     if len(document) <= CONTAINERS:
         return
     data = document if isinstance(document, bytes) else document.encode(errors="replace")
     allowed = CONTAINERS + len(data) // BYTES_A_FURTHER_CONTAINER
-    if _brackets(data) <= allowed and data.count(b",") <= MOST_VALUES:
+    allowed_values = max(VALUES, len(data) // BYTES_A_VALUE)
+    if _brackets(data) <= allowed and data.count(b",") <= allowed_values:
         return
     # Brackets and commas inside strings do not count.
     data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
@@ -28,8 +30,8 @@ def check_containers(document: bytes | str) -> None:
         quotes += len(parts) - 1
         if containers > allowed:
             raise TooLarge(f"JSON of this size may hold {allowed:,} objects and lists. Send less at a time.")
-        if values > MOST_VALUES:
-            raise TooLarge(f"One JSON document may hold {MOST_VALUES:,} values. Send less at a time.")
+        if values > allowed_values:
+            raise TooLarge(f"JSON of this size may hold {allowed_values:,} values. Send less at a time.")
 
 
 def _brackets(data: bytes) -> int:

@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
-from core.json_size import check_containers
+from core.json_size import check_size
 
 Record = dict[str, Any]
 
@@ -59,7 +59,7 @@ def unwrap(value: Any) -> Any:
     """The object or list inside a JSON string, however many times it was encoded. Other text is kept."""
     inner = value
     while isinstance(inner, str) and inner.lstrip()[:1] in ("{", "[", '"'):
-        check_containers(inner)
+        check_size(inner)
         try:
             inner = json.loads(inner)
         except (ValueError, RecursionError):

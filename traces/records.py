@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import Any, BinaryIO
 
 from core.errors import Invalid, TooLarge
-from core.json_size import check_containers
+from core.json_size import check_size
 from traces.loose import Record, as_records
 from traces.unpacking import explaining_damage
 
@@ -135,7 +135,7 @@ def _array_items(stream: BinaryIO) -> Iterator[Record]:
             raise _too_large()
         try:
             text, position = text[position:] + next(chunks), 0
-            check_containers(text)
+            check_size(text)
         except (StopIteration, UnicodeDecodeError):
             raise Invalid(
                 "Broken JSON: an item of the array is cut or damaged.", code="broken_json"
@@ -176,7 +176,7 @@ def _is_json_lines(first: bytes, second: bytes) -> bool:
 
 def _documents(data: bytes) -> Iterator[Any]:
     """Usually one, but `jq` prints several in a row."""
-    check_containers(data)
+    check_size(data)
     # Not orjson: agents write lone surrogates when they cut text, and Python programs write NaN.
     try:
         text = data.decode("utf-8-sig")

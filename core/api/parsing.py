@@ -7,7 +7,7 @@ from django.core.exceptions import RequestDataTooBig
 from rest_framework.parsers import BaseParser
 
 from core.errors import Invalid
-from core.json_size import check_containers
+from core.json_size import check_size
 
 
 class JSONParser(BaseParser):
@@ -28,7 +28,7 @@ class JSONParser(BaseParser):
 
 
 def as_json(body: bytes) -> Any:
-    check_containers(body)
+    check_size(body)
     try:
         return json.loads(body)
     except RecursionError:

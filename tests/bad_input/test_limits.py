@@ -9,6 +9,7 @@ import pytest
 
 from core import json_size
 from core.api import rates
+from core.errors import TooLarge
 from tests.traces.spans import PROTOBUF, binary_traces, genai, post, span, stored, traces, turns
 from traces.otlp import wire_size
 
@@ -67,6 +68,14 @@ def test_millions_of_short_strings_are_refused_but_commas_in_text_are_not(admin,
     body = b'{"resourceSpans":[' + b'"ab",' * 200_000 + b'"ab"]}'
     assert "100,000 values" in post(admin, body, content_type=JSON, expect=413).content.decode()
     admin.say("ab, " * 200_000)
+
+
+def test_a_large_export_may_hold_more_values_than_a_small_body(monkeypatch):
+    monkeypatch.setattr(json_size, "VALUES", 10_000)
+    messages = [{"role": "user", "content": "Use pnpm."}] * 20_000
+    json_size.check_size(json.dumps(messages))
+    with pytest.raises(TooLarge, match="values"):
+        json_size.check_size(json.dumps([0] * 200_000))
 
 
 def test_brackets_in_text_count_for_nothing(admin, monkeypatch):

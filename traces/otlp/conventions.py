@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from core.json_size import check_containers
+from core.json_size import check_size
 from core.speakers import Kind
 from traces.decoding import decode_message, tool_call, tool_result
 from traces.exchanges import prompt_in, reply_in
@@ -150,7 +150,7 @@ def _instructions(value: Any) -> list[ParsedMessage]:
 
 
 def _json(value: Any) -> Any:
-    check_containers(as_text(value))
+    check_size(as_text(value))
     try:
         return json.loads(value)
     except (TypeError, ValueError):
