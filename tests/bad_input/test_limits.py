@@ -64,7 +64,7 @@ def test_the_api_and_the_upload_page_refuse_them_too(admin):
 
 
 def test_millions_of_short_strings_are_refused_but_commas_in_text_are_not(admin, monkeypatch):
-    monkeypatch.setattr(json_size, "MOST_VALUES", 100_000)
+    monkeypatch.setattr(json_size, "VALUES", 100_000)
     body = b'{"resourceSpans":[' + b'"ab",' * 200_000 + b'"ab"]}'
     assert "100,000 values" in post(admin, body, content_type=JSON, expect=413).content.decode()
     admin.say("ab, " * 200_000)
