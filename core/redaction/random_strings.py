@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from core.redaction import encoded, lookalikes, names, randomness
-from core.redaction.patterns import MARGIN, Pattern, Span, any_of, line_start
+from core.redaction.patterns import BREAK, MARGIN, Pattern, Span, any_of, line_start
 
 # A long run with a digit in it, or capitals that come too often. It takes in the rest of the string.
 TRIGGER = (
@@ -67,6 +67,7 @@ _BLANK = Pattern(rf"""{MARGIN}(?i:(?:new )?value:)?[\s"'`\\]*""")
 _GOES_ON = Pattern(r"""[A-Za-z0-9+/]{60}[\s"]{1,24}$|[a-z]:key:$""")
 # Twilio's token follows the account's id, and Ethereum's libraries call a private key an account or a wallet.
 _BEFORE_HEX_KEY = Pattern(r"""(?:AC[0-9a-f]{32}["',:\s\\]{1,12}|(?:accounts: \[|Wallet\()\\*["'])$""")
+_NEXT_LINE = Pattern(rf"""{BREAK}{MARGIN}[ \t]*([\w+/-]{{30,}}+=*+)(?![^\r\n"])""")
 _EXTENSION = Pattern(r"\.[A-Za-z]")
 _REACH = 100
 _SHORTEST, _LONGEST = 20, 2000
@@ -80,6 +81,9 @@ def spans(text: str, start: int, end: int, floor: int, secrets_in: encoded.Finde
         return
     start, end = _whole(text, start, end, floor)
     string = text[start:end]
+    # Data is judged once, however many triggers it holds.
+    if len(string) >= DATA_LENGTH:
+        yield end, end
     if len(string) < _SHORTEST or lookalikes.is_public(string) or text[end : end + 1] == "(":
         return
     decoded = encoded.base64_text(string)
@@ -91,6 +95,10 @@ def spans(text: str, start: int, end: int, floor: int, secrets_in: encoded.Finde
         yield from _in_url(string, start, url)
     elif _STRUCTURED.fullmatch(string) or _is_secret(text, start, end, is_text=bool(decoded)):
         yield start, end
+        # The rest of a list of keys, which would otherwise pass for lines of data
+        while (line := _NEXT_LINE.match(text, end)) and _is_key(line[1]):
+            yield line.span(1)
+            end = line.end()
 
 
 def _is_commit(text: str, start: int) -> bool:
@@ -163,6 +171,12 @@ def _is_secret(text: str, start: int, end: int, *, is_text: bool) -> bool:
     if prefix:
         return len(body) >= _UNANNOUNCED.start
     return len(string) in _UNANNOUNCED and not _IS_DATA.search(text, max(0, start - 60), start)
+
+
+def _is_key(string: str) -> bool:
+    return (
+        bool(_BOTH_CASES.match(string)) and randomness.is_random(string) and not lookalikes.is_public(string)
+    )
 
 
 def _is_hex_key(digits: str, before: str) -> bool:

@@ -2,6 +2,7 @@ import base64
 import json
 import random
 import re
+import string
 import time
 
 import pytest
@@ -80,6 +81,13 @@ def test_every_row_of_a_long_table_goes():
     rows = [f"user{number},{'' if number < 500 else '@@'},staff" for number in range(1000)]
     table = "\n".join(["name,password,role", *rows])
     assert redact(table.replace("@@", "marmalade")) == table.replace("@@", REDACTED)
+
+
+@pytest.mark.parametrize("length", [40, 64])
+def test_every_key_of_a_long_list_goes(length):
+    chance = random.Random(length)
+    keys = ["".join(chance.choices(string.ascii_letters + string.digits, k=length)) for _ in range(30)]
+    assert redact("\n".join(["The keys are:", *keys])) == "The keys are:" + f"\n{REDACTED}" * 30
 
 
 def test_a_random_conversation_id_is_kept_and_a_key_is_not():
