@@ -57,6 +57,21 @@ def command_result(
     return tool_result(text, call_id, failed=failed or exit_code != 0)
 
 
+def results_after_calls(conversation: ParsedConversation) -> ParsedConversation:
+    """Parallel calls finish in any order, and a stored result is paired with its call by order alone."""
+    calls: dict[str, list[ParsedMessage]] = {}
+    groups = []
+    for message in conversation.messages:
+        if message.speaker is Speaker.TOOL and message.call_id in calls:
+            calls.pop(message.call_id).append(message)
+            continue
+        groups.append([message])
+        if message.kind is Kind.TOOL_CALL and message.call_id:
+            calls[message.call_id] = groups[-1]
+    conversation.messages = [message for group in groups for message in group]
+    return conversation
+
+
 def branch_to(last: str, parents: dict[str, str]) -> list[str]:
     """The ids in a tree of messages that lead to `last`, from the root."""
     branch: dict[str, None] = {}

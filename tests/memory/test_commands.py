@@ -2,16 +2,18 @@
 
 import json
 from importlib import import_module
+from types import SimpleNamespace
 
 import pytest
 from django.apps import apps
 
 from core.speakers import Kind
+from gleanwell.cli.traces import uploads
 from memory.actions.deriving import derive_commands
 from memory.models import Command
 from memory.tool_calls import outcome_of
 from tests.formats.rollouts import call, header, output, printed, ran, script, upload, written
-from tests.formats.transcripts import claude_call, claude_result
+from tests.formats.transcripts import claude_call, claude_result, read
 from traces.models import Message
 
 
@@ -115,3 +117,21 @@ def test_claude_code_reports_only_failures(admin):
 )
 def test_only_an_exit_status_shows_success(source, text, outcome):
     assert outcome_of(Kind.TOOL_RESULT, text, source) == outcome
+
+
+def test_parallel_commands_that_end_in_another_order_keep_their_own_outcomes(admin):
+    slow, quick, late = (claude_call("Bash", name, command=name) for name in ("slow", "quick", "late"))
+    records = [slow, quick, claude_result("no", "quick", is_error=True), late, claude_result("ok", "slow")]
+    assert history(admin, *records) == [("late", "unknown"), ("quick", "failure"), ("slow", "success")]
+
+
+def test_a_hook_puts_a_late_result_behind_its_call(admin):
+    client = SimpleNamespace(post=lambda path, body: admin.post(path, body, 200))
+    calls = [claude_call("Bash", name, command=name) for name in ("slow", "quick")]
+    records = [*calls, claude_result("no", "quick", is_error=True), claude_result("ok", "slow")]
+    for length in (3, 4):
+        for batch in uploads.batches(uploads.only_missing(client, read(*records[:length]))):
+            uploads.send(client, batch, live=True)
+    derive_commands()
+    outcomes = {run["command"]: run["outcome"] for run in admin.list("commands")}
+    assert outcomes == {"slow": "success", "quick": "failure"}

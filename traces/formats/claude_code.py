@@ -6,7 +6,7 @@ from pathlib import Path
 
 from core.speakers import Kind, Speaker
 from traces.answers import answered, answers_in
-from traces.assembly import fingerprint, in_pieces, reassigned, stamped
+from traces.assembly import fingerprint, in_pieces, reassigned, results_after_calls, stamped
 from traces.decoding import decode_message, said
 from traces.formats.claude_code_origins import SdkPrompts, is_generated
 from traces.injected import INTERRUPTED
@@ -54,7 +54,7 @@ def recognises(record: Record) -> bool:
 
 
 def parse(records: Iterator[Record]) -> Iterator[ParsedConversation]:
-    return in_pieces(SOURCE, _Session().read(records))
+    return map(results_after_calls, in_pieces(SOURCE, _Session().read(records)))
 
 
 def unknown(record: Record) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from http import HTTPStatus
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -74,8 +75,13 @@ def only_missing(client: Client, conversations: Iterable[ParsedConversation]) ->
             message.key = clean_key(message.key)
         missing = set(map(keys.record_of, _missing_keys(client, conversation)))
         missing |= {keys.record_of(message.key) for message in conversation.messages if message.revised}
+        records = [keys.record_of(message.key) for message in conversation.messages]
+        # The stored record after a missing one shows the server where the missing one belongs.
+        wanted = missing | {following for record, following in pairwise(records) if record in missing}
         conversation.messages = [
-            message for message in conversation.messages if keys.record_of(message.key) in missing
+            message
+            for message, record in zip(conversation.messages, records, strict=True)
+            if record in wanted
         ]
         if conversation.messages:
             yield conversation
