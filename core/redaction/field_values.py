@@ -21,6 +21,10 @@ _CLOSES_STRING = Pattern(r"""\s|[,;:)\]}+.]+(?:[\s\\]|$)|\+\w+[+)]""")
 _AMBIGUOUS = Pattern(r"(?i:pass|pw)|[a-z]*[A-Z]\w*Pass")
 _VERSIONED_NAME = Pattern(r"(?:[a-z]+[_.:-])+v\d")
 _KEY = Pattern(r"[\w+/=.:~%|!$*-]+")
+_ABOUT_A_FORM = Pattern(
+    rf"(?i)pass|secret|{names.FOREIGN_PASSWORD}|[^ -~]|[.:?]$"
+    r"|\b(?:must|should|required?|enter|type|confirm|repeat|again|least|characters?|field|match|invalid|too|your|empty)\b"
+)
 _LONGEST_PHRASE = 300
 
 
@@ -162,7 +166,10 @@ def _is_secret_string(field: Field) -> bool:
     if field.kind is Kind.PASSWORD:
         # A label or a message, as in "password": "Enter your password"
         is_message = " " in value and value[0].isupper() and lookalikes.is_prose(value)
-        return not is_message and not names.is_label(value)
+        is_wording = is_message or names.is_label(value)
+        # Other words are a passphrase.
+        is_about_form = _ABOUT_A_FORM.search(value) or field.name.startswith(("repeat", "confirm", "reset"))
+        return field.is_variable or not (is_wording and is_about_form)
     is_text = " " in value and (randomness.is_wording(value) or lookalikes.is_prose(value))
     return len(value) >= 6 and value.isascii() and not (is_text or re.fullmatch("[A-Z][a-z]+", value))
 
@@ -174,7 +181,8 @@ def _is_secret_bare(field: Field) -> bool:
     if lookalikes.is_expression(value):
         is_dotted = bool(re.fullmatch(r"\w+(?:\.\w+)+", value)) and not names.SECRET.search(value)
         is_setting = separator == "=" or (separator == ": " and any(map(str.isdigit, value)))
-        is_literal = field.is_variable or (is_dotted and is_setting and not is_argument)
+        is_flag = field.name.startswith("--") and randomness.is_mixed(value)
+        is_literal = field.is_variable or (is_dotted and (is_setting or is_flag) and not is_argument)
         return is_literal and not _LOOKUP.search(value)
     if field.is_variable:
         return True

@@ -20,7 +20,10 @@ _NOUNS = {
     "secret": (r"secret|\baccess code|\bcode d'acc\S*|\b(?-i:unlock)", r"(?:[^\w(),]|, )"),
     "pass": (r"\b(?-i:[Pp]ass)", "(?: is| for|:)"),
     "pin": (r"\bpin(?: code)?", "(?: is| for| to|:)"),
-    "key": (r"\bkey|\btoken", r" (?:(?:is|was):? +[a-z]*[^a-z\s]\S|[0-9a-f]{8}-)"),
+    "key": (
+        r"\bkey|\btoken",
+        r" (?:(?:is|was):? +[a-z]*[^a-z\s]\S|[0-9a-f]{8}-|(?:for|I|we) [^\n]{1,40} is \S{16})",
+    ),
 }
 TRIGGER = "|".join(f"(?i:(?:{noun}){following})" for noun, following in _NOUNS.values())
 
@@ -133,7 +136,8 @@ def _words_after(text: str, noun: re.Match[str]) -> Iterator[_Word]:
 def _key(text: str, noun: re.Match[str], word: _Word) -> Span | None:
     """Keys that are short, or UUIDs. Longer ones are random strings."""
     is_next = word.start - noun.end() <= len(' was: "') and not word.value.isalpha()
-    kind = is_next and names.kind_of(names.ending_at(text, *noun.span()))
+    is_named_later = word.is_linked and word.previous == "is" and len(word.value) >= 16
+    kind = (is_next or is_named_later) and names.kind_of(names.ending_at(text, *noun.span()))
     if not kind or not passwords.is_possible(word.value) or lookalikes.is_public(word.value):
         return None
     if lookalikes.is_commit_or_uuid(word.value):
