@@ -36,6 +36,7 @@ HARNESS_OPENINGS = (
     "Warning: Your account was flagged for potentially high-risk",
     "Another language model started to solve this problem",
     "System: Please continue.",
+    "[ERROR] You did not use a tool",
     "System: Potential loop detected.",
     "Background execution update:\n",
     "User has manually exited Plan Mode.",
@@ -56,6 +57,8 @@ HARNESS_OPENINGS = (
 )
 # Harnesses that do not use function calling send a command's output as the user.
 OUTPUT_OPENINGS = ("<returncode>", "New Terminal Output:", "Current terminal state:", "EXECUTION RESULT of [")
+# Cline and the agents made from it, as in "[read_file for 'a.md'] Result:".
+_TOOL_HEADING = re.compile(r"\[[a-z]+_\w+( [^\n]{1,500}?)?\] Result:")
 # Prompts with a person's request inside: how each opens, what precedes the request, and what follows it.
 TEMPLATES = (
     ("User steering update:\n", "<user_input>", "</user_input>"),
@@ -116,7 +119,7 @@ def _by_opening(text: str) -> Pieces:
     """Empty unless the text opens as a program's notice or template does."""
     if text.startswith(HARNESS_OPENINGS) or _NOTICE.match(text):
         return [(Speaker.SYSTEM, text)]
-    if text.startswith(OUTPUT_OPENINGS):
+    if text.startswith(OUTPUT_OPENINGS) or _TOOL_HEADING.match(text):
         return [(Speaker.TOOL, text)]
     return _around_shell_command(text) or _after_context(text) or _around_request(text)
 

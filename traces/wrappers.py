@@ -34,9 +34,12 @@ _WRAPPER_WORD = re.compile(
 # Only a web page's or a document's markup has these.
 _MARKUP_ATTRIBUTE = re.compile(r"\s(class|className|style|href|xmlns\S*|(@|:|v-)[\w.:-]+)=")
 # Names that people choose to give a prompt some structure, as in `<task>` or `<coding_rules>`.
+# A program names whose they are, as in `<workspace_rules>`.
 _PROMPT_SECTION = re.compile(
-    r"task|instructions|(my|our)_\w+|(\w+_)?(rules?|requirements?|criteria|constraints?|guidelines?|conventions?"
-    r"|standards?|preferences?|style|format|examples?|goals?|steps|scope|notes?)"
+    r"task|instructions|notes?|scope|(my|our)_\w+"
+    r"|(?!(\w+_)?(app|agent|user|org|workspace|repo|memory|platform|runtime|harness)_)(\w+_)?"
+    r"(rules?|requirements?|criteria|constraints?|guidelines?|conventions?|standards?|preferences?|style|format"
+    r"|examples?|goals?|steps)"
 )
 _TAG_OR_FENCE = re.compile(
     # A tag may also stand in square brackets, as in `[APP_CONTEXT]…[/APP_CONTEXT]`.
