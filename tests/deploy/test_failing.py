@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import subprocess
+import time
 
 import pytest
 from django.apps import apps
@@ -12,6 +13,7 @@ from django.db import DatabaseError, connection, transaction
 
 from core import identities
 from core.actions.accounts import ensure_administrator
+from core.embedded import state as embedded
 from core.errors import Conflict
 from core.models import Job, Total
 from core.monitoring import logs, meters, pulses
@@ -57,6 +59,15 @@ def test_the_doctor_does_not_trust_a_heartbeat_alone(db, monkeypatch):
     pulses.beat("worker")
     assert (processes.alive("worker").status, processes.round_trip().status) == ("ok", "failed")
     assert not Job.objects.exists()
+
+
+def test_the_doctor_does_not_fail_an_embedded_model_that_is_at_work(db, model, settings, monkeypatch):
+    monkeypatch.setattr("core.llm.chat.TEST_SECONDS", 0.1)
+    model.respond = lambda request: time.sleep(0.5) or {"ok": True}
+    assert models.chat("default").status == "failed"
+    settings.LLM_BASE_URL = ""
+    monkeypatch.setattr(embedded, "status", lambda: embedded.Status("ready", "", base_url=model.url))
+    assert models.chat("default").status == "warning"
 
 
 def test_the_doctor_finds_a_process_with_another_key(db, settings):

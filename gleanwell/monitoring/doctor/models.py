@@ -6,7 +6,7 @@ from core.embedded import state as embedded
 from core.embeddings import local
 from core.errors import Unavailable
 from core.llm.chat import ask_for_a_sign
-from core.llm.failures import ModelFailure, NeedsSetup
+from core.llm.failures import Busy, ModelFailure, NeedsSetup
 from core.llm.model import embedded_model
 from gleanwell.monitoring.doctor import Finding
 from goals.models import Goal
@@ -31,6 +31,9 @@ def chat(name: str) -> Finding:
     except (NeedsSetup, Unavailable) as failure:
         return Finding("failed", str(failure), _CHOOSE)
     except ModelFailure as failure:
+        if type(failure) is Busy and endpoints.is_embedded(name):
+            remedy = "It answers one question at a time. Run this again when extraction has finished."
+            return Finding("warning", str(failure), remedy)
         return Finding("failed", str(failure), "Check that the endpoint is up, and its base URL.")
     return Finding("ok", f"A test question to {endpoints.describe(name)} was answered.")
 
