@@ -151,7 +151,7 @@ def _password(text: str, noun: re.Match[str], word: _Word) -> Span | None:
     is_random = word.previous == ":" and value.isalnum() and randomness.is_random(value)
     if passwords.is_unmistakable(value) or (is_random and not re.fullmatch("[0-9a-f]+", value)):
         return None if word.previous in ("user", "username") else word.span
-    # As in getenv("PASSWORD", "...") and get("#password").type("...")
+    # As in setting("PASSWORD", "...") and get("#password").type("...")
     is_argument = word.is_quoted and _BEFORE_ARGUMENT.search(
         text, max(0, word.start - 12), word.match.start()
     )

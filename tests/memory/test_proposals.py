@@ -296,7 +296,8 @@ def test_a_proposal_that_cannot_be_compared_says_so_holds_up_no_other_and_is_mer
     assert "not been compared" not in admin.page(f"knowledge/{first}")
 
 
-def test_a_proposal_says_when_no_model_has_compared_it(admin):
+def test_a_proposal_says_when_no_model_has_compared_it(admin, monkeypatch):
+    monkeypatch.setattr("core.embedded.catalogue.is_fetched", lambda: False)
     admin.publish(RULE)
     proposed(admin, AGAIN)
     settle()
