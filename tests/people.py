@@ -14,6 +14,7 @@ from extraction.actions.scheduling import schedule_idle_conversations
 from recurrence.actions.counting import recount_due_items
 from review.actions.following import schedule_subscriptions
 from review.actions.nominating import nominate_due_items
+from tests.tabs import Tab
 from workbench.corrections import follow_corrected_conversations
 
 numbers = count(1)
@@ -60,6 +61,10 @@ class Person:
         )
         assert response.status_code == expect
         return response.content.decode()
+
+    def open(self, path):
+        """A tab on a page in the person's project."""
+        return Tab(self.browser, f"/p/{self.actor.project.slug}/{path}")
 
     def say(self, *turns, name=None):
         """Sends a conversation whose turns alternate between the person and the agent."""

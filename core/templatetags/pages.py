@@ -9,6 +9,7 @@ from django.utils.timesince import timesince
 
 from core.local_server import own_command
 from core.text import MOST_COUNTED
+from core.versions import State, version_of
 
 register = template.Library()
 
@@ -17,6 +18,12 @@ register = template.Library()
 def page_url(context: template.Context, name: str, *arguments: Any) -> str:
     """Like `url`, for a page inside the current project."""
     return reverse(name, args=[context["request"].actor.project.slug, *arguments])
+
+
+@register.simple_tag
+def version(state: State) -> str:
+    """A hidden field that names the version on screen, for `version_seen`."""
+    return format_html('<input type="hidden" name="version" value="{}">', version_of(state))
 
 
 @register.filter

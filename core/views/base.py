@@ -19,6 +19,7 @@ from django_htmx.middleware import HtmxDetails
 from core.access import Actor, actor_for_user
 from core.errors import Conflict, Forbidden, Invalid, Problem
 from core.models import User
+from core.versions import Stale
 
 View = Callable[..., HttpResponse]
 
@@ -92,6 +93,14 @@ def errors_on(form: BaseForm) -> Iterator[None]:
         yield
     except (Invalid, Conflict) as problem:
         form.add_error(None, problem.detail)
+        if isinstance(problem, Stale):
+            # parts/fields.html shows the new state, so that saving again is a knowing choice.
+            form.changed_to = problem.state  # type: ignore[attr-defined]
+
+
+def version_seen(request: HttpRequest) -> str:
+    """What the form's `{% version %}` tag named. A form without the tag is always stale."""
+    return request.POST.get("version", "")
 
 
 @dataclass(frozen=True)

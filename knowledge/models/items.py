@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models import Q
 
 from core.models import Project, Record, User
+from core.versions import State
 from goals.models import Goal, GoalVersion
 from knowledge.layout import Statement
 
@@ -115,6 +116,18 @@ class Item(Record):
     @property
     def is_served(self) -> bool:
         return self.tier != Tier.LOCAL and self.status == self.Status.ACTIVE
+
+    @property
+    def state(self) -> State:
+        wording = self.claim.wording
+        return {
+            "Title": wording.title,
+            "Content": wording.content,
+            "Tags": ", ".join(wording.tags),
+            "Refers to": ", ".join(wording.refs),
+            "Tier": self.tier,
+            "Status": self.status,
+        }
 
     @property
     def statement(self) -> Statement:
