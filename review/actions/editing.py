@@ -10,6 +10,7 @@ from core.actions.projects import lock_project
 from core.errors import Conflict, Forbidden
 from core.identities import identity_of
 from core.roles import Ability
+from core.versions import Stale, require_version
 from knowledge.actions.claims import accept_claim, add_claim, use_claim
 from knowledge.actions.items import save_item
 from knowledge.models import Claim, Item, Tier
@@ -29,11 +30,15 @@ def change_item(
     status: str | None = None,
     reason: str = "",
     claim: Any = None,
+    version: str | None = None,
+    revision: str | None = None,
     **words: Any,
 ) -> Item:
     """`words` are any of title, content, tags and refs. For an approved item they become a proposal.
 
     `claim` stands for them when the client signs. `reason` is for archiving.
+    `version` is that of the `Item.state` that was shown. `revision` is the claim of the actor's
+    `own_revision` that was shown beside it, or "" if there was none.
     """
     actor.require(Ability.CONTRIBUTE)
     lock_project(actor.project)
@@ -44,14 +49,17 @@ def change_item(
         )
     if status and item.tier != Tier.LOCAL:
         require_person(actor)
+    wording = clean_wording(**vars(item.claim.wording) | words) if words else item.claim.wording
+    if status not in (None, item.status) or claim is not None or wording != item.claim.wording:
+        require_version(version, item.state, "This item")
     if status == Item.Status.ACTIVE:
         restore(item, actor)
     if claim is not None:
         signed = accept_claim(actor, item, claim, supersedes=item.claim_id)
         if not Claim.objects.filter(id=signed.id).exists():
-            _reword(actor, item, signed.wording, lambda: _saved(signed))
-    elif words and (wording := clean_wording(**vars(item.claim.wording) | words)) != item.claim.wording:
-        _reword(actor, item, wording, lambda: add_claim(item, wording, identity_of(actor)))
+            _reword(actor, item, signed.wording, lambda: _saved(signed), revision)
+    elif wording != item.claim.wording:
+        _reword(actor, item, wording, lambda: add_claim(item, wording, identity_of(actor)), revision)
     if status == Item.Status.ARCHIVED:
         archive(item, identity_of(actor), reason or "Archived.")
     return item
@@ -70,6 +78,12 @@ def open_revision(actor: Actor, claim: Claim) -> Promotion:
     )
 
 
+def own_revision(actor: Actor, item: Item) -> Promotion | None:
+    """The revision that the actor has proposed, which their next edit replaces."""
+    pending = item.promotions.filter(status=Promotion.Status.PENDING, is_revision=True)
+    return pending.filter(proposer=actor.user).select_related("claim").first()
+
+
 def may_manage(actor: Actor, item: Item) -> bool:
     """An item is its owner's until it is approved, and the reviewers' once it is nominated."""
     if item.tier == Tier.LOCAL and item.owner_id == actor.user.id:
@@ -77,7 +91,9 @@ def may_manage(actor: Actor, item: Item) -> bool:
     return actor.can(Ability.REVIEW) and (item.review != Item.Review.UNNOMINATED or item.owner_id is None)
 
 
-def _reword(actor: Actor, item: Item, wording: Wording, make_claim: Callable[[], Claim]) -> None:
+def _reword(
+    actor: Actor, item: Item, wording: Wording, make_claim: Callable[[], Claim], revision_seen: str | None
+) -> None:
     require_active(item)
     pending = item.promotions.filter(status=Promotion.Status.PENDING)
     if item.tier == Tier.LOCAL:
@@ -93,6 +109,9 @@ def _reword(actor: Actor, item: Item, wording: Wording, make_claim: Callable[[],
         return
     if revision and revision.proposer_id != actor.user.id:
         raise Conflict("Someone else's revision of this item is waiting for review.", code="revision_pending")
+    if revision and revision_seen not in (None, revision.claim_id):
+        proposed = revision.claim.wording
+        raise Stale("Your proposed revision", {"Title": proposed.title, "Content": proposed.content})
     if revision:
         revision.claim = revision.nominated = make_claim()
         revision.save()
