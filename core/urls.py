@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
-from core.views import accounts, settings, signing_in
+from core.views import accounts, endpoints, settings, signing_in
 
 settings_pages = [
     path("auto-nominate", settings.auto_nominate, name="auto-nominate"),
@@ -10,8 +10,8 @@ settings_pages = [
     path("members", settings.members, name="members"),
     path("members/<uuid:id>", settings.member, name="member"),
     path("log", settings.audit, name="audit"),
-    path("models", settings.models, name="models"),
-    path("models/<slug:name>", settings.model, name="model"),
+    path("models", endpoints.models, name="models"),
+    path("models/<slug:name>", endpoints.model, name="model"),
 ]
 
 urlpatterns = [

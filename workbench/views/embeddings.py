@@ -9,7 +9,7 @@ from core.access import require_administrator
 from core.actions.endpoints import use_embedding_endpoint, use_local_embeddings
 from core.embeddings import local
 from core.views.base import PageRequest, errors_on, go_to, project_page
-from core.views.settings import EndpointForm
+from core.views.endpoints import EndpointForm
 from knowledge.vectors import progress
 
 
