@@ -15,6 +15,7 @@ from core.errors import Conflict, Invalid
 from core.redaction import redact
 from core.roles import Ability
 from core.signing import timestamp
+from core.versions import require_version
 from knowledge.models import Claim, Endorsement, Endorsements, Evidence, Item, Publication, Tier
 from knowledge.queries import get_item, items_for, require_active
 
@@ -33,10 +34,14 @@ class Opinion:
 
 
 @transaction.atomic
-def endorse(actor: Actor, item_id: Any, opinion: Opinion) -> tuple[Endorsement, bool]:
+def endorse(
+    actor: Actor, item_id: Any, opinion: Opinion, version: str | None = None
+) -> tuple[Endorsement, bool]:
+    """`version` is that of the item as the person saw it."""
     actor.require(Ability.CONTRIBUTE)
     lock_project(actor.project)
     item = get_item(actor, item_id)
+    require_version(version, item.state, "This item")
     require_active(item)
     return record_opinion(actor, item.claim, opinion)
 
