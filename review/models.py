@@ -5,7 +5,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from core.models import Project, Record, User
-from knowledge.models import Claim, Item, SignedRecord, Tier
+from core.models.base import index_where_set
+from knowledge.models import Claim, Item, Retirement, SignedRecord, Tier
 from knowledge.statements import OWN_REF
 
 
@@ -63,6 +64,8 @@ class Promotion(Record):
     # Why there is no draft, or why it was closed without a verdict.
     note = models.TextField(blank=True)
     decided_at = models.DateTimeField(null=True)
+    # Its approvers have chosen differently about an item that it contradicts.
+    is_disagreed = models.BooleanField(default=False)
     # Its place in the queue, and what filters find it by. See review.queue.placing.
     rank = models.FloatField(default=1)
     facets = models.TextField(blank=True)
@@ -114,6 +117,8 @@ class Verdict(Record, SignedRecord):
     is_edit = models.BooleanField(default=False)
     # Allowed only for a project's one reviewer.
     own_claim = models.BooleanField(default=False)
+    # For an approval: "keep" or "replace", by the id of the claim of each item that it contradicts.
+    choices = models.JSONField(default=dict)
     # Verdicts given in one act are undone together.
     batch = models.UUIDField(default=uuid.uuid4)
     # The ids of what it changed, for review.actions.undoing. Empty once it cannot be undone.
@@ -130,6 +135,96 @@ class Verdict(Record, SignedRecord):
                 condition=Q(retraction__isnull=True),
                 name="one_verdict",
             )
+        ]
+
+
+class ChangeRequest(Record):
+    """A change to served knowledge, other than a promotion, that waits for more reviewers to agree."""
+
+    class Kind(models.TextChoices):
+        ARCHIVE = "archive", "archive {item}"
+        RESTORE = "restore", "restore {item}"
+        REPLACE = "replace", "replace {item} with {other}"
+        KEEP_BOTH = "keep_both", "keep both {item} and {other}"
+        MERGE = "merge", "merge {item} into {other}"
+        WITHDRAW = "withdraw", "withdraw {item} from the commons"
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        DONE = "done"
+        DECLINED = "declined"
+        TAKEN_BACK = "taken_back", "taken back"
+        VOID = "void", "void, as the item has changed"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="change_requests", db_index=False)
+    kind = models.CharField(max_length=10, choices=Kind)
+    item = models.ForeignKey(Item, models.CASCADE, related_name="change_requests")
+    other = models.ForeignKey(Item, models.CASCADE, null=True, related_name="+")
+    # Each item's `change` when it was asked. Once either differs the request is void, whatever `status` says.
+    item_change = models.PositiveBigIntegerField()
+    other_change = models.PositiveBigIntegerField(null=True)
+    reason = models.TextField(blank=True)
+    status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["project", "created_at"], condition=Q(status="waiting"), name="waiting_requests"
+            )
+        ]
+
+    @property
+    def sentence(self) -> str:
+        """With {item} and {other} to fill in."""
+        return str(self.Kind(self.kind).label)
+
+    @property
+    def standing(self) -> str:
+        """Its status, once changes to its items are taken into account."""
+        changes = (self.item.change, self.other.change if self.other else None)
+        is_void = self.status == self.Status.WAITING and changes != (self.item_change, self.other_change)
+        return self.Status.VOID if is_void else self.status
+
+    @property
+    def standing_in_words(self) -> str:
+        return str(self.Status(self.standing).label).lower()
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.standing == self.Status.WAITING
+
+
+class Support(models.Model):
+    """One reviewer's agreement to a change request. The first is that of whoever asked."""
+
+    request = models.ForeignKey(ChangeRequest, models.CASCADE, related_name="supports", db_index=False)
+    reviewer = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["request", "reviewer"], name="one_support")]
+
+
+class Decision(models.Model):
+    """A line of the trail. Its words come from the rows that it points to, so a purge finds none here."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="decisions", db_index=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    # One of review.trail.recording.Act.
+    act = models.CharField(max_length=30)
+    item = models.ForeignKey(Item, models.CASCADE, related_name="+")
+    other = models.ForeignKey(Item, models.SET_NULL, null=True, related_name="+", db_index=False)
+    verdict = models.ForeignKey(Verdict, models.CASCADE, null=True, related_name="+")
+    retirement = models.ForeignKey(Retirement, models.SET_NULL, null=True, related_name="+")
+    request = models.ForeignKey(ChangeRequest, models.CASCADE, null=True, related_name="+")
+
+    class Meta:
+        indexes = [
+            # With what they are about, so that other people's are passed over without being read.
+            models.Index(fields=["project", "-id", "item", "other", "verdict"], name="trail"),
+            index_where_set("other", "decisions_by_other"),
         ]
 
 

@@ -28,6 +28,7 @@ from knowledge.models import Item, Relation, Tier
 from memory.models import Origin
 from memory.shapes import SKILL
 from review.actions.withdrawing import archive
+from review.trail.recording import Act
 
 # Fetched, so that a shortlist is left after the proposal itself and the rest of its batch are taken out.
 CANDIDATES = 30
@@ -110,7 +111,9 @@ def _merge(item: Item, is_first_try: bool) -> None:
     def join(original: Item) -> bool:
         """It adds no corroboration: an agent may only be repeating what it was served."""
         Relation.objects.get_or_create(source=item, target=original, kind=Relation.Kind.DUPLICATES)
-        archive(item, project_itself(project.id), f"It says the same as item {original.id}.")
+        archive(
+            item, project_itself(project.id), f"It says the same as item {original.id}.", Act.MERGED, original
+        )
         return _finish(item)
 
     def add(meaning: Meaning, opposed: list[Item]) -> bool:

@@ -14,6 +14,7 @@ from knowledge.queries import get_item
 from recurrence.models import FAILURES, Outcome, Reason, Repeat
 from recurrence.queries import repeats_for
 from review.queries import require_person
+from review.trail.recording import Act, record
 
 
 @transaction.atomic
@@ -26,6 +27,7 @@ def dismiss_repeats(actor: Actor, item_id: Any, outcome: str = Outcome.SERVED) -
     item, now = get_item(actor, item_id), timezone.now()
     if item.repeats.filter(outcome=outcome, is_open=True).update(is_open=False):
         item.dismissals.update_or_create(outcome=outcome, defaults={"user": actor.user, "dismissed_at": now})
+        record(actor.user.id, Act.DISMISSED_REPEATS, item)
         audit(actor, "dismissed repeats", str(item.id))
     return item
 

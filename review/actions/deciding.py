@@ -30,6 +30,7 @@ from review.models import Policy, Promotion, Verdict
 from review.queries import get_promotion, has_decided, is_barred_from, is_disputed, require_person
 from review.queue.placing import place
 from review.queue.topics import is_about
+from review.trail.recording import Act, record
 
 
 @transaction.atomic
@@ -56,8 +57,8 @@ def decide(
     promotion = get_promotion(actor, promotion_id)
     _check_turn(actor, promotion, claim_id, is_edit=edit is not None)
     me = identities.identity_of(actor)
-    record = _sign(me, promotion, verdict, basis) if signed is None else _accept(actor, promotion, signed)
-    approved = record.envelope["body"]["verdict"] == Verdict.Choice.APPROVE
+    signature = _sign(me, promotion, verdict, basis) if signed is None else _accept(actor, promotion, signed)
+    approved = signature.envelope["body"]["verdict"] == Verdict.Choice.APPROVE
 
     seen = [one for one in _unshared_quotes(promotion.item) if quotes is None or one in quotes]
     was = _before_deciding(promotion) | {"quotes": seen}
@@ -70,7 +71,7 @@ def decide(
     if approved and promotion.tier == Tier.COMMONS:
         refuse_private_details(promotion.item, promotion.claim.wording)
     own_claim = promotion.nominated.author_id == actor.user.id
-    recorded = _record(promotion, record, reviewer=actor.user, is_edit=is_edit, own_claim=own_claim)
+    recorded = _record(promotion, signature, reviewer=actor.user, is_edit=is_edit, own_claim=own_claim)
     if not approved or promotion.approvals >= promotion.approvals_needed:
         _settle(promotion, approved, recorded.basis, seen)
         if approved and promotion.tier == Tier.TEAM:
@@ -162,17 +163,20 @@ def _sign(who: Identity, promotion: Promotion, verdict: str, basis: str) -> Sign
 
 
 def _accept(actor: Actor, promotion: Promotion, envelope: Any) -> Signed:
-    record = identities.accept(actor, "verdict", envelope)
+    signed = identities.accept(actor, "verdict", envelope)
     if envelope["body"]["promotion_id"] != str(promotion.id):
         raise Invalid("The signed verdict is for another promotion.", code="wrong_promotion")
     if promotion.verdicts.filter(signature=envelope["signature"]).exists():
         raise Conflict("That verdict was given on an earlier wording.", code="wording_changed")
-    return record
+    return signed
 
 
-def _record(promotion: Promotion, record: Signed, **fields: Any) -> Verdict:
-    verdict = record.envelope["body"]["verdict"]
-    return promotion.verdicts.create(**record.columns, claim=promotion.claim, verdict=verdict, **fields)
+def _record(promotion: Promotion, signed: Signed, **fields: Any) -> Verdict:
+    choice = signed.envelope["body"]["verdict"]
+    verdict = promotion.verdicts.create(**signed.columns, claim=promotion.claim, verdict=choice, **fields)
+    act = Act.APPROVED if choice == Verdict.Choice.APPROVE else Act.REJECTED
+    record(verdict.reviewer_id, act, promotion.item, verdict=verdict)
+    return verdict
 
 
 def _settle(promotion: Promotion, approved: bool, reason: str, quotes: list[int]) -> None:

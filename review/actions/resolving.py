@@ -18,6 +18,7 @@ from knowledge.queries import get_item
 from review.actions.editing import may_manage
 from review.actions.withdrawing import archive
 from review.queries import require_person
+from review.trail.recording import Act, record
 
 
 @transaction.atomic
@@ -34,7 +35,8 @@ def report_contradiction(actor: Actor, item_id: Any, other_id: Any) -> Relation:
 def keep_both(actor: Actor, item_id: Any, other_id: Any) -> Item:
     require_person(actor)
     item, other = _pair(actor, item_id, other_id)
-    Relation.objects.filter(_clash(item, other), resolved_at=None).update(**_settled_by(actor))
+    if Relation.objects.filter(_clash(item, other), resolved_at=None).update(**_settled_by(actor)):
+        record(actor.user.id, Act.KEPT_BOTH, item, other)
     _reconsider(item, other)
     return item
 
@@ -60,7 +62,7 @@ def supersede(actor: Actor, item_id: Any, old_id: Any) -> Relation:
         defaults={"resolved_at": None, "resolved_by": None},
     )
     # A contradiction between them stays unsettled, so that it comes back if the old one is restored.
-    archive(old, identity_of(actor), f"Superseded by claim {item.claim_id}.")
+    archive(old, identity_of(actor), f"Superseded by claim {item.claim_id}.", Act.REPLACED, item)
     _reconsider(item)
     return relation
 
@@ -92,7 +94,8 @@ def dismiss_flags(actor: Actor, item_id: Any, flag_ids: list[int] | None = None)
     lock_project(actor.project)
     item = get_item(actor, item_id)
     flags = Endorsement.objects.filter(item=item).open_flags()
-    (flags if flag_ids is None else flags.filter(id__in=flag_ids)).update(**_settled_by(actor))
+    if (flags if flag_ids is None else flags.filter(id__in=flag_ids)).update(**_settled_by(actor)):
+        record(actor.user.id, Act.DISMISSED_FLAG, item)
     _reconsider(item)
     return item
 

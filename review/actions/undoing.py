@@ -25,6 +25,7 @@ from review.actions.withdrawing import leave_commons, restore
 from review.models import Promotion, Verdict
 from review.queries import require_person
 from review.queue.placing import place, place_pending
+from review.trail.recording import Act, record
 
 UNDO_WITHIN = timedelta(hours=1)
 
@@ -72,6 +73,7 @@ def _take_back(actor: Actor, verdict: Verdict) -> Promotion:
     named = {"promotion_id": str(promotion.id), "verdict": verdict.signature, "issued_at": timestamp()}
     verdict.retraction = identities.sign(identities.identity_of(actor), "retraction", **named).envelope
     verdict.save(update_fields=["retraction"])
+    record(actor.user.id, Act.UNDID, item, verdict=verdict)
 
     if promotion.status == Promotion.Status.ACCEPTED:
         _unapprove(promotion, was)

@@ -16,13 +16,17 @@ from knowledge.queries import get_item
 from review.actions.publishing import unpublish
 from review.models import Promotion
 from review.queries import require_person
+from review.trail.recording import Act, record
 
 
-def archive(item: Item, who: Identity, reason: str) -> None:
+def archive(
+    item: Item, who: Identity, reason: str, act: Act = Act.ARCHIVED, successor: Item | None = None
+) -> None:
+    """`act` and `successor` are for the trail, when the item was replaced or merged."""
     if item.status == Item.Status.ARCHIVED:
         return
     item.status = Item.Status.ARCHIVED
-    retire_claim(item.claim, who, reason)
+    record(who.user_id, act, item, successor, retirement=retire_claim(item.claim, who, reason))
     leave_commons(item, "The item was archived.")
     _close(item.promotions.all(), "The item was archived.")
     if item.review == Item.Review.PENDING:
@@ -39,6 +43,7 @@ def restore(item: Item, actor: Actor) -> None:
     superseded.update(resolved_at=now, resolved_by=actor.user)
     # It stands for itself again. The link would lead others' words to its twin, which may be private.
     item.relations_out.filter(kind=Relation.Kind.DUPLICATES).delete()
+    record(actor.user.id, Act.RESTORED, item)
     save_item(item)
 
 
@@ -59,6 +64,7 @@ def withdraw_from_commons(actor: Actor, item_id: Any) -> Item:
     if item.tier == Tier.COMMONS:
         leave_commons(item, "The item was withdrawn.")
         save_item(item)
+        record(actor.user.id, Act.WITHDREW, item)
         audit(actor, "withdrew from the commons", str(item.id))
     return item
 

@@ -4,15 +4,15 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from core.views.base import PageRequest, page_of, project_page
-from review.queries import promotions_for, with_verdicts
+from knowledge.queries import get_item
 from review.queue.listing import counts_for
+from review.trail.reading import decisions_for, lines_of
 
 
 @project_page
 def trail(request: PageRequest) -> HttpResponse:
-    promotions = with_verdicts(promotions_for(request.actor)).order_by("-created_at", "id")
-    return render(
-        request,
-        "review/trail.html",
-        {"page": page_of(request, promotions), "tab": "trail", "counts": counts_for(request.actor)},
-    )
+    actor = request.actor
+    item = get_item(actor, request.GET["item"]) if "item" in request.GET else None
+    page = page_of(request, decisions_for(actor, item))
+    context = {"page": page, "lines": lines_of(actor, page.rows), "item": item}
+    return render(request, "review/trail.html", context | {"tab": "trail", "counts": counts_for(actor)})

@@ -58,7 +58,7 @@ def test_purging_a_conversation_leaves_its_text_in_no_table(item, admin, teammat
     settle()
     assert holders() == served(admin) == admin.list("search", q=WORD) == admin.list("items") == []
     assert not Embedding.objects.exists() and not faults(admin, tmp_path)
-    assert "A purged item" in admin.page("review/trail") and "purged conversation" in admin.page(
+    assert "a purged item" in admin.page("review/trail") and "purged conversation" in admin.page(
         "settings/log"
     )
 
