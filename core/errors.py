@@ -4,6 +4,7 @@
 class Problem(Exception):
     status = 400
     code = "invalid"
+    heading = "That did not work"
     # In seconds, when it is known how long to wait.
     retry_after = 0
 
@@ -25,11 +26,13 @@ class Unauthenticated(Problem):
 class Forbidden(Problem):
     status = 403
     code = "forbidden"
+    heading = "Not allowed"
 
 
 class NotFound(Problem):
     status = 404
     code = "not_found"
+    heading = "Not found"
 
 
 class Conflict(Problem):

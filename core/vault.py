@@ -15,8 +15,8 @@ from nacl.secret import SecretBox
 from core.errors import Unavailable
 
 
-def seal(secret: bytes) -> bytes:
-    return bytes(_box(settings.SECRET_KEY).encrypt(secret))
+def seal(secret: bytes, key: str = "") -> bytes:
+    return bytes(_box(key or settings.SECRET_KEY).encrypt(secret))
 
 
 def unseal(sealed: bytes | memoryview, keys: Sequence[str] = ()) -> bytes:

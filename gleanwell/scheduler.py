@@ -17,6 +17,7 @@ from core.actions.accounts import forget_expired_sessions
 from core.attempts import forget_old_attempts
 from core.clock import Stopwatch
 from core.monitoring import alive, pulses
+from core.submissions import forget_old_submissions
 from core.tasks import work
 from extraction.actions.backfills import feed_backfills
 from extraction.actions.scheduling import schedule_idle_conversations
@@ -91,6 +92,7 @@ SWEEPS: dict[Callable[[], None], float] = {
     forget_old_activity: 3600,
     forget_old_attempts: 3600,
     forget_expired_sessions: 3600,
+    forget_old_submissions: 600,
     pulses.forget_dead_processes: 3600,
 }
 

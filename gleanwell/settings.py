@@ -143,7 +143,10 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "core.middleware.keep_fragments_apart",
+    "core.submissions.SubmitOnce",
 ]
+CSRF_FAILURE_VIEW = "core.views.refusals.csrf_failure"
 ROOT_URLCONF = "gleanwell.urls"
 APPEND_SLASH = False
 TIME_ZONE = "UTC"

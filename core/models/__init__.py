@@ -1,5 +1,6 @@
 from core.models.base import Record
 from core.models.endpoints import EmbeddingEndpoint, Endpoint, EndpointHealth, Spending
+from core.models.forms import Handout, Submission
 from core.models.jobs import Job
 from core.models.keys import Key
 from core.models.monitoring import Clock, Pulse, Total
@@ -13,6 +14,7 @@ __all__ = [
     "EmbeddingEndpoint",
     "Endpoint",
     "EndpointHealth",
+    "Handout",
     "Job",
     "JoinLink",
     "Key",
@@ -23,6 +25,7 @@ __all__ = [
     "SignInLink",
     "SignOn",
     "Spending",
+    "Submission",
     "Token",
     "Total",
     "User",

@@ -4,22 +4,23 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, cast
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
 from django.db.models import QuerySet
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
 from core.access import Actor, actor_for_user
-from core.errors import Conflict, Forbidden, Invalid, Problem
+from core.errors import Conflict, Invalid, Problem
 from core.models import User
 from core.versions import Stale
+from core.views.refusals import is_from_form, refusal, signed_out
 
 View = Callable[..., HttpResponse]
 
@@ -36,11 +37,8 @@ def signed_in(view: View) -> View:
     @wraps(view)
     def guarded(request: PageRequest, **arguments: Any) -> HttpResponse:
         if not request.user.is_authenticated:
-            if request.htmx and request.method == "POST":
-                # Leaving the page would lose what was typed in it.
-                return refusal(
-                    request, Forbidden("You are signed out. Sign in from another tab, then try again.")
-                )
+            if is_from_form(request) or (request.htmx and request.method == "POST"):
+                return signed_out(request)
             if request.htmx:
                 return HttpResponseClientRedirect(reverse("sign-in"))
             return redirect_to_login(request.get_full_path())
@@ -63,19 +61,6 @@ def project_page(view: View) -> View:
         return view(request, **arguments)
 
     return signed_in(inside)
-
-
-def refusal(request: HttpRequest, problem: Problem) -> HttpResponse:
-    if cast(PageRequest, request).htmx:
-        # The page keeps what it shows, and displays this as a notice.
-        response = HttpResponse(
-            problem.detail, status=problem.status, content_type="text/plain; charset=utf-8"
-        )
-    else:
-        response = render(request, "problem.html", {"problem": problem}, status=problem.status)
-    if problem.retry_after:
-        response["Retry-After"] = problem.retry_after
-    return response
 
 
 def site_url(request: HttpRequest) -> str:

@@ -15,6 +15,7 @@ from core.errors import Invalid
 from core.roles import ABILITIES, Ability, Role
 from core.spending import spent_today
 from core.views.base import PageRequest, errors_on, go_to, page_of, project_page, site_url
+from core.views.handouts import hand_out, take_handout
 
 
 class ExtractionForm(forms.Form):
@@ -66,15 +67,17 @@ def auto_nominate(request: PageRequest) -> HttpResponse:
 @never_cache
 @project_page
 def token_list(request: PageRequest) -> HttpResponse:
-    actor, secret = request.actor, None
+    actor = request.actor
     form = TokenForm(request.POST or None)
     if form.is_valid():
-        secret, form = tokens.create_token(actor, **form.cleaned_data), TokenForm()
+        return hand_out(
+            request, go_to(request, "tokens"), secret=tokens.create_token(actor, **form.cleaned_data)
+        )
     form.fields["role"].widget.choices = [
         choice for choice in Role.choices if actor.can(ABILITIES[choice[0]])
     ]
     live = tokens.tokens_for(actor).filter(revoked_at=None).order_by("-created_at")
-    context = {"form": form, "secret": secret, "tokens": live, "site": site_url(request)}
+    context = {"form": form, "tokens": live, "site": site_url(request), **take_handout(request)}
     return render(request, "core/tokens.html", context)
 
 
@@ -90,15 +93,15 @@ def revoke_token(request: PageRequest, id: UUID) -> HttpResponse:
 @project_page
 def members(request: PageRequest) -> HttpResponse:
     request.actor.require(Ability.ADMINISTER)
-    form, invitation = MemberForm(request.POST or None), None
+    form = MemberForm(request.POST or None)
     if form.is_valid():
         with errors_on(form):
             invitation = inviting.add_member(request.actor, **form.cleaned_data, site=site_url(request))
-            form = MemberForm()
+            return hand_out(request, go_to(request, "members"), **vars(invitation))
     everyone = request.actor.project.members.select_related("user").order_by("user__username")
     context = {
         "form": form,
-        "invitation": invitation,
+        "invitation": take_handout(request),
         "members": everyone,
         "roles": Role.values,
     }

@@ -19,7 +19,8 @@ from django.views.decorators.http import require_GET, require_POST
 from core.actions import accounts, signing_on
 from core.attempts import Attempt, remember_browser
 from core.errors import Forbidden, NotFound, Problem
-from core.views.base import PageRequest, View, refusal, signed_in
+from core.views.base import PageRequest, View, signed_in
+from core.views.refusals import refusal
 
 # A link is how a forgotten password is replaced, so its session need not know the old one.
 CAME_BY_LINK = "came_by_link"

@@ -1,8 +1,12 @@
 """Answers that belong to no project: health, the API's manual, and errors."""
 
+import re
 import sys
+from contextlib import suppress
 from functools import cache
 
+from django.conf import settings
+from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from django.db import DatabaseError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -10,10 +14,12 @@ from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.renderers import OpenApiJsonRenderer
 
 from core import full_disk
+from core.access import actor_for_user
 from core.api.problems import as_problem, problem_response
-from core.errors import Invalid, NotFound, Problem, Unavailable
+from core.errors import Invalid, NotFound, Problem, TooLarge, Unavailable
 from core.middleware import POLICY
 from core.models import Project
+from core.views.refusals import refusal, typed_in
 
 
 class ServerError(Problem):
@@ -48,12 +54,38 @@ def api_docs(request: HttpRequest) -> HttpResponse:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    hint = "If this server has a new address, add its host name to GLEANWELL_ALLOWED_HOSTS."
-    return _refuse(request, Invalid(f"The request was refused. {hint}"))
+    problem: Problem
+    match exception:
+        case TooManyFilesSent():
+            most = settings.DATA_UPLOAD_MAX_NUMBER_FILES
+            problem = TooLarge(
+                f"That is more than {most} files, so none was read. Send up to {most} at a time."
+            )
+        case TooManyFieldsSent():
+            most = settings.DATA_UPLOAD_MAX_NUMBER_FIELDS
+            problem = TooLarge(
+                f"That is more than {most:,} fields, so nothing was saved. Choose fewer at a time."
+            )
+        case RequestDataTooBig():
+            most = settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20
+            problem = TooLarge(f"That is larger than {most} MiB, so nothing was saved. Send less at a time.")
+        case DisallowedHost():
+            hint = "If this server has a new address, add its host name to GLEANWELL_ALLOWED_HOSTS."
+            return _refuse(request, Invalid(f"The request was refused. {hint}"))
+        case _:
+            return _refuse(request, Invalid("The request could not be read. Go back, reload and try again."))
+    return refusal(request, problem) if _wants_page(request) else _refuse(request, problem)
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return _refuse(request, NotFound("There is nothing at this address."))
+    problem = NotFound("There is nothing at this address.")
+    slug = re.match(r"/p/([\w-]+)/", request.path)
+    if not (slug and _wants_page(request) and request.user.is_authenticated):
+        return _refuse(request, problem)
+    with suppress(NotFound):
+        # The page then has the project's sidebar.
+        request.actor = actor_for_user(request.user, slug[1])  # type: ignore[attr-defined]
+    return refusal(request, problem)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
@@ -65,7 +97,19 @@ def server_error(request: HttpRequest) -> HttpResponse:
     return _refuse(request, ServerError("Something went wrong on the server. Its log has the details."))
 
 
+def _wants_page(request: HttpRequest) -> bool:
+    is_api = request.path.startswith(("/api/", "/v1/"))
+    return not is_api and (
+        "text/html" in request.headers.get("Accept", "") or "HX-Request" in request.headers
+    )
+
+
 def _refuse(request: HttpRequest, problem: Problem) -> HttpResponse:
-    if request.path.startswith(("/api/", "/v1/")) or "text/html" not in request.headers.get("Accept", ""):
+    """Needs neither the database nor the session, which may be what failed."""
+    if not _wants_page(request):
         return problem_response(problem.status, problem.code, problem.detail)
-    return render(None, "problem.html", {"problem": problem}, status=problem.status)
+    if "HX-Request" in request.headers:
+        return refusal(request, problem)
+    # A form that reached its view has been read, and came from one of this server's pages.
+    typed = typed_in(request) if hasattr(request, "sending") else []
+    return render(None, "problem.html", {"problem": problem, "typed": typed}, status=problem.status)

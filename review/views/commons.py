@@ -23,9 +23,9 @@ from core.views.base import (
     go_to,
     page_of,
     project_page,
-    refusal,
     site_url,
 )
+from core.views.refusals import refusal
 from knowledge.actions.endorsing import Opinion
 from knowledge.trust import commons_trust_of
 from review.actions import following

@@ -6,13 +6,16 @@ function toast(text, kind = "") {
   toasts.append(Object.assign(document.createElement("p"), { textContent: text, className: kind }));
 }
 
-// The latest error stays until the next click. Other notes go by themselves.
+// The latest error or warning stays until the next click or success. Other notes go by themselves.
+const LASTING = ".error, .warning";
+const notes = (selector) => [...toasts.querySelectorAll(selector)];
+const dismissErrors = () => notes(LASTING).forEach((note) => note.remove());
 let fading;
 function tidyToasts() {
-  const notes = (selector) => [...toasts.querySelectorAll(selector)];
-  for (const kind of [".error", "p:not(.error)"]) notes(kind).slice(0, -1).forEach((note) => note.remove());
+  const passing = `p:not(${LASTING})`;
+  for (const kind of [LASTING, passing]) notes(kind).slice(0, -1).forEach((note) => note.remove());
   clearTimeout(fading);
-  fading = setTimeout(() => notes("p:not(.error)").forEach((note) => note.remove()), 4000);
+  fading = setTimeout(() => notes(passing).forEach((note) => note.remove()), 4000);
 }
 new MutationObserver(tidyToasts).observe(toasts, { childList: true });
 tidyToasts();
@@ -37,7 +40,7 @@ async function copy(code) {
   }
 }
 
-document.addEventListener("click", () => toasts.querySelector(".error")?.remove(), true);
+document.addEventListener("click", dismissErrors, true);
 document.addEventListener("click", ({ target }) => {
   const pressed = target.closest("[data-show], [data-copy], [data-dialog], [data-tick-all]");
   if (!pressed) return;
@@ -51,24 +54,19 @@ document.addEventListener("click", ({ target }) => {
   } else copy(pressed.previousElementSibling);
 });
 
-document.addEventListener("submit", (event) => {
-  const question = event.submitter?.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
-});
-
 // On a phone the bars scroll sideways.
 for (const link of document.querySelectorAll(".sidebar [aria-current], .tabs [aria-current]")) {
   const bar = link.closest(".tabs, .sidebar nav");
   bar.scrollLeft = link.getBoundingClientRect().right - bar.getBoundingClientRect().right + 48;
 }
 
-// Signing in again, in another tab, changes the token that this page's forms were given.
-document.addEventListener("htmx:configRequest", ({ detail }) => {
-  const token = document.cookie.match(/(?:^|; )gleanwell_csrf=(\w+)/)?.[1];
-  if (token && detail.verb === "post") detail.formData.set("csrfmiddlewaretoken", token);
-});
-
 const isPoll = (element) => element?.getAttribute("hx-trigger")?.startsWith("every");
+
+// A success takes away the errors from before its request. An error raised since is still news.
+document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr } }) => {
+  const earlier = isPoll(elt) ? [] : notes(LASTING);
+  xhr.addEventListener("load", () => xhr.status < 400 && earlier.forEach((note) => note.remove()));
+});
 
 // A failed request leaves the page, and whatever was typed in it, as it was.
 function failed({ detail }, text) {

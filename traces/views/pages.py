@@ -1,11 +1,12 @@
 """The pages for sending traces: sources, upload and webhooks."""
 
 from dataclasses import dataclass
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO, cast
 from uuid import UUID
 
 from django import forms
 from django.conf import settings
+from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -15,6 +16,7 @@ from django.views.decorators.http import require_POST
 from core.errors import TooLarge
 from core.roles import Ability
 from core.views.base import PageRequest, errors_on, go_to, page_of, project_page, site_url
+from core.views.handouts import hand_out, take_handout
 from traces import limits
 from traces.actions import webhooks
 from traces.actions.files import Imported, import_file
@@ -33,7 +35,7 @@ class WebhookForm(forms.Form):
     secret = forms.CharField(
         label="Secret, if the source sets its own",
         required=False,
-        widget=forms.PasswordInput({"autocomplete": "off"}),
+        widget=forms.PasswordInput({"autocomplete": "off"}, render_value=True),
     )
 
 
@@ -83,36 +85,33 @@ def _take(sender: Sender, file: UploadedFile) -> Outcome:
     return Outcome(file.name or "", imported)
 
 
+@never_cache
 @project_page
 def webhook_list(request: PageRequest) -> HttpResponse:
     form = WebhookForm(request.POST or None)
     if form.is_valid():
         with errors_on(form):
-            return _webhooks_page(
-                request, WebhookForm(), webhooks.create_webhook(request.actor, **form.cleaned_data)
-            )
-    return _webhooks_page(request, form)
+            return _show_secret(request, *webhooks.create_webhook(request.actor, **form.cleaned_data))
+    listed = [(webhook, webhook_url(request, webhook)) for webhook in webhooks.webhooks_for(request.actor)]
+    return render(
+        request, "traces/webhooks.html", {"form": form, "webhooks": listed, **take_handout(request)}
+    )
 
 
 @require_POST
 @project_page
 def replace_secret(request: PageRequest, id: UUID) -> HttpResponse:
-    return _webhooks_page(request, WebhookForm(), webhooks.replace_secret(request.actor, id))
+    return _show_secret(request, *webhooks.replace_secret(request.actor, id))
 
 
 @require_POST
 @project_page
 def delete_webhook(request: PageRequest, id: UUID) -> HttpResponse:
     webhooks.delete_webhook(request.actor, id)
+    messages.success(request, "Webhook deleted. What it sent stays.")
     return go_to(request, "webhooks")
 
 
-@never_cache
-def _webhooks_page(
-    request: PageRequest, form: WebhookForm, fresh: tuple[Webhook, str] | None = None
-) -> HttpResponse:
-    listed = [(webhook, webhook_url(request, webhook)) for webhook in webhooks.webhooks_for(request.actor)]
-    context: dict[str, Any] = {"form": form, "webhooks": listed}
-    if fresh:
-        context |= {"fresh": fresh[0], "fresh_url": webhook_url(request, fresh[0]), "secret": fresh[1]}
-    return render(request, "traces/webhooks.html", context)
+def _show_secret(request: PageRequest, webhook: Webhook, secret: str) -> HttpResponse:
+    url = webhook_url(request, webhook)
+    return hand_out(request, go_to(request, "webhooks"), name=webhook.name, url=url, secret=secret)
