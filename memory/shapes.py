@@ -44,6 +44,7 @@ class Proposal(Shape):
 
 class Revision(Shape):
     id: UUID
+    version: Text | None = None
     title: Text | None = None
     content: Text | None = None
     tags: list[Text] | None = None

@@ -16,6 +16,7 @@ from core.actions.inviting import add_member
 from core.actions.projects import remove_member
 from core.models import User
 from core.signing import Signer, timestamp
+from core.versions import version_of
 from extraction.models import Run
 from gleanwell.cq.units import unit_id
 from knowledge.gaps.actions import note_gap
@@ -125,6 +126,10 @@ def _items(people, names):
         "claim": owner.get(f"promotions/{promotion}")["claim_id"],
         "item": item,
         "item_claim": owner.get(f"items/{item}")["claim"]["claim_id"],
+        "item_version": owner.get(f"items/{item}")["version"],
+        "local_version": owner.get(f"items/{local}")["version"],
+        "shared_version": version_of(entry.item.state),
+        "entry_version": version_of(entry.state),
         "other": other,
         "unit": unit_id(UUID(item)),
         "batch": Verdict.objects.get(promotion__item=_undoable(owner, reviewer)).batch,

@@ -21,9 +21,9 @@ def page_url(context: template.Context, name: str, *arguments: Any) -> str:
 
 
 @register.simple_tag
-def version(state: State) -> str:
-    """A hidden field that names the version on screen, for `version_seen`."""
-    return format_html('<input type="hidden" name="version" value="{}">', version_of(state))
+def version(state: State, row: object = "") -> str:
+    """A hidden field that names the version on screen, for `version_seen`. `row` is for a form of several."""
+    return format_html('<input type="hidden" name="version{}" value="{}">', row, version_of(state))
 
 
 @register.filter

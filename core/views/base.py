@@ -83,9 +83,9 @@ def errors_on(form: BaseForm) -> Iterator[None]:
             form.changed_to = problem.state  # type: ignore[attr-defined]
 
 
-def version_seen(request: HttpRequest) -> str:
+def version_seen(request: HttpRequest, row: object = "") -> str:
     """What the form's `{% version %}` tag named. A form without the tag is always stale."""
-    return request.POST.get("version", "")
+    return request.POST.get(f"version{row}", "")
 
 
 @dataclass(frozen=True)

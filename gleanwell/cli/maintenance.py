@@ -16,6 +16,9 @@ app = typer.Typer(help="See what is stale, contested, unused or missing, and dea
 Ids = Annotated[list[UUID], typer.Argument(metavar="ID...", help="Items or packs.")]
 GapId = Annotated[str, typer.Argument(metavar="GAP_ID", help="From `gleanwell maintenance list gaps`.")]
 Private = Annotated[bool, typer.Option("--private", help="For an admin, and logged: everyone's gaps.")]
+Version = Annotated[
+    str | None, typer.Option(help="The item's version as you read it. If it has changed, nothing is saved.")
+]
 
 ROWS_EACH = 10
 
@@ -77,12 +80,13 @@ def revise(
     item_id: Annotated[UUID, typer.Argument(help="The item's id.")],
     title: Annotated[str | None, typer.Option(help="Its new title.")] = None,
     content: Annotated[str | None, typer.Option(help="Its new content.")] = None,
+    version: Version = None,
     project: ProjectOption = None,
 ) -> None:
     """Propose new words for an item. The approved ones are served until a reviewer decides."""
     if not (words := {name: text for name, text in (("title", title), ("content", content)) if text}):
         raise Invalid("Give a new --title, --content or both.")
-    item = connect(project).request("PATCH", f"items/{item_id}", json=words).json()
+    item = connect(project).request("PATCH", f"items/{item_id}", json=words | _seen(version)).json()
     if item["tier"] == "local":
         say("Saved.")
     else:
@@ -133,6 +137,10 @@ def forget(project: ProjectOption = None) -> None:
     """Erase the record of your own searches that found nothing."""
     connect(project).request("DELETE", "gaps")
     say("Your searches are erased.")
+
+
+def _seen(version: str | None) -> dict[str, str]:
+    return {} if version is None else {"version": version}
 
 
 def _for_each(ids: list[UUID], action: str, fields: dict[str, str], project: str | None) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import singledispatch
+from itertools import zip_longest
 from typing import Any
 
 from core.access import Actor, get_or_refuse, nominates_automatically
@@ -120,20 +121,25 @@ def _revise(call: tools.Revise, actor: Actor) -> Reply:
 
 @_answer.register
 def _confirm(call: tools.Confirm, actor: Actor) -> Reply:
-    return _endorse(actor, call.ids, Opinion(Endorsement.Verdict.CORROBORATE, call.basis), "confirmed")
+    return _endorse(actor, call, Opinion(Endorsement.Verdict.CORROBORATE, call.basis), "confirmed")
 
 
 @_answer.register
 def _flag(call: tools.Flag, actor: Actor) -> Reply:
     original = call.duplicate_of and _item(actor, call.duplicate_of).id
     opinion = Opinion(Endorsement.Verdict.CONTRADICT, call.basis, reason=call.reason, duplicate_of=original)
-    return _endorse(actor, call.ids, opinion, "flagged")
+    return _endorse(actor, call, opinion, "flagged")
 
 
-def _endorse(actor: Actor, ids: list[str], opinion: Opinion, done: str) -> Reply:
-    return batch_reply(
-        each(ids, lambda one: Result(done, endorse(actor, _item(actor, one).id, opinion)[0].item_id))
-    )
+def _endorse(actor: Actor, call: tools.Confirm | tools.Flag, opinion: Opinion, done: str) -> Reply:
+    if call.versions and len(call.versions) != len(call.ids):
+        raise Invalid("Give one version for each id, or none.")
+
+    def endorse_item(seen: tuple[Any, str | None]) -> Result:
+        item_id, version = seen
+        return Result(done, endorse(actor, _item(actor, item_id).id, opinion, version)[0].item_id)
+
+    return batch_reply(each(list(zip_longest(call.ids, call.versions)), endorse_item))
 
 
 @_answer.register

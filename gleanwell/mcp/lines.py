@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from textwrap import indent
 
+from core.versions import version_of
 from knowledge.models import Item, Tier
 from knowledge.trust import Trust
 from memory.models import Command
@@ -29,6 +30,7 @@ def item_lines(item: Item, trust: Trust, *, whole: bool = False) -> str:
         trust.contradictions and f"flagged by {trust.contradictions}",
         item.type != "semantic" and item.type,
         item.claim.tags and f"tags {', '.join(item.claim.tags)}",
+        f"version {version_of(item.state)}",
     ]
     head = f"- {item.claim.title} ({'; '.join([f'id {item.id}', *(str(fact) for fact in facts if fact)])})"
     content = item.claim.content if whole or is_listed_whole(item) else "Long: read it with `ids`."

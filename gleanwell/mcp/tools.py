@@ -17,6 +17,7 @@ Tags = Annotated[list[Annotated[Text, Field(max_length=200)]], Field(max_length=
 Budget = Annotated[int, Field(ge=150, le=LARGEST_BUDGET)]
 # The entries of a batch are checked one by one, so that a bad one costs the others nothing.
 Ids = list[SkipValidation[str]]
+Versions = Annotated[list[Text], Field(max_length=200)]
 
 
 class SearchKnowledge(Shape):
@@ -56,9 +57,10 @@ class Revise(Shape):
 
 
 class Confirm(Shape):
-    """Say that items held when you checked them."""
+    """Say that items held when you checked them. versions: as you read them, in the order of ids."""
 
     ids: Ids
+    versions: Versions = []
     basis: Text = Field(default="", max_length=2000)
 
 
@@ -66,6 +68,7 @@ class Flag(Shape):
     """Tell reviewers that items are wrong, and why."""
 
     ids: Ids
+    versions: Versions = []
     reason: Literal["stale", "incorrect", "duplicate"]
     basis: Text = Field(default="", max_length=2000)
     duplicate_of: UUID | None = None

@@ -11,7 +11,7 @@ from django.utils import timezone
 from core import identities
 from core.access import Actor
 from core.actions.projects import lock_project
-from core.errors import Conflict, Invalid
+from core.errors import Conflict, Forbidden, Invalid
 from core.redaction import redact
 from core.roles import Ability
 from core.signing import timestamp
@@ -38,7 +38,7 @@ def endorse(
     actor: Actor, item_id: Any, opinion: Opinion, version: str | None = None
 ) -> tuple[Endorsement, bool]:
     """`version` is that of the item as the person saw it."""
-    actor.require(Ability.CONTRIBUTE)
+    actor.require(Ability.READ)
     lock_project(actor.project)
     item = get_item(actor, item_id)
     require_version(version, item.state, "This item")
@@ -60,6 +60,8 @@ def record_opinion(
     if body["claim_id"] != claim.id:
         raise Conflict("The endorsement is of another wording than the item's.", code="wording_changed")
     is_flag = body["verdict"] == Endorsement.Verdict.CONTRADICT
+    if not is_flag and not actor.can(Ability.CONTRIBUTE):
+        raise Forbidden("A reader can flag an item, but only a contributor can confirm that it holds.")
     if (opinion.reason or opinion.duplicate_of) and not is_flag:
         raise Invalid("Only a contradiction has a reason.")
     if opinion.duplicate_of and (publication or str(opinion.duplicate_of) == str(claim.item_id)):

@@ -3,6 +3,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from core.versions import version_of
 from knowledge.models import Evidence, Item
 from knowledge.queries import MOST_QUOTES, evidence_for
 from knowledge.trust import trust_of
@@ -22,6 +23,12 @@ class WordingSerializer(serializers.Serializer):
         max_length=MOST_REFS,
         required=False,
         help_text="The paths and URIs of what it is about.",
+    )
+
+
+class SeenSerializer(serializers.Serializer):
+    version = serializers.CharField(
+        max_length=64, required=False, help_text="The `version` that you read. 409 `stale` if it has changed."
     )
 
 
@@ -88,14 +95,18 @@ class ItemSerializer(serializers.ModelSerializer):
     refs = serializers.ListField(source="claim.wording.refs", child=serializers.CharField())
     claim = ClaimSerializer()
     trust = serializers.SerializerMethodField()
+    version = serializers.SerializerMethodField(help_text="Send it with a write, to refuse a stale one.")
 
     class Meta:
         model = Item
         fields = [
             *("id", "title", "content", "tags", "type", "tier", "status", "review", "goal_id", "owner"),
             *("confidence", "evidence_refs", "evidence_count", "conversation_count", "people_count"),
-            *("refs", "trust", "claim", "created_at", "updated_at"),
+            *("refs", "trust", "claim", "version", "created_at", "updated_at"),
         ]
+
+    def get_version(self, item: Item) -> str:
+        return version_of(item.state)
 
     @extend_schema_field(EvidenceSerializer(many=True))
     def get_evidence_refs(self, item: Item) -> Any:

@@ -14,7 +14,7 @@ from core.models import Key
 from knowledge.actions.claims import space_of
 from knowledge.actions.endorsing import LONGEST_BASIS, Opinion, endorse, report_changes
 from knowledge.actions.keys import rotate_key
-from knowledge.api.serializers import ClaimSerializer, SignedSerializer, one_verdict
+from knowledge.api.serializers import ClaimSerializer, SeenSerializer, SignedSerializer, one_verdict
 from knowledge.models import Endorsement
 from knowledge.queries import claims_for, endorsements_for, get_item
 from knowledge.wording import LONGEST_REF
@@ -22,7 +22,7 @@ from knowledge.wording import LONGEST_REF
 MOST_CHANGES = 10_000
 
 
-class OpinionSerializer(serializers.Serializer):
+class OpinionSerializer(SeenSerializer):
     verdict = serializers.ChoiceField(Endorsement.Verdict.values, required=False)
     basis = serializers.CharField(max_length=LONGEST_BASIS, allow_blank=True, required=False)
     signed = serializers.JSONField(
@@ -87,8 +87,10 @@ class Endorsements(ProjectView):
         request=OpinionSerializer, responses={200: ItemEndorsementSerializer, 201: ItemEndorsementSerializer}
     )
     def post(self, request: Request, id: UUID) -> Response:
-        """A contradiction is a flag, and reaches the reviewers."""
-        endorsement, created = endorse(self.actor, id, Opinion(**self.read_body(OpinionSerializer)))
+        """A contradiction is a flag, and reaches the reviewers. Readers can flag, but not corroborate."""
+        body = self.read_body(OpinionSerializer)
+        version = body.pop("version", None)
+        endorsement, created = endorse(self.actor, id, Opinion(**body), version)
         return self.show(endorsement, 201 if created else 200)
 
 

@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from core.models import Key, Record, User
+from core.versions import State
 from knowledge.models.items import Item
 from knowledge.statements import refs_in
 from knowledge.wording import LONGEST_REF, Wording
@@ -79,6 +80,10 @@ class Publication(Record):
     retirement = models.OneToOneField(Retirement, models.CASCADE, null=True, related_name="+")
     # The commons' counter when it was published, withdrawn or purged.
     change = models.PositiveBigIntegerField(unique=True)
+
+    @property
+    def state(self) -> State:
+        return {"Title": self.claim.title, "Content": self.claim.content, "Tags": ", ".join(self.claim.tags)}
 
 
 class Embedding(models.Model):

@@ -40,7 +40,7 @@ def _revise(actor: Actor, entry: Any) -> Result:
     companions.check(revision)
 
     wordings = item.claims.count()
-    item = change_item(actor, item.id, **words)
+    item = change_item(actor, item.id, version=revision.version, **words)
     is_reworded, is_local = item.claims.count() > wordings, item.tier == Tier.LOCAL
     gained = [_link(item, link) for link in links_of(item, revision)]
     gained.append(

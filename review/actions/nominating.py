@@ -12,6 +12,7 @@ from core.batches import Batch
 from core.errors import Conflict, Forbidden, Invalid
 from core.models import Project, User
 from core.roles import Ability
+from core.versions import require_version
 from knowledge.actions.items import save_item
 from knowledge.models import Endorsement, Evidence, Item, Tier
 from knowledge.queries import get_item, require_active
@@ -28,7 +29,7 @@ NEXT_TIER: dict[str, str] = {Tier.LOCAL: Tier.TEAM, Tier.TEAM: Tier.COMMONS}
 
 
 @transaction.atomic
-def nominate(actor: Actor, item_id: Any, tier: str) -> tuple[Promotion, bool]:
+def nominate(actor: Actor, item_id: Any, tier: str, version: str | None = None) -> tuple[Promotion, bool]:
     """Asking again gives the promotion that is pending, or the one that was accepted."""
     actor.require(Ability.CONTRIBUTE)
     lock_project(actor.project)
@@ -43,6 +44,7 @@ def nominate(actor: Actor, item_id: Any, tier: str) -> tuple[Promotion, bool]:
         .last()
     ):
         return standing, False
+    require_version(version, item.state, "This item")
     if not is_next:
         raise Invalid("An item rises one tier at a time: local, team, commons.", code="wrong_tier")
     require_active(item)

@@ -10,6 +10,7 @@ from core.access import Actor, require_administrator
 from core.actions.projects import audit, lock_project
 from core.identities import COMMONS
 from core.roles import Ability
+from core.versions import require_version
 from knowledge.actions.claims import retire_claim, sign_claim
 from knowledge.actions.endorsing import Opinion, record_opinion
 from knowledge.models import Endorsement, Item, Publication
@@ -51,11 +52,14 @@ def announce(publication: Publication) -> None:
 
 
 @transaction.atomic
-def endorse_entry(actor: Actor, entry_id: Any, opinion: Opinion) -> tuple[Endorsement, bool]:
+def endorse_entry(
+    actor: Actor, entry_id: Any, opinion: Opinion, version: str | None = None
+) -> tuple[Endorsement, bool]:
     """From any project. A flag reaches the reviewers of the project that it came from."""
-    actor.require(Ability.CONTRIBUTE)
+    actor.require(Ability.READ)
     lock_project(get_entry(entry_id).item.project)
     publication = get_entry(entry_id)
+    require_version(version, publication.state, "This entry")
     endorsement, created = record_opinion(actor, publication.claim, opinion, publication)
     if created:
         announce(publication)

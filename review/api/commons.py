@@ -12,6 +12,7 @@ from core.access import get_or_refuse
 from core.api.base import ProjectView
 from core.identities import COMMONS, signer_of
 from core.roles import Ability
+from core.versions import version_of
 from knowledge.actions.endorsing import Opinion
 from knowledge.api.serializers import ClaimSerializer, TrustSerializer
 from knowledge.api.trust import EndorsementSerializer, OpinionSerializer
@@ -42,6 +43,10 @@ class CommonsEntrySerializer(serializers.Serializer):
     tags = serializers.ListField(source="claim.tags", child=serializers.CharField())
     claim = ClaimSerializer()
     trust = serializers.SerializerMethodField()
+    version = serializers.SerializerMethodField()
+
+    def get_version(self, entry: Publication) -> str:
+        return version_of(entry.state)
 
     @extend_schema_field(TrustSerializer)
     def get_trust(self, entry: Publication) -> Any:
@@ -107,7 +112,9 @@ class EntryEndorsements(ProjectView):
     )
     def post(self, request: Request, id: UUID) -> Response:
         """The reviewers of the entry's project read a flag's basis, but not who sent it."""
-        endorsement, created = endorse_entry(self.actor, id, Opinion(**self.read_body(OpinionSerializer)))
+        body = self.read_body(OpinionSerializer)
+        version = body.pop("version", None)
+        endorsement, created = endorse_entry(self.actor, id, Opinion(**body), version)
         return self.show(endorsement, 201 if created else 200)
 
 

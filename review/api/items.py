@@ -11,7 +11,13 @@ from rest_framework.response import Response
 from core.api.base import ProjectView
 from knowledge.actions.endorsing import LONGEST_BASIS
 from knowledge.actions.items import add_item, add_signed_item
-from knowledge.api.serializers import ItemSerializer, SignedSerializer, WordingSerializer, one_verdict
+from knowledge.api.serializers import (
+    ItemSerializer,
+    SeenSerializer,
+    SignedSerializer,
+    WordingSerializer,
+    one_verdict,
+)
 from knowledge.models import Item, Tier
 from knowledge.queries import filter_items, get_item, items_for
 from knowledge.wording import clean_wording
@@ -35,12 +41,12 @@ class SignedItemSerializer(serializers.Serializer):
     claim = serializers.JSONField(help_text="A claim signed with your own key, in place of the words.")
 
 
-class ItemChangeSerializer(WordingSerializer, SignedItemSerializer):
+class ItemChangeSerializer(WordingSerializer, SignedItemSerializer, SeenSerializer):
     status = serializers.ChoiceField(Item.Status.values)
     reason = serializers.CharField(max_length=LONGEST_BASIS, help_text="Why it is archived.")
 
 
-class NominationSerializer(serializers.Serializer):
+class NominationSerializer(SeenSerializer):
     tier = serializers.ChoiceField(Tier.values)
 
 

@@ -24,6 +24,7 @@ from core.views.base import (
     page_of,
     project_page,
     site_url,
+    version_seen,
 )
 from core.views.refusals import refusal
 from knowledge.actions.endorsing import Opinion
@@ -46,7 +47,8 @@ def browse(request: PageRequest) -> HttpResponse:
 @require_POST
 @project_page
 def endorse(request: PageRequest, id: UUID) -> HttpResponse:
-    endorsement, _ = endorse_entry(request.actor, id, Opinion(**valid(OpinionForm(request.POST))))
+    opinion = Opinion(**valid(OpinionForm(request.POST)))
+    endorsement, _ = endorse_entry(request.actor, id, opinion, version_seen(request))
     messages.success(
         request, "Confirmed." if endorsement.verdict == "corroborate" else "Flagged for its reviewers."
     )

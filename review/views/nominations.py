@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from core.roles import Ability
-from core.views.base import PageRequest, page_of, project_page
+from core.views.base import PageRequest, page_of, project_page, version_seen
 from knowledge.models import Item, Tier
 from knowledge.queries import evidence_for
 from review.actions.editing import change_item
@@ -37,9 +37,11 @@ def _offer_or_archive(request: PageRequest, item_ids: list[str]) -> None:
         messages.error(request, "Tick the items first.")
     elif "archive" in request.POST:
         for item_id in item_ids:
-            change_item(request.actor, item_id, status=Item.Status.ARCHIVED)
+            change_item(
+                request.actor, item_id, status=Item.Status.ARCHIVED, version=version_seen(request, item_id)
+            )
         messages.success(request, f"Archived {len(item_ids)}. They are under Knowledge, to restore.")
     else:
         for item_id in item_ids:
-            nominate(request.actor, item_id, Tier.TEAM)
+            nominate(request.actor, item_id, Tier.TEAM, version_seen(request, item_id))
         messages.success(request, f"Nominated {len(item_ids)} for review.")

@@ -146,7 +146,7 @@ def test_a_draft_never_costs_a_reviewer_their_own_version(nominated, admin, revi
 
 def test_other_projects_confirm_and_flag_without_being_named(teammate, reviewer, outsider):
     item, entry = published(teammate, reviewer)
-    outsider.page(f"commons/{entry['id']}/endorse", {"verdict": "corroborate"})
+    outsider.open("commons").press("It still holds")
     assert outsider.get(f"commons/entries/{entry['id']}")["trust"]["corroborations"] == 1
     outsider.post(
         f"commons/entries/{entry['id']}/endorsements", {"verdict": "contradict", "basis": "Not on Nix."}

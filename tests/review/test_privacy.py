@@ -32,7 +32,7 @@ def test_an_admin_can_list_it_and_that_is_logged(found, admin):
 
 
 def test_nomination_shows_reviewers_only_the_turns_around_the_quote(found, teammate, reviewer, reader):
-    teammate.page("review/mine", {"item": found["id"]})
+    teammate.open("review/mine").press("Nominate ticked", item=found["id"])
     page = reviewer.page("review")
     assert f"<mark>{RULE}</mark>" in page and "With npm?" in page and ASIDE not in page
     reviewer.page(f"conversations/{found['evidence_refs'][0]['conversation_id']}", expect=404)

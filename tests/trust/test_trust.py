@@ -52,7 +52,7 @@ def test_an_item_is_suspect_from_a_change_until_it_is_next_corroborated(teammate
     assert teammate.post("invalidations", {"uris": ["package.json"]}) == {"suspect": 1}
     assert (trust(teammate, item)["suspect"], trust(teammate, other)["suspect"]) == (True, False)
     assert "Check that it still holds" in teammate.page(f"knowledge/{item}")
-    teammate.page(f"knowledge/{item}/endorse", {"verdict": "corroborate"})
+    teammate.open(f"knowledge/{item}").press("It still holds")
     assert not trust(teammate, item)["suspect"]
 
 

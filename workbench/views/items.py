@@ -11,7 +11,18 @@ from django.views.decorators.http import require_POST
 
 from core.errors import Invalid
 from core.roles import Ability
-from core.views.base import ROWS_A_PAGE, Page, PageRequest, errors_on, go_to, page_from, page_of, project_page
+from core.versions import version_of
+from core.views.base import (
+    ROWS_A_PAGE,
+    Page,
+    PageRequest,
+    errors_on,
+    go_to,
+    page_from,
+    page_of,
+    project_page,
+    version_seen,
+)
 from goals.queries import goals_for
 from knowledge.actions.endorsing import Opinion, endorse
 from knowledge.actions.items import add_item
@@ -28,8 +39,9 @@ from knowledge.queries import (
 )
 from knowledge.search import Filters, search, search_within, tagged
 from knowledge.trust import commons_trust_of, trust_of
+from knowledge.wording import Wording
 from recurrence.timelines import timeline_of
-from review.actions.editing import change_item, may_manage
+from review.actions.editing import change_item, may_manage, own_revision
 from review.actions.nominating import nominate
 from review.actions.withdrawing import withdraw_from_commons
 from review.commons.queries import entries
@@ -80,11 +92,13 @@ def item(request: PageRequest, id: UUID) -> HttpResponse:
     actor = request.actor
     if request.method == "POST":
         if request.POST.get("status") in Item.Status.values:
-            change_item(actor, id, status=request.POST["status"])
+            change_item(actor, id, status=request.POST["status"], version=version_seen(request))
         elif "withdraw" in request.POST:
             withdraw_from_commons(actor, id)
         else:
-            nominate(actor, id, request.POST.get("tier", ""))
+            promotion, _ = nominate(actor, id, request.POST.get("tier", ""), version_seen(request))
+            is_pending = promotion.status == Promotion.Status.PENDING
+            messages.success(request, "Nominated for review." if is_pending else "It has been approved.")
         return go_to(request, "item", id)
     shown = get_item(actor, id)
     promotions = []
@@ -116,7 +130,8 @@ def item(request: PageRequest, id: UUID) -> HttpResponse:
 @require_POST
 @project_page
 def endorse_item(request: PageRequest, id: UUID) -> HttpResponse:
-    endorsement, _ = endorse(request.actor, id, Opinion(**valid(OpinionForm(request.POST))))
+    opinion = Opinion(**valid(OpinionForm(request.POST)))
+    endorsement, _ = endorse(request.actor, id, opinion, version_seen(request))
     messages.success(
         request, "Confirmed." if endorsement.verdict == "corroborate" else "Flagged for reviewers."
     )
@@ -135,13 +150,28 @@ def new_item(request: PageRequest) -> HttpResponse:
 
 @project_page
 def edit_item(request: PageRequest, id: UUID) -> HttpResponse:
-    request.actor.require(Ability.CONTRIBUTE)
-    shown = get_item(request.actor, id)
-    form = WordingForm.of(shown.claim, request.POST or None)
+    actor = request.actor
+    actor.require(Ability.CONTRIBUTE)
+    shown = get_item(actor, id)
+    revision = own_revision(actor, shown)
+    form = WordingForm.of(revision.claim if revision else shown.claim, request.POST or None)
+    current = {"version": version_of(shown.state), "revision": revision.claim_id if revision else ""}
+    seen = {name: request.POST.get(name, "") for name in current} if form.is_bound else current
     if form.is_valid():
         with errors_on(form):
-            change_item(request.actor, id, **vars(form.cleaned_data["wording"]))
-            if form.has_changed():
-                messages.success(request, "Saved." if shown.tier == Tier.LOCAL else "Proposed for review.")
+            wording = form.cleaned_data["wording"]
+            change_item(actor, id, **seen, **vars(wording))
+            messages.success(request, _outcome_of_edit(shown, wording))
             return go_to(request, "item", id)
-    return render(request, "workbench/item_form.html", {"form": form, "item": shown})
+    if hasattr(form, "changed_to"):
+        # Only what the page now shows counts as seen. Any other mistake leaves the form as old as it was.
+        shown_again = "version" if seen["version"] != current["version"] else "revision"
+        seen[shown_again] = current[shown_again]
+    context = {"form": form, "item": shown, "revision": revision, "seen": seen}
+    return render(request, "workbench/item_form.html", context)
+
+
+def _outcome_of_edit(before: Item, wording: Wording) -> str:
+    if wording == before.claim.wording:
+        return "Those are its words already."
+    return "Saved." if before.tier == Tier.LOCAL else "Proposed for review."
