@@ -1,5 +1,6 @@
 """Reading items and their evidence, as far as the reader may."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from core.errors import Conflict
 from core.models import Project
 from core.roles import Ability
 from knowledge.models import Claim, Endorsement, Evidence, Item, Relation, Tier
+from knowledge.tags import spelled
 from traces.models import Message
 from traces.queries import is_open_to, log_admin_reading, open_to
 
@@ -62,6 +64,13 @@ def filter_items(items: QuerySet[Item], *, goal: Any = None, **fields: str) -> Q
     items = items.filter(**{name: value for name, value in fields.items() if value})
     # A lesson that two goals found is one item, listed under both.
     return items.filter(goals=goal) if goal else items
+
+
+def tagged(tag: str) -> Q:
+    """With this tag, or one under it. SQLite holds the list as escaped JSON text, and PostgreSQL unescaped."""
+    openings = {json.dumps(spelled(tag), ensure_ascii=escaped)[:-1] for escaped in (True, False)}
+    holding = [Q(claim__tags__icontains=opening + end) for opening in openings for end in '":']
+    return Q(*holding, _connector=Q.OR)
 
 
 def claims_for(actor: Actor, item: Item) -> QuerySet[Claim]:

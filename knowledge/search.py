@@ -19,6 +19,8 @@ from knowledge.trust import Trust, trust_of
 
 # Fetched beyond the limit, so that trust can lift an item into it.
 SPARE_HITS = 5
+# Paging ends here. Every page ranks as many, or the index would shortlist other items for each.
+MOST_RANKED = 1000
 _FURTHER = 8
 _DAY = 86_400
 _IDS_AT_ONCE = 10_000
@@ -54,6 +56,42 @@ def search(
     actor.require(Ability.READ)
     items = served_items(actor.project).select_related("owner", "goal_version")
     return _search(actor.project, [SERVED], items, query, limit, filters, files)
+
+
+def search_page(
+    actor: Actor,
+    query: str,
+    page: int,
+    size: int,
+    filters: Filters = NO_FILTERS,
+    files: Sequence[str] = (),
+    *,
+    among: QuerySet[Item] | None = None,
+) -> tuple[list[Match], bool]:
+    """One page of `search`, and whether another follows. `among` stands for the approved, active items."""
+    actor.require(Ability.READ)
+    index, meaning = index_of(actor.project.id), meaning_of(actor.project, query)
+    items = served_items(actor.project).select_related("owner", "goal_version") if among is None else among
+    items = filter_items(items, goal=filters.goal)
+
+    def rank(keys: list[str] | None = None) -> Hits:
+        groups = [SERVED] if among is None else groups_of(actor.user.id)
+        scope = Scope(groups, labels.asked_for(filters.tier, filters.type, filters.tags), keys)
+        with index.comparing(meaning) as vector:
+            return index.index.search(query, vector, scope, limit=MOST_RANKED, files=files)
+
+    hits = rank()
+    # The index knows neither goals nor shelves.
+    if among is not None or filters.goal:
+        fitting = set(_keys_of(items.filter(id__in=[key for key, _ in hits])))
+        is_crowded = len(fitting) < len(hits) == MOST_RANKED
+        hits = rank(_keys_of(items)) if is_crowded else [hit for hit in hits if hit[0] in fitting]
+    matches = _with_trust(_in_order(items, hits[: page * size + SPARE_HITS]))
+    # Each page takes the best of its hits and of the spares that the page before left, so none comes twice.
+    for start in range(0, min(page * size, len(matches)), size):
+        window = slice(start, start + size + SPARE_HITS)
+        matches[window] = sorted(matches[window], key=lambda match: -match.score)
+    return matches[(page - 1) * size : page * size], len(hits) > page * size
 
 
 def search_with_own(
@@ -163,10 +201,17 @@ def _search(
         if wanted == limit + SPARE_HITS:
             wanted *= _FURTHER
         else:
-            scope = replace(scope, keys=[item_id.hex for item_id in items.values_list("id", flat=True)])
+            scope = replace(scope, keys=_keys_of(items))
+    return sorted(_with_trust(found), key=lambda match: -match.score)[:limit]
+
+
+def _keys_of(items: QuerySet[Item]) -> list[str]:
+    return [item_id.hex for item_id in items.values_list("id", flat=True)]
+
+
+def _with_trust(found: list[tuple[Item, float]]) -> list[Match]:
     trust = trust_of(item for item, _ in found)
-    matches = [Match(item, score * _standing(trust[item.id]), trust[item.id]) for item, score in found]
-    return sorted(matches, key=lambda match: -match.score)[:limit]
+    return [Match(item, score * _standing(trust[item.id]), trust[item.id]) for item, score in found]
 
 
 def _standing(trust: Trust) -> float:

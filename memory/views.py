@@ -9,14 +9,14 @@ from django.shortcuts import render
 
 from core.errors import Invalid
 from core.views.base import ROWS_A_PAGE, Page, PageRequest, go_to, page_of, project_page
-from knowledge.queries import items_for_agent
+from knowledge.queries import items_for_agent, tagged
 from knowledge.trust import trust_of
 from memory.actions import tags
 from memory.actions.commands import forget_command
 from memory.actions.resources import forget_resource, save_resources
 from memory.queries import resources
 from memory.queries.commands import commands_for, search_commands
-from memory.queries.items import Order, in_order, tagged
+from memory.queries.items import Order, in_order
 from memory.queries.skills import skills_for
 from memory.queries.tags import tags_for
 from memory.shapes import ERROR, SKILL, ItemType

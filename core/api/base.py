@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from rest_framework.serializers import ListField, Serializer
 
 from core.access import Actor
+from core.errors import Invalid
 from core.marks import DELIVERED
 
 logger = logging.getLogger(__name__)
@@ -30,6 +31,9 @@ class ProjectView(GenericAPIView):
     def read_query(self, shape: type[Serializer]) -> dict[str, Any]:
         given, fields = self.request.query_params, shape._declared_fields
         lists = {name: given.getlist(name) for name in given if isinstance(fields.get(name), ListField)}
+        for name in fields.keys() - lists.keys():
+            if len(set(given.getlist(name))) > 1:
+                raise Invalid(f"{name}: Give one value, not several.")
         return _validated(shape(data=given.dict() | lists))
 
     def show(self, row: Any, status: int = 200) -> Response:

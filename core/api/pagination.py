@@ -7,6 +7,8 @@ from rest_framework.exceptions import NotFound
 from rest_framework.pagination import CursorPagination
 from rest_framework.response import Response
 
+from core.errors import Invalid
+
 
 class Pagination(CursorPagination):
     """Pages through a queryset in its own order. A cursor stays right while rows come and go."""
@@ -25,6 +27,12 @@ class Pagination(CursorPagination):
             if self.cursor_query_param not in request.query_params:
                 raise
             raise NotFound(self.invalid_cursor_message) from None
+
+    def get_page_size(self, request: Any) -> int:
+        asked = request.query_params.get("limit") or str(self.page_size)
+        if not (asked.isdecimal() and len(asked) < 19 and int(asked)):
+            raise Invalid(f"limit: Give a whole number from 1 to {self.max_page_size}.")
+        return min(int(asked), self.max_page_size)
 
     def get_ordering(self, request: Any, queryset: QuerySet, view: Any) -> tuple[str, ...]:
         return tuple(str(field) for field in queryset.query.order_by)

@@ -99,9 +99,13 @@ def page_of(request: HttpRequest, rows: QuerySet, size: int = ROWS_A_PAGE) -> Pa
     return page_from(request, lambda start, end: list(rows[start:end]), size)
 
 
+def page_number(request: HttpRequest) -> int:
+    asked = request.GET.get("page", "")
+    return max(1, int(asked)) if asked.isdecimal() and len(asked) < 9 else 1
+
+
 def page_from(request: HttpRequest, fetch: Callable[[int, int], list[Any]], size: int = ROWS_A_PAGE) -> Page:
     """Fetches one extra row instead of counting them all."""
-    asked = request.GET.get("page", "")
-    number = max(1, int(asked)) if asked.isdecimal() and len(asked) < 9 else 1
+    number = page_number(request)
     found = fetch((number - 1) * size, number * size + 1)
     return Page(found[:size], number - 1 or None, number + 1 if len(found) > size else None)

@@ -10,30 +10,26 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api.base import ProjectView, RecordedResponse
+from core.api.filters import FilterSerializer, link_to_page
 from core.marks import DELIVERED
 from core.roles import Ability
 from knowledge import servings
-from knowledge.api.serializers import ItemSerializer
+from knowledge.api.serializers import ItemSerializer, TagsField
 from knowledge.gaps.actions import note_gap
 from knowledge.layout import LARGEST_BUDGET, SMALLEST_BUDGET, lay_out
 from knowledge.models import Delivery, Item, Tier
 from knowledge.queries import served_items
-from knowledge.search import Filters, search, search_within, tag_inventory
+from knowledge.search import MOST_RANKED, Filters, search, search_page, search_within, tag_inventory
 
 MOST_RESULTS = 200
 INSTRUCTIONS = 'Approved knowledge. For more, run `gleanwell knowledge find "<the task>"`.'
 
 
-class FiltersSerializer(serializers.Serializer):
+class FiltersSerializer(FilterSerializer):
     tier = serializers.ChoiceField(Tier.values, default="", allow_blank=True)
     type = serializers.CharField(max_length=20, default="", allow_blank=True)
     goal = serializers.UUIDField(default=None)
-    tag = serializers.ListField(
-        child=serializers.CharField(max_length=200, allow_blank=True),
-        max_length=32,
-        default=list,
-        help_text="Repeat it to ask for all of several. `testing` also matches `testing:unit`.",
-    )
+    tag = TagsField()
 
 
 def filters_in(query: dict[str, Any]) -> Filters:
@@ -43,6 +39,7 @@ def filters_in(query: dict[str, Any]) -> Filters:
 class SearchQuerySerializer(FiltersSerializer):
     q = serializers.CharField(max_length=10_000, default="", help_text="Needed unless there is a `file`.")
     limit = serializers.IntegerField(min_value=1, default=10)
+    page = serializers.IntegerField(min_value=1, max_value=MOST_RANKED, default=1)
     file = serializers.ListField(
         child=serializers.CharField(max_length=1000),
         max_length=200,
@@ -58,7 +55,7 @@ class SearchQuerySerializer(FiltersSerializer):
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if not attrs["q"] and not attrs["file"]:
             raise serializers.ValidationError({"q": "This field is required."})
-        return attrs
+        return super().validate(attrs)
 
 
 class FoundItemSerializer(ItemSerializer):
@@ -79,7 +76,8 @@ class Search(ProjectView):
         """Approved, active items, best first."""
         query = self.read_query(SearchQuerySerializer)
         limit = min(query["limit"], MOST_RESULTS)
-        matches = search(self.actor, query["q"], limit, filters_in(query), query["file"])
+        page = query["page"]
+        matches, has_more = search_page(self.actor, query["q"], page, limit, filters_in(query), query["file"])
         context = {
             "request": request,
             "scores": {match.item.id: match.score for match in matches},
@@ -94,9 +92,10 @@ class Search(ProjectView):
             claims,
             conversation_key=query["conversation"],
         )
-        if not matches and not filters_in(query).narrows:
+        if page == 1 and not matches and not filters_in(query).narrows:
             record = partial(note_gap, self.actor, query["q"])
-        return RecordedResponse({"source": DELIVERED, "results": results, "next": None}, record)
+        link = link_to_page(request, page + 1 if has_more else None)
+        return RecordedResponse({"source": DELIVERED, "results": results, "next": link}, record)
 
 
 class OfferSerializer(serializers.Serializer):

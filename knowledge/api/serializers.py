@@ -26,6 +26,18 @@ class WordingSerializer(serializers.Serializer):
     )
 
 
+class TagsField(serializers.ListField):
+    """A filter."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            child=serializers.CharField(max_length=200, allow_blank=True),
+            max_length=32,
+            default=list,
+            help_text="Repeat it to ask for all of several. `testing` also matches `testing:unit`.",
+        )
+
+
 class SeenSerializer(serializers.Serializer):
     version = serializers.CharField(
         max_length=64, required=False, help_text="The `version` that you read. 409 `stale` if it has changed."

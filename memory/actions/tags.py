@@ -15,11 +15,10 @@ from core.redaction import redact
 from core.roles import Ability
 from knowledge.actions.claims import add_claim
 from knowledge.models import Item, Tier
-from knowledge.queries import served_and_own_items
+from knowledge.queries import served_and_own_items, tagged
 from knowledge.tags import is_under, spelled
 from knowledge.wording import LONGEST_TAG, Wording, clean_wording
 from memory.models import Tag
-from memory.queries.items import tagged
 from memory.queries.tags import descriptions_for, tags_for
 from memory.shapes import SKILL
 from review.actions.deciding import decide

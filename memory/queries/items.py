@@ -1,17 +1,15 @@
 """Finding items for an agent, and telling which need another look."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, OuterRef, QuerySet, Subquery
 
 from core.access import Actor
 from knowledge.models import Item, Relation, Tier
-from knowledge.queries import items_for_agent, relations_of
+from knowledge.queries import items_for_agent, relations_of, tagged
 from knowledge.search import Filters, Match, search, search_with_own
-from knowledge.tags import spelled
 from knowledge.trust import trust_of
 from memory.models import Attachment, Origin
 from memory.queries.attachments import attachments_on
@@ -59,13 +57,6 @@ def in_order(items: QuerySet[Item], order: str) -> QuerySet[Item]:
         counted = Item.objects.filter(id=OuterRef("id")).annotate(uses=Count("servings")).values("uses")
         items = items.annotate(uses=Subquery(counted))
     return items.order_by(_ORDERS[order], "-created_at", "id")
-
-
-def tagged(tag: str) -> Q:
-    """With this tag, or one under it. SQLite holds the list as escaped JSON text, and PostgreSQL unescaped."""
-    openings = {json.dumps(spelled(tag), ensure_ascii=escaped)[:-1] for escaped in (True, False)}
-    holding = [Q(claim__tags__icontains=opening + end) for opening in openings for end in '":']
-    return Q(*holding, _connector=Q.OR)
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,12 @@ from django.db.models import Q, QuerySet
 
 from core.access import Actor, get_or_refuse
 from knowledge.models import Item, Relation
-from knowledge.queries import items_for_agent
+from knowledge.queries import items_for_agent, tagged
 from knowledge.trust import Trust, trust_of
 from memory import skill_files
 from memory.models import Command
 from memory.queries.attachments import shared_in
 from memory.queries.commands import commands_for
-from memory.queries.items import tagged
 from memory.shapes import CHECK, SKILL
 
 

@@ -10,6 +10,8 @@ from rest_framework.response import Response
 
 from core.access import get_or_refuse
 from core.api.base import ProjectView
+from core.api.filters import FilterSerializer, link_to_page
+from core.api.pagination import Pagination
 from core.identities import COMMONS, signer_of
 from core.roles import Ability
 from core.versions import version_of
@@ -18,6 +20,7 @@ from knowledge.api.serializers import ClaimSerializer, TrustSerializer
 from knowledge.api.trust import EndorsementSerializer, OpinionSerializer
 from knowledge.models import Publication
 from knowledge.queries import get_item
+from knowledge.search import MOST_RANKED
 from knowledge.trust import commons_trust_of
 from review.actions import following
 from review.actions.publishing import endorse_entry, set_public
@@ -56,9 +59,10 @@ class CommonsEntrySerializer(serializers.Serializer):
         return TrustSerializer(self.trusts[entry.id]).data
 
 
-class EntryQuerySerializer(serializers.Serializer):
+class EntryQuerySerializer(FilterSerializer):
     q = serializers.CharField(max_length=10_000, default="", allow_blank=True)
     limit = serializers.IntegerField(min_value=1, default=50)
+    page = serializers.IntegerField(min_value=1, max_value=MOST_RANKED, default=1, help_text="With `q`.")
 
 
 class SubscriptionSerializer(serializers.ModelSerializer):
@@ -92,8 +96,10 @@ class Entries(ProjectView):
         query = self.read_query(EntryQuerySerializer)
         if not query["q"]:
             return self.show_page(entries())
-        found = search_entries(query["q"], min(query["limit"], 200))
-        return Response({"results": self.get_serializer(found, many=True).data, "next": None})
+        page, size = query["page"], min(query["limit"], Pagination.max_page_size)
+        found = search_entries(query["q"], (page - 1) * size, page * size + 1)
+        link = link_to_page(request, page + 1 if found[size:] else None)
+        return Response({"results": self.get_serializer(found[:size], many=True).data, "next": link})
 
 
 class OneEntry(ProjectView):

@@ -9,17 +9,19 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api.base import ProjectView
+from core.api.filters import FilterSerializer
 from knowledge.actions.endorsing import LONGEST_BASIS
 from knowledge.actions.items import add_item, add_signed_item
 from knowledge.api.serializers import (
     ItemSerializer,
     SeenSerializer,
     SignedSerializer,
+    TagsField,
     WordingSerializer,
     one_verdict,
 )
 from knowledge.models import Item, Tier
-from knowledge.queries import filter_items, get_item, items_for
+from knowledge.queries import filter_items, get_item, items_for, tagged
 from knowledge.wording import clean_wording
 from review.actions.deciding import decide
 from review.actions.editing import change_item
@@ -30,11 +32,14 @@ from review.queries import get_promotion, promotions_for, queue_for, with_verdic
 from review.quorum import stuck_among
 
 
-class ItemFilterSerializer(serializers.Serializer):
+class ItemFilterSerializer(FilterSerializer):
     tier = serializers.ChoiceField(Tier.values, required=False)
     status = serializers.ChoiceField(Item.Status.values, required=False)
     review = serializers.ChoiceField(Item.Review.values, required=False)
     goal = serializers.UUIDField(required=False)
+    type = serializers.CharField(max_length=20, required=False)
+    owner = serializers.CharField(source="owner__username", max_length=200, required=False)
+    tag = TagsField()
 
 
 class SignedItemSerializer(serializers.Serializer):
@@ -50,7 +55,7 @@ class NominationSerializer(SeenSerializer):
     tier = serializers.ChoiceField(Tier.values)
 
 
-class PromotionFilterSerializer(serializers.Serializer):
+class PromotionFilterSerializer(FilterSerializer):
     status = serializers.ChoiceField(Promotion.Status.values, required=False)
     tier = serializers.ChoiceField(Tier.values, required=False)
     item_id = serializers.UUIDField(required=False)
@@ -135,7 +140,9 @@ class Items(ProjectView):
 
     @extend_schema(parameters=[ItemFilterSerializer], responses=ItemSerializer(many=True))
     def get(self, request: Request) -> Response:
-        items = filter_items(items_for(self.actor), **self.read_query(ItemFilterSerializer))
+        asked = self.read_query(ItemFilterSerializer)
+        items = items_for(self.actor).filter(*map(tagged, filter(None, asked.pop("tag"))))
+        items = filter_items(items, **asked)
         return self.show_page(items.order_by("created_at", "id"))
 
     @extend_schema(

@@ -11,6 +11,7 @@ from core.access import get_or_refuse
 from core.embeddings import local
 from knowledge.index.hybrid import Index, Scope
 from knowledge.models import Publication
+from knowledge.search import MOST_RANKED
 from review.models import Commons
 
 _ALL = "all"
@@ -38,7 +39,8 @@ def get_entry(entry_id: Any) -> Publication:
     return get_or_refuse(entries(), id=entry_id)
 
 
-def search_entries(query: str, limit: int) -> list[Publication]:
+def search_entries(query: str, start: int, end: int) -> list[Publication]:
+    """A stretch of the entries that fit, the best first."""
     # Always on this machine: no project's cap pays for the commons, and anyone may search a public one.
     model = local.best()
     is_ready = model.is_ready()
@@ -57,5 +59,6 @@ def search_entries(query: str, limit: int) -> list[Publication]:
                 text = entry.claim.wording.text
                 held.index.put(str(entry.id), text, vector_of(text), _ALL)
             held.seen = entry.change
-    hits = [key for key, _ in held.index.search(query, vector_of(query), Scope([_ALL]), limit=limit)]
+    ranked = held.index.search(query, vector_of(query), Scope([_ALL]), limit=MOST_RANKED)
+    hits = [key for key, _ in ranked[start:end]]
     return sorted(entries().filter(id__in=hits), key=lambda entry: hits.index(str(entry.id)))

@@ -1,7 +1,7 @@
 """The commons as a project sees it, and as the public does once that is turned on."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 from uuid import UUID
 
@@ -16,11 +16,10 @@ from core.identities import COMMONS, signer_of
 from core.roles import Ability
 from core.text import storable
 from core.views.base import (
-    ROWS_A_PAGE,
-    Page,
     PageRequest,
     errors_on,
     go_to,
+    page_from,
     page_of,
     project_page,
     site_url,
@@ -114,7 +113,7 @@ def feed(request: HttpRequest) -> HttpResponse:
 
 def _listing(request: HttpRequest) -> dict[str, Any]:
     query = storable(request.GET.get("q", "")).strip()[:LONGEST_QUERY]
-    page = Page(search_entries(query, ROWS_A_PAGE), None, None) if query else page_of(request, entries())
+    page = page_from(request, partial(search_entries, query)) if query else page_of(request, entries())
     trust = commons_trust_of(page.rows)
     return {"query": query, "page": page, "rows": [(entry, trust[entry.id]) for entry in page.rows]}
 

@@ -9,7 +9,6 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from core.errors import Invalid
 from core.roles import Ability
 from core.versions import version_of
 from core.views.base import (
@@ -19,6 +18,7 @@ from core.views.base import (
     errors_on,
     go_to,
     page_from,
+    page_number,
     page_of,
     project_page,
     version_seen,
@@ -37,7 +37,7 @@ from knowledge.queries import (
     items_for,
     relations_of,
 )
-from knowledge.search import Filters, search, search_within, tagged
+from knowledge.search import MOST_RANKED, Filters, search_page, tagged
 from knowledge.trust import commons_trust_of, trust_of
 from knowledge.wording import Wording
 from recurrence.timelines import timeline_of
@@ -63,16 +63,15 @@ class FilterForm(forms.Form):
 @project_page
 def item_list(request: PageRequest) -> HttpResponse:
     form = FilterForm(request.GET)
-    if not form.is_valid():
-        raise Invalid("That filter is not valid.")
+    valid(form)
     query, show = form.cleaned_data["q"], form.cleaned_data["show"] or "approved"
     visible = items_for(request.actor, as_admin=False).filter(SHELVES[show])
     asked = {name: form.cleaned_data[name] for name in ("tier", "type", "goal")}
     filters = Filters(**asked, tags=[form.cleaned_data["tag"]])
-    if query and show == "approved":
-        page = Page([match.item for match in search(request.actor, query, ROWS_A_PAGE, filters)], None, None)
-    elif query:
-        page = Page(search_within(request.actor, query, visible, ROWS_A_PAGE, filters), None, None)
+    if query:
+        number, among = page_number(request), None if show == "approved" else visible
+        matches, has_more = search_page(request.actor, query, number, ROWS_A_PAGE, filters, among=among)
+        page = Page([match.item for match in matches], number - 1 or None, number + 1 if has_more else None)
     elif form.cleaned_data["tag"]:
         page = page_from(request, partial(tagged, request.actor, visible, filters))
     else:
@@ -80,6 +79,7 @@ def item_list(request: PageRequest) -> HttpResponse:
         page = page_of(request, items.order_by("-created_at", "-id"))
     context = {"page": page, "query": query, "show": show, "views": SHELVES, "asked": form.cleaned_data}
     context["is_gap"] = query and show == "approved" and not filters.narrows
+    context["is_cut_off"] = query and page_number(request) * ROWS_A_PAGE >= MOST_RANKED
     if not request.htmx:
         context |= {"tiers": Tier.values, "goals": goals_for(request.actor)}
     return render(
