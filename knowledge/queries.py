@@ -86,14 +86,16 @@ def endorsements_for(actor: Actor, item: Item) -> QuerySet[Endorsement]:
     endorsements = Endorsement.objects.filter(item=item, publication=None).select_related("key__user")
     if actor.can(Ability.REVIEW) or item.owner_id == actor.user.id:
         return endorsements
-    return endorsements.filter(Q(claim=item.claim_id) | Q(person=actor.user) | Q(evidence__isnull=False))
+    return endorsements.filter(
+        Q(claim__original=item.claim.original_id) | Q(person=actor.user) | Q(evidence__isnull=False)
+    )
 
 
 def open_flags_on(actor: Actor, items: Sequence[Item]) -> dict[Any, list[Endorsement]]:
     """Reviewers also get those on an item's commons version, whose senders are not to be shown."""
     flags = Endorsement.objects.filter(item__in=items).open_flags().select_related("key__user").order_by("id")
     if not actor.can(Ability.REVIEW):
-        flags = flags.filter(publication=None, claim=F("item__claim"))
+        flags = flags.filter(publication=None, claim__original=F("item__claim__original"))
     by_item: dict[Any, list[Endorsement]] = defaultdict(list)
     for flag in flags:
         by_item[flag.item_id].append(flag)

@@ -36,7 +36,10 @@ def record(actor: Actor, channel: str, claims: Sequence[tuple[Any, str]], **deta
 def record_once(actor: Actor, channel: str, items: QuerySet[Item]) -> None:
     """For files that stay on a machine. Another clone or CI run of the same person adds no rows."""
     had = Serving.objects.filter(
-        item=OuterRef("id"), claim=OuterRef("claim"), delivery__user=actor.user, delivery__channel=channel
+        item=OuterRef("id"),
+        claim__original=OuterRef("claim__original"),
+        delivery__user=actor.user,
+        delivery__channel=channel,
     )
     record(actor, channel, list(items.filter(~Exists(had)).values_list("id", "claim")))
 

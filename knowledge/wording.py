@@ -28,6 +28,10 @@ class Wording:
     def fingerprint(self) -> str:
         return hashlib.sha256(" ".join(self.content.casefold().split()).rstrip(".").encode()).hexdigest()
 
+    def says_the_same(self, other: "Wording") -> bool:
+        """Under other tags it is still the same statement."""
+        return (self.title, self.content, self.refs) == (other.title, other.content, other.refs)
+
     @property
     def text(self) -> str:
         """What the search index holds."""

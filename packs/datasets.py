@@ -2,10 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 
 from core.access import Actor, get_or_refuse
 from core.errors import Conflict
@@ -13,7 +12,7 @@ from core.marks import DELIVERED
 from core.roles import Ability
 from knowledge.models import Item
 from packs.models import Dataset
-from packs.queries import UNAPPROVED
+from packs.queries import REWORDED, UNAPPROVED
 
 PURPOSE = "teach_project_knowledge"
 JSONL = "application/x-ndjson"
@@ -38,23 +37,29 @@ def split_of(item_id: Any, test_percent: int) -> str:
     )
 
 
-def export(actor: Actor, dataset_id: Any, split: str = "") -> Iterator[str]:
+def export(actor: Actor, dataset_id: Any, split: str = "") -> list[str]:
     """A line for each question. Items withdrawn, unapproved or reworded since are left out."""
     dataset = get_dataset(actor, dataset_id)
     if dataset.status == Dataset.Status.RUNNING:
         raise Conflict("The dataset's questions are still being written.", code="dataset_running")
-    current = dataset.examples.filter(item__status=Item.Status.ACTIVE, item__claim=F("claim"))
-    rows = (
-        current.exclude(UNAPPROVED)
-        .order_by("item")
-        .values_list("item", "claim", "claim__content", "questions")
-    )
-    return (
+    current = dataset.examples.filter(item__status=Item.Status.ACTIVE).exclude(REWORDED | UNAPPROVED)
+    rows = list(current.order_by("item").values_list("item", "claim", "claim__content", "questions"))
+    if not any(questions for *_, questions in rows):
+        cause = "no question was written" if rows else "its items have since been withdrawn or reworded"
+        raise Conflict(f"This dataset is empty: {cause}. Make a new one.", code="dataset_empty")
+    lines = [
         _line(question, answer, item_id=str(item_id), claim_id=claim_id, split=side)
         for item_id, claim_id, answer, questions in rows
         if split in ("", side := split_of(item_id, dataset.test_percent))
         for question in questions
-    )
+    ]
+    if not lines:
+        [other] = set(SPLITS) - {split}
+        raise Conflict(
+            f"No item of this dataset falls in the {split} split. All its examples are in {other}.jsonl.",
+            code="split_empty",
+        )
+    return lines
 
 
 def _line(question: str, answer: str, **facts: str) -> str:

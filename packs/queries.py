@@ -17,15 +17,20 @@ from knowledge.queries import items_for, served_items
 from knowledge.search import Filters, search_within
 from packs.cids import pack_cid
 from packs.models import Entry, Pack, Rendering
-from review.models import Promotion
+from review.models import RETAGGING, Promotion
 
 MOST_ITEMS = 1000
 SUPERSESSIONS = Relation.objects.filter(kind=Relation.Kind.SUPERSEDES, resolved_at=None)
 _APPROVALS = Promotion.objects.filter(
-    item=OuterRef("item"), claim=OuterRef("claim"), tier=Tier.TEAM, status=Promotion.Status.ACCEPTED
-)
-# Of a row with an `item` and a `claim`: the approval of that wording was undone, so it is private again.
-UNAPPROVED = Q(item__tier=Tier.LOCAL) | (~Q(item__claim=F("claim")) & ~Exists(_APPROVALS))
+    item=OuterRef("item"),
+    claim__original=OuterRef("claim__original"),
+    tier=Tier.TEAM,
+    status=Promotion.Status.ACCEPTED,
+).exclude(RETAGGING)
+# Of a row with an `item` and a `claim`: the item says something else now, or that claim was purged.
+REWORDED = ~Q(item__claim__original=F("claim__original")) | Q(claim__fingerprint="")
+# Likewise: the approval of that wording was undone, so it is private again.
+UNAPPROVED = Q(item__tier=Tier.LOCAL) | (~Q(item__claim__original=F("claim__original")) & ~Exists(_APPROVALS))
 
 
 def packs_for(actor: Actor) -> QuerySet[Pack]:
@@ -38,7 +43,7 @@ def packs_for(actor: Actor) -> QuerySet[Pack]:
             archived & Exists(SUPERSESSIONS.filter(target=OuterRef("item"))), Value(Entry.Problem.SUPERSEDED)
         ),
         When(archived, Value(Entry.Problem.WITHDRAWN)),
-        When(~Q(item__claim=F("claim")), Value(Entry.Problem.REWORDED)),
+        When(REWORDED, Value(Entry.Problem.REWORDED)),
         default=Value(""),
     )
     entries = Entry.objects.annotate(found_problem=problem).select_related("claim").defer("claim__body")
@@ -123,7 +128,7 @@ def diff(old: Pack, new: Pack) -> list[Change]:
     for item_id, entry in after.items():
         if not (was := before.get(item_id)):
             changes.append(Change("added", None, entry))
-        elif was.claim_id != entry.claim_id:
+        elif was.claim.original_id != entry.claim.original_id:
             changes.append(Change("reworded", was, entry))
         elif item_id not in in_place:
             changes.append(Change("moved", was, entry))

@@ -12,7 +12,7 @@ from knowledge.models import Evidence, Item, Retirement, Serving
 from knowledge.queries import quotes_open_to
 from knowledge.servings import conversations_of
 from recurrence.models import Mention, Outcome, Repeat
-from review.models import Promotion
+from review.models import RETAGGING, Promotion
 from traces.models import Conversation
 from traces.queries import is_open_to
 
@@ -130,7 +130,7 @@ def _tie(actor: Actor, mention: Mention, events: list[Event]) -> None:
 
 
 def _decisions(item: Item) -> list[Event]:
-    accepted = item.promotions.filter(tier="team", status=Promotion.Status.ACCEPTED)
+    accepted = item.promotions.filter(tier="team", status=Promotion.Status.ACCEPTED).exclude(RETAGGING)
     events = [
         Event(at, "revised" if is_revision else "approved")
         for at, is_revision in accepted.values_list("decided_at", "is_revision")

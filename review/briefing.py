@@ -60,7 +60,7 @@ def assemble(
 ) -> Briefing:
     """Not yet recorded as served. `with_own` adds the actor's local items."""
     served = items_for_agent(actor) if with_own else items_for(actor) & served_items(actor.project)
-    served = served.select_related("claim__key__user")
+    served = served.select_related("claim__original__key__user")
     query = " ".join([task, *tags]).strip()
     relevance = {}
     if query:

@@ -1,7 +1,7 @@
 import uuid
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
 from core.models import Project, Record, User
@@ -90,6 +90,11 @@ class Promotion(Record):
         ]
 
     @property
+    def is_retagging(self) -> bool:
+        """Whether it is a revision that changes only the tags."""
+        return self.is_revision and self.claim.original_id == self.nominated.original_id != self.nominated_id
+
+    @property
     def standing_approvals(self) -> list["Verdict"]:
         """Only those of the wording as it stands."""
         return [
@@ -101,6 +106,10 @@ class Promotion(Record):
     @property
     def approvals(self) -> int:
         return len(self.standing_approvals)
+
+
+# The promotions for which `is_retagging` holds.
+RETAGGING = Q(is_revision=True, claim__original=F("nominated__original")) & ~Q(claim__original=F("nominated"))
 
 
 class Verdict(Record, SignedRecord):

@@ -1,5 +1,6 @@
 """`gleanwell datasets`: approved items as questions and answers, for fine-tuning."""
 
+import json
 import time
 from pathlib import Path
 from typing import Annotated, Any
@@ -93,18 +94,19 @@ def _export(client: Client, dataset_id: object, out: Path) -> None:
             f"The dataset failed. {dataset['reason']} A new one reuses the questions written so far."
         )
     say(_summary(dataset))
-    files = {
-        out.expanduser() / f"{split}.jsonl": client.request(
-            "GET", f"datasets/{dataset_id}/export", params={"split": split}
-        ).content
-        for split in ("train", "test")
-    }
+    lines = client.request("GET", f"datasets/{dataset_id}/export").content.splitlines(keepends=True)
+    files = {out.expanduser() / f"{split}.jsonl": list[bytes]() for split in ("train", "test")}
+    for line in lines:
+        files[out.expanduser() / f"{json.loads(line)['split']}.jsonl"].append(line)
     with file_errors("write in", out):
         for path in files:
             if path.exists() and any(
                 DELIVERED.encode() not in line for line in path.read_bytes().splitlines() if line.strip()
             ):
                 raise Invalid(f"{path} holds lines that no export wrote. Move it, or choose another folder.")
-        for path, lines in files.items():
-            write_atomically(path, lines)
-            say(f"Wrote {count(len(lines.splitlines()), 'example')} to {path}.")
+        for path, examples in files.items():
+            write_atomically(path, b"".join(examples))
+            if examples:
+                say(f"Wrote {count(len(examples), 'example')} to {path}.")
+            else:
+                warn(f"{path} is empty, as no item falls in that split. See --test-percent.")

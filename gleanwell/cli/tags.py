@@ -49,9 +49,9 @@ def rename(
     done = connect(project).post("tags/rename", {"name": name, "to": to})
     say(f"Retagged {count(done['changed'], 'item')}.")
     if done["pending"]:
-        say(f"Waiting for a second reviewer: {done['pending']:,}.")
+        say(f"Waiting for review: {done['pending']:,}.")
     if done["left"]:
-        say(f"Left as they are: {done['left']:,}. They need a reviewer, or have a revision waiting.")
+        say(f"Left as they are: {done['left']:,}. Only a reviewer retags approved items.")
 
 
 @app.command()

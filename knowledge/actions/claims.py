@@ -1,7 +1,7 @@
 """Signing an item's wordings, and their retirements. Callers hold the project's lock."""
 
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.utils import timezone
@@ -69,13 +69,17 @@ def accept_claim(actor: Actor, item: Item, envelope: Any, *, supersedes: str | N
         raise Conflict(f"The claim's supersedes must be {supersedes or 'null'}.", code="wording_changed")
     asserted_at = min(datetime.fromisoformat(body["asserted_at"]), timezone.now())
     wording = check_limits(wording_in(body))
-    return _claim(item, signed, claim_id, wording, actor.user.id, asserted_at)
+    claim = _claim(item, signed, claim_id, wording, actor.user.id, asserted_at)
+    if supersedes:
+        _inherit_original(claim, item.claim)
+    return claim
 
 
 def add_claim(item: Item, wording: Wording, author: Identity, *, after: Claim | None = None) -> Claim:
     """A new wording, which is not served until the item points at it. It follows the item's, or `after`."""
     before = after or item.claim
     claim = sign_claim(item, wording, author, quotes=quotes_in(before.body), supersedes=before.id)
+    _inherit_original(claim, before, item.claim)
     claim.save()
     return claim
 
@@ -99,12 +103,22 @@ def retire_claim(claim: Claim, who: Identity, reason: str) -> Retirement:
     return claim.retirements.create(**signed.columns)
 
 
+def _inherit_original(claim: Claim, *earlier: Claim) -> None:
+    for other in earlier:
+        if other.content and claim.wording.says_the_same(other.wording):
+            claim.original_id = other.original_id
+            # New tags make a statement no fresher.
+            claim.created_at = other.created_at + timedelta(microseconds=1)
+            return
+
+
 def _claim(
     item: Item, signed: Signed, claim_id: str, wording: Wording, author_id: int | None, at: datetime
 ) -> Claim:
     return Claim(
         **signed.columns,
         id=claim_id,
+        original_id=claim_id,
         created_at=at,
         item=item,
         title=wording.title,

@@ -60,9 +60,9 @@ def withdraw_corroborations(item: Item, evidence_ids: list[int]) -> None:
     """Those that rest on these quotes. Each person's word before that counts again."""
     resting = Endorsement.objects.filter(evidence__in=evidence_ids)
     for lost in resting.filter(counts=True):
-        earlier = item.endorsements.filter(person=lost.person_id, claim=lost.claim_id).exclude(
-            evidence__in=evidence_ids
-        )
+        earlier = item.endorsements.filter(
+            person=lost.person_id, claim__original=lost.claim.original_id
+        ).exclude(evidence__in=evidence_ids)
         Endorsement.objects.filter(id__in=earlier.order_by("-issued_at", "-id").values("id")[:1]).update(
             counts=True
         )

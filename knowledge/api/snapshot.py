@@ -23,16 +23,30 @@ from knowledge.queries import served_items
 from knowledge.seals import seal, seal_listing
 
 # Part of the ETag, so that a folder is pulled whole again when snapshots hold something new.
-FORMAT = 2
+FORMAT = 3
 
 
 class PulledItemSerializer(ItemSerializer):
     url = serializers.SerializerMethodField(help_text="The page that shows its evidence.")
+    original_claim_id = serializers.CharField(
+        source="claim.original_id", help_text="The first claim with these words, whatever its tags."
+    )
     seal = serializers.CharField(read_only=True, help_text="The project key's signature on this item.")
 
     class Meta:
         model = Item
-        fields = ["id", "title", "content", "tags", "type", "tier", "url", "claim", "seal"]
+        fields = [
+            "id",
+            "title",
+            "content",
+            "tags",
+            "type",
+            "tier",
+            "url",
+            "claim",
+            "original_claim_id",
+            "seal",
+        ]
 
     def to_representation(self, item: Item) -> dict[str, Any]:
         shown = super().to_representation(item)

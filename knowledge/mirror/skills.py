@@ -78,7 +78,9 @@ def install(path: Path, pack: Mapping[str, Any], rendering: Mapping[str, Any]) -
         "pack_cid": pack["cid"],
         "rendering_cid": rendering["cid"],
         "claims": " ".join(
-            entry["claim_id"][:_CLAIM_DIGITS] for entry in pack["entries"] if entry["level"] != "dropped"
+            entry["original_claim_id"][:_CLAIM_DIGITS]
+            for entry in pack["entries"]
+            if entry["level"] != "dropped"
         ),
     }
     description = pack["description"] or f"Approved knowledge of {pack['project']}: {pack['name']}."

@@ -42,6 +42,11 @@ class Claim(SignedRecord):
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     # Equal for contents that differ only in case and spacing.
     fingerprint = models.CharField(max_length=64, db_index=True)
+    # The claim that first made this statement: itself, unless only the tags have changed since.
+    # Compare these, and not claims' ids, to tell whether an item was reworded.
+    original = models.ForeignKey(
+        "self", models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
 
     @property
     def wording(self) -> Wording:

@@ -39,7 +39,7 @@ def _revise(actor: Actor, entry: Any) -> Result:
     companions = Companions(actor, [revision])
     companions.check(revision)
 
-    wordings = item.claims.count()
+    wordings, original_id = item.claims.count(), item.claim.original_id
     item = change_item(actor, item.id, version=revision.version, **words)
     is_reworded, is_local = item.claims.count() > wordings, item.tier == Tier.LOCAL
     gained = [_link(item, link) for link in links_of(item, revision)]
@@ -48,12 +48,12 @@ def _revise(actor: Actor, entry: Any) -> Result:
     )
     if is_local or is_reworded:
         gained.append(attach(item, companions.attachments_of(item, revision)))
+    if is_local and any(gained) and item.claim.original_id == original_id:
+        show_again(actor, item)
     if is_reworded:
         return Result(
             "revised", item.id, "" if is_local else "The approved words are served until a person decides."
         )
-    if is_local and any(gained):
-        show_again(actor, item)
     return Result("linked" if any(gained) else "unchanged", item.id)
 
 

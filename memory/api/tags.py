@@ -15,6 +15,9 @@ class TagUsageSerializer(serializers.Serializer):
     description = serializers.CharField(allow_blank=True)
     approved = serializers.IntegerField(read_only=True)
     local = serializers.IntegerField(read_only=True, help_text="The caller's own.")
+    version = serializers.CharField(
+        required=False, help_text="Send it back for a 409 if the tag has changed."
+    )
 
 
 class TagQuerySerializer(serializers.Serializer):
@@ -25,8 +28,9 @@ class TagQuerySerializer(serializers.Serializer):
 class RenameSerializer(serializers.Serializer):
     name = serializers.CharField(write_only=True)
     to = serializers.CharField(write_only=True, help_text="A tag that exists merges the two.")
+    version = serializers.CharField(write_only=True, required=False, help_text="Of the tag to rename.")
     changed = serializers.IntegerField(read_only=True)
-    pending = serializers.IntegerField(read_only=True, help_text="They wait for a second reviewer.")
+    pending = serializers.IntegerField(read_only=True, help_text="They wait for review.")
     left = serializers.IntegerField(
         read_only=True, help_text="Approved items that the caller could not retag."
     )
@@ -42,7 +46,7 @@ class TagDetails(ProjectView):
     @extend_schema(parameters=[TagQuerySerializer], responses=TagUsageSerializer(many=True))
     def get(self, request: Request) -> Response:
         found = tags_for(self.actor, **self.read_query(TagQuerySerializer))
-        return Response({"results": [vars(tag) for tag in found], "next": None})
+        return Response({"results": TagUsageSerializer(found, many=True).data, "next": None})
 
     @extend_schema(responses={204: None})
     def post(self, request: Request) -> Response:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.db.models import F, Q, QuerySet
 
 from core.access import Actor
+from core.versions import State, version_of
 from knowledge.models import Tier
 from knowledge.queries import served_and_own_items
 from knowledge.search import tag_inventory
@@ -20,6 +21,14 @@ class Usage:
     # Items with this tag or one under it: approved ones, and the reader's local ones.
     approved: int
     local: int
+
+    @property
+    def state(self) -> State:
+        return {"Description": self.description, "In use": "yes" if self.approved or self.local else "no"}
+
+    @property
+    def version(self) -> str:
+        return version_of(self.state)
 
 
 def descriptions_for(actor: Actor) -> QuerySet[Tag]:
@@ -41,3 +50,9 @@ def tags_for(actor: Actor, under: str = "", order: str = "name") -> list[Usage]:
         if not under or is_under(name, spelled(under))
     ]
     return sorted(found, key=lambda tag: -tag.approved - tag.local) if order == "use" else found
+
+
+def get_tag(actor: Actor, name: str) -> Usage:
+    """Any name can be described, so one that nothing has is a tag too."""
+    name = spelled(name)
+    return next((tag for tag in tags_for(actor, name) if tag.name == name), Usage(name, "", 0, 0))

@@ -53,14 +53,16 @@ def plan_dataset(actor: Actor, filters: Filters, model: str, questions_per_item:
     if len(items) > MOST_ITEMS:
         raise Invalid(f"A dataset takes up to {MOST_ITEMS:,} items. Narrow it by tag, type or goal.")
     alike = actor.project.datasets.filter(model=model, questions_per_item=questions_per_item)
-    written = Example.objects.filter(dataset__in=alike, is_pending=False).values_list("claim", "questions")
+    written = Example.objects.filter(dataset__in=alike, is_pending=False).values_list(
+        "claim__original", "questions"
+    )
     known = {claim_id: questions for claim_id, questions in written if questions}
     examples = [
         Example(
             item=item,
             claim=item.claim,
-            is_pending=item.claim_id not in known,
-            questions=known.get(item.claim_id, []),
+            is_pending=item.claim.original_id not in known,
+            questions=known.get(item.claim.original_id, []),
         )
         for item in items
     ]
@@ -106,7 +108,9 @@ def cancel_dataset(actor: Actor, dataset_id: Any) -> Dataset:
 def write_dataset(dataset_id: str) -> None:
     deadline = time.monotonic() + TURN_SECONDS
     while dataset := _running(dataset_id).select_related("project").first():
-        pending = dataset.examples.filter(is_pending=True).select_related("item", "claim").order_by("id")
+        pending = (
+            dataset.examples.filter(is_pending=True).select_related("item__claim", "claim").order_by("id")
+        )
         if not (example := pending.first()):
             has_failed = dataset.failed == dataset.total
             _running(dataset_id).update(status=Dataset.Status.FAILED if has_failed else Dataset.Status.DONE)
@@ -142,10 +146,12 @@ def _running(dataset_id: Any) -> QuerySet[Dataset]:
 
 
 def _questions(dataset: Dataset, example: Example) -> list[str]:
-    if not example.item.is_served or example.item.claim_id != example.claim_id:
+    if not example.item.is_served or example.item.claim.original_id != example.claim.original_id:
         return []
     same = {"dataset__model": dataset.model, "dataset__questions_per_item": dataset.questions_per_item}
-    earlier = Example.objects.filter(claim=example.claim_id, **same).values_list("questions", flat=True)
+    earlier = Example.objects.filter(
+        item=example.item_id, claim__original=example.claim.original_id, **same
+    ).values_list("questions", flat=True)
     if written := next(filter(None, earlier), None):
         return list(written)
     with Account(dataset.project, Dataset.objects.filter(id=dataset.id), dataset.model).chat() as chat:

@@ -1,10 +1,12 @@
 """Making packs, placing them in the catalog, rendering them, and letting them expire."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from core.access import Actor
@@ -46,15 +48,14 @@ def create_pack(
         "project": actor.project,
         "name": " ".join(redact(name).split())[:LONGEST_NAME],
         "description": " ".join(redact(description).split())[:LONGEST_DESCRIPTION],
-        "cid": draft.cid,
         "token_budget": token_budget,
     }
-    alike = Pack.objects.filter(**fields).order_by("-created_at")
+    alike = _holding(items, Pack.objects.filter(**fields)).order_by("-created_at")
     if earlier:
         known = alike.filter(id=earlier.id).first() or alike.filter(supersedes=earlier).first()
     else:
         known = alike.first()
-    pack = known or Pack(**fields, creator=actor.user, supersedes=earlier)
+    pack = known or Pack(**fields, cid=draft.cid, creator=actor.user, supersedes=earlier)
     if earlier and not known:
         pack.ancestor_ids = [str(earlier.id), *earlier.ancestor_ids]
         # Only a reviewer's successor takes over a pin.
@@ -177,6 +178,17 @@ def delete_packs(ids: Sequence[Any]) -> None:
     # Locked, so that one being renewed at this moment stays.
     expired = Pack.objects.filter(id__in=ids, expires_at__lte=trusted_now()).select_for_update()
     Pack.objects.filter(id__in=list(expired.values_list("id", flat=True))).delete()
+
+
+def _holding(items: Sequence[Item], packs: QuerySet[Pack]) -> QuerySet[Pack]:
+    """Those with these statements in this order, under whichever tags."""
+    wanted = [item.claim.original_id for item in items]
+    held = defaultdict(list)
+    entries = Entry.objects.filter(pack__in=packs.filter(entries__rank=1, entries__item=items[0]))
+    for entry in entries.order_by("rank").values("pack", "claim__original", "claim__fingerprint"):
+        # A purged claim has no fingerprint, and says nothing any more.
+        held[entry["pack"]].append(entry["claim__fingerprint"] and entry["claim__original"])
+    return packs.filter(id__in=[pack_id for pack_id, originals in held.items() if originals == wanted])
 
 
 def _place(actor: Actor, pack: Pack, catalog: str) -> None:

@@ -90,7 +90,7 @@ class Cancel(DatasetView):
 class Export(DatasetView):
     @extend_schema(parameters=[ExportQuerySerializer], responses={(200, JSONL): str})
     def get(self, request: Request, id: UUID) -> HttpResponse:
-        """Chat-format JSONL. Items withdrawn or reworded since are left out."""
+        """Chat-format JSONL. Items withdrawn or reworded since are left out. 409 if nothing is left."""
         return HttpResponse(export(self.actor, id, self.read_query(ExportQuerySerializer)["split"]), JSONL)
 
 

@@ -22,6 +22,9 @@ from packs.models import LONGEST_DESCRIPTION, LONGEST_NAME, Entry, Pack, Renderi
 class EntrySerializer(serializers.ModelSerializer):
     item_id = serializers.UUIDField()
     claim_id = serializers.CharField()
+    original_claim_id = serializers.CharField(
+        source="claim.original_id", help_text="The first claim with these words, whatever its tags."
+    )
     title = serializers.CharField(allow_blank=True, help_text="Empty if it was purged, or is unapproved.")
     problem = serializers.ChoiceField(
         Entry.Problem.values, allow_blank=True, help_text="Empty while it is current."
@@ -29,7 +32,7 @@ class EntrySerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Entry
-        fields = ["rank", "item_id", "claim_id", "title", "level", "problem"]
+        fields = ["rank", "item_id", "claim_id", "original_claim_id", "title", "level", "problem"]
 
 
 class PackSerializer(serializers.ModelSerializer):

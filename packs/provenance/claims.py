@@ -25,7 +25,7 @@ def claim_hops(
     actor: Actor, claim_ids: Sequence[str], quotes_each: int, entries: Sequence[Entry] = ()
 ) -> dict[str, Hop]:
     """By claim id. The caller has checked that they are of the actor's project. A pack gives its `entries`."""
-    claims = list(Claim.objects.filter(id__in=claim_ids).select_related("item", "key__user"))
+    claims = list(Claim.objects.filter(id__in=claim_ids).select_related("item__claim", "key__user"))
     items = items_for(actor, as_admin=False).filter(id__in=[claim.item_id for claim in claims])
     visible = set(items.values_list("id", flat=True))
     verdicts = defaultdict(list)
@@ -41,7 +41,7 @@ def claim_hops(
         and (
             claim.id in packed
             or is_reviewer
-            or claim.id == claim.item.claim_id
+            or claim.original_id == claim.item.claim.original_id
             or me in (claim.item.owner_id, claim.author_id)
         )
     }
@@ -76,7 +76,7 @@ def _claim_hop(claim: Claim, *, is_open: bool) -> Hop:
         return hop
     hop.label, hop.text = claim.title, claim.content
     hop.detail = f"{claim.created_at:%Y-%m-%d}, signed by {claim.key.label}."
-    if claim.id != item.claim_id:
+    if claim.original_id != item.claim.original_id:
         hop.detail += " The item has another wording now."
     elif not item.is_served:
         hop.detail += " The item is not approved." if item.tier == Tier.LOCAL else " The item is archived."

@@ -85,7 +85,7 @@ def briefs_about(actor: Actor, pack: Pack) -> QuerySet[Brief]:
     """The listed ones on its items or on none, but not those drafted to ask for a wording that it has not."""
     entries = Entry.objects.filter(pack=pack)
     written = Q(is_drafted=False) & (Q(item=None) | Q(item__in=entries.values("item")))
-    about = written | Q(claim__in=entries.values("claim"))
+    about = written | Q(claim__original__in=entries.values("claim__original"))
     return briefs_for(actor).filter(about, is_listed=True).order_by("created_at", "id")
 
 

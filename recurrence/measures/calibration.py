@@ -14,7 +14,7 @@ from knowledge.models import Endorsement, Item
 from knowledge.trust import confidence_of
 from recurrence.measures.statistics import count_interval, share_interval
 from recurrence.measures.terms import Term
-from review.models import Promotion, Verdict
+from review.models import RETAGGING, Promotion, Verdict
 
 # By the least score in each.
 CONFIDENCE = {0: "Under 0.2", 0.2: "0.2 to 0.4", 0.4: "0.4 to 0.6", 0.6: "0.6 to 0.8", 0.8: "0.8 and over"}
@@ -122,7 +122,9 @@ def _by_trust(project: Project, terms: dict[Any, Term]) -> list[Flags]:
     given = Endorsement.objects.filter(item__project=project, publication=None).order_by("id")
     for item_id, *opinion in given.values_list("item", "issued_at", "person", "verdict", "counts"):
         opinions[item_id].append(_Opinion._make(opinion))
-    revisions = project.promotions.filter(is_revision=True, status=Promotion.Status.ACCEPTED)
+    revisions = project.promotions.filter(is_revision=True, status=Promotion.Status.ACCEPTED).exclude(
+        RETAGGING
+    )
     for item_id, at in revisions.values_list("item", "decided_at"):
         assert at
         revised[item_id].append(at)

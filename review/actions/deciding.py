@@ -24,6 +24,7 @@ from knowledge.statements import quotes_in
 from knowledge.wording import Wording
 from review.actions.publishing import publish
 from review.actions.resolving import carry_out_supersessions
+from review.actions.retagging import save_retagged
 from review.actions.withdrawing import leave_commons
 from review.commons.screening import private_details, refuse_private_details
 from review.models import Policy, Promotion, Verdict
@@ -183,15 +184,13 @@ def _settle(promotion: Promotion, approved: bool, reason: str, quotes: list[int]
     promotion.status = Promotion.Status.ACCEPTED if approved else Promotion.Status.REJECTED
     promotion.decided_at = timezone.now()
     item = promotion.item
+    is_retagged = promotion.is_revision and promotion.claim.original_id == item.claim.original_id
     if approved and promotion.tier == Tier.COMMONS:
         # The team keeps its own wording, with the specifics that it needs.
         publish(item, promotion.claim.wording)
         item.tier = Tier.COMMONS
     elif approved:
-        # Under other tags it is the same statement, and keeps its standing.
-        if promotion.is_revision and replace(promotion.claim.wording, tags=()) != replace(
-            item.claim.wording, tags=()
-        ):
+        if promotion.is_revision and not is_retagged:
             leave_commons(item, "The item was revised.")
             Endorsement.objects.filter(item=item).update(counts=False)
         if not promotion.is_revision:
@@ -202,4 +201,4 @@ def _settle(promotion: Promotion, approved: bool, reason: str, quotes: list[int]
     if promotion.tier == Tier.TEAM and not promotion.is_revision:
         item.review = Item.Review.APPROVED if approved else Item.Review.REJECTED
         item.review_reason, item.reviewed_at = reason, promotion.decided_at
-    save_item(item)
+    (save_retagged if is_retagged else save_item)(item)

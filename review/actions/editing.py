@@ -16,6 +16,7 @@ from knowledge.actions.items import save_item
 from knowledge.models import Claim, Item, Tier
 from knowledge.queries import get_item, require_active
 from knowledge.wording import Wording, clean_wording
+from review.actions.retagging import move_approvals, save_retagged
 from review.actions.withdrawing import archive, restore
 from review.models import Promotion
 from review.queries import policy_of, require_person
@@ -99,9 +100,13 @@ def _reword(
     if item.tier == Tier.LOCAL:
         if not may_manage(actor, item):
             raise Forbidden("Only its owner can edit an unnominated item.")
-        use_claim(item, make_claim())
-        pending.update(claim=item.claim, nominated=item.claim)
-        save_item(item)
+        claim = make_claim()
+        is_retagged = claim.original_id == item.claim.original_id
+        for promotion in pending.filter(claim__original=claim.original_id):
+            move_approvals(promotion, claim)
+        use_claim(item, claim)
+        pending.update(claim=claim, nominated=claim)
+        (save_retagged if is_retagged else save_item)(item)
         place_pending([item])
         return
     revision = pending.filter(is_revision=True).first()

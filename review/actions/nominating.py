@@ -120,14 +120,17 @@ def _has_proved_out(item: Item, policy: Policy) -> bool:
     if item.tier != Tier.TEAM or not item.is_served or not policy.corroborations:
         return False
     agreeing = Endorsement.objects.filter(item=item, counts=True, verdict=Endorsement.Verdict.CORROBORATE)
-    independent = set(agreeing.values_list("person", flat=True)) - {item.owner_id, item.claim.author_id}
+    independent = set(agreeing.values_list("person", flat=True)) - {
+        item.owner_id,
+        item.claim.original.author_id,
+    }
     return (
         len(independent) >= policy.corroborations
         and not is_disputed(item)
         and not is_about(item.claim.wording, policy.protected_topics)
         and not _is_adopted(item)
         # Once for each wording, so that a rejection or a withdrawal stands.
-        and not item.promotions.filter(tier=Tier.COMMONS, nominated=item.claim_id).exists()
+        and not item.promotions.filter(tier=Tier.COMMONS, nominated__original=item.claim.original_id).exists()
     )
 
 

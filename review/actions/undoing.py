@@ -93,12 +93,16 @@ def _take_back(actor: Actor, verdict: Verdict) -> Promotion:
 
 def _unapprove(promotion: Promotion, was: dict[str, Any]) -> None:
     item = promotion.item
+    if promotion.is_retagging:
+        use_claim(item, item.claims.get(id=was["served"]))
+        item.evidence.filter(id__in=was["quotes"]).update(audience=Evidence.Audience.REVIEWERS)
+        return
     if promotion.tier == Tier.COMMONS or item.tier != Tier.COMMONS:
         leave_commons(item, "The approval that it rested on was undone.")
     if promotion.tier == Tier.COMMONS:
         return
     if promotion.is_revision:
-        Endorsement.objects.filter(item=item, claim=item.claim_id).update(counts=False)
+        Endorsement.objects.filter(item=item, claim__original=item.claim.original_id).update(counts=False)
         Endorsement.objects.filter(id__in=was["counted"]).update(counts=True)
     else:
         item.tier = Tier.LOCAL

@@ -21,7 +21,7 @@ class StatementSerializer(serializers.Serializer):
     id = serializers.UUIDField()
     title = serializers.CharField(source="claim.title")
     content = serializers.CharField(source="claim.content")
-    author = serializers.CharField(source="claim.key.label")
+    author = serializers.CharField(source="claim.original.key.label")
     claim = ClaimSerializer()
 
 

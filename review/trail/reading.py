@@ -62,7 +62,14 @@ def decisions_for(actor: Actor, item: Item | None = None) -> QuerySet[Decision]:
         own = actor.project.items.filter(owner=actor.user).values("id")
         proposed = Verdict.objects.filter(promotion__proposer=actor.user).values("id")
         decisions = decisions.filter(Q(item__in=own) | Q(other__in=own) | Q(verdict__in=proposed))
-    sources = ("user", "item", "verdict__claim", "verdict__promotion__proposer", "retirement")
+    sources: tuple[str, ...] = (
+        "user",
+        "item",
+        "verdict__claim",
+        "verdict__promotion__proposer",
+        "retirement",
+    )
+    sources += ("verdict__promotion__claim", "verdict__promotion__nominated")
     return decisions.prefetch_related(*sources, "request__item", "request__other").order_by("-id")
 
 
@@ -116,7 +123,7 @@ def _verdict_in_words(verdict: Verdict) -> str:
         [
             "edited and " * verdict.is_edit,
             verb,
-            " a new wording of" * promotion.is_revision,
+            (" new tags for" if promotion.is_retagging else " a new wording of") * promotion.is_revision,
             " {item}",
             " for the commons" * (promotion.tier == Tier.COMMONS),
             ", their own wording, as the only reviewer" * verdict.own_claim,

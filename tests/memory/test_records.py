@@ -2,6 +2,7 @@
 
 import json
 from datetime import timedelta
+from unittest.mock import ANY
 
 import pytest
 from django.apps import apps
@@ -224,8 +225,8 @@ def test_renaming_a_tag_merges_it_and_keeps_the_items_standing(admin, teammate, 
         "left": 0,
     }
     assert admin.list("tags/details") == [
-        {"name": "testing", "description": "", "approved": 2, "local": 0},
-        {"name": "testing:unit", "description": "Fast ones", "approved": 1, "local": 0},
+        {"name": "testing", "description": "", "approved": 2, "local": 0, "version": ANY},
+        {"name": "testing:unit", "description": "Fast ones", "approved": 1, "local": 0, "version": ANY},
     ]
     assert (trust(admin, unit)["corroborations"], trust(admin, unit)["suspect"]) == (1, True)
     assert teammate.get(f"items/{own}")["tags"] == ["tests"] and admin.get(f"items/{other}")["tags"] == [

@@ -91,9 +91,10 @@ def _warn_of_kept(folder: Path, plan: "Plan") -> None:
 def _report_skills(plan: "Plan") -> bool:
     from knowledge.mirror import skills
 
-    found = False
+    originals = (str(entry.proof.get("original_claim_id")) for entry in plan.manifest.items.values())
+    found, served = False, [*plan.claim_ids, *originals]
     for skill in skills.installed(checkout_root()):
-        if skill.project == plan.manifest.project and (gone := skill.count_withdrawn(plan.claim_ids)):
+        if skill.project == plan.manifest.project and (gone := skill.count_withdrawn(served)):
             found = True
             say(
                 f"Outdated skill: {shown_path(skill.path)} holds {count(gone, 'item')} since withdrawn or reworded. "

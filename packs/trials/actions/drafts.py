@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.db.models.functions import Left
 
 from core import endpoints, jobs
@@ -57,7 +57,7 @@ def plan_drafts(actor: Actor, item_ids: Sequence[Any], model: str) -> DraftPlan:
     items = items_by_id(actor, item_ids)
     covered = {
         *Brief.objects.filter(
-            claim__in=[item.claim_id for item in items], is_drafted=True, is_listed=True
+            item__in=items, claim__original=F("item__claim__original"), is_drafted=True, is_listed=True
         ).values_list("item", flat=True),
         *actor.project.drafts.filter(status=Draft.Status.WAITING).values_list("item", flat=True),
     }
