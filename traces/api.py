@@ -1,25 +1,38 @@
 from typing import Any
 from uuid import UUID
 
-from django.urls import path
+from django.urls import path, reverse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
 
 from core.access import get_or_refuse
 from core.api.authentication import bearer_token
 from core.api.base import ProjectView
+from core.api.filters import FilterSerializer
+from core.api.pagination import Pagination
 from core.api.parsing import as_json
 from core.errors import Unauthenticated
 from core.text import storable
+from core.views.base import site_url
 from traces import echoes
 from traces.actions import webhooks
 from traces.actions.sources import note_bad_token, note_messages, note_unknown, sending
 from traces.actions.store import Stored, missing_keys, store_conversations
 from traces.bodies import Chat, Import, Keys, checked
 from traces.models import Channel, Conversation, Message, Refusal, Source, Webhook
-from traces.queries import conversations_for, messages_in, open_conversation, refusals_for, sources_for
+from traces.queries import (
+    NOBODY,
+    conversations_for,
+    filter_conversations,
+    messages_in,
+    open_conversation,
+    refusals_for,
+    sources_for,
+)
+from traces.searching import LONGEST_QUERY, Hit, search_conversations
 from traces.views import door
 from traces.views.webhooks import webhook_url
 
@@ -33,8 +46,29 @@ class ConversationSerializer(serializers.ModelSerializer):
         exclude = ["project", "title", "settling", "corrected"]
 
 
-class ConversationFilter(serializers.Serializer):
+class ConversationFilter(FilterSerializer):
     external_id = serializers.CharField(required=False, trim_whitespace=False)
+    webhook = serializers.CharField(required=False, help_text="A webhook's name.")
+    source = serializers.CharField(required=False, help_text="The format or agent, such as claude-code.")
+    sender = serializers.CharField(required=False, help_text="The `name` of one of `/sources`.")
+    channel = serializers.ChoiceField(Channel.values, required=False)
+    owner = serializers.CharField(required=False, help_text=f"A user name, or `{NOBODY}`.")
+    q = serializers.CharField(
+        max_length=LONGEST_QUERY,
+        default="",
+        allow_blank=True,
+        help_text="Words to find. Results then come newest first, each with its `title` and a `passage`."
+        " A page may be empty and still have a `next`.",
+    )
+    private = serializers.BooleanField(
+        default=False, help_text="For an admin, and logged: `q` also searches other people's."
+    )
+
+
+class PassageSerializer(serializers.Serializer):
+    message_id = serializers.CharField()
+    speaker = serializers.CharField()
+    text = serializers.CharField()
 
 
 class MessageSerializer(serializers.ModelSerializer):
@@ -125,7 +159,12 @@ class Receiver(ProjectView):
             request_id = self.request.headers.get("Idempotency-Key", "")
             with_text = (conversation for conversation in sent if conversation.messages)
             stored = store_conversations(
-                sender.project, sender.owner, with_text, live=content.live, request_id=request_id
+                sender.project,
+                sender.owner,
+                with_text,
+                live=content.live,
+                sender=sender,
+                request_id=request_id,
             )
             note_messages(sender, sum(one.added for one in stored))
         in_order = iter(stored)
@@ -145,8 +184,33 @@ class Conversations(Receiver):
 
     @extend_schema(parameters=[ConversationFilter], responses=ConversationSerializer(many=True))
     def get(self, request: Request) -> Response:
-        conversations = conversations_for(self.actor).filter(**self.read_query(ConversationFilter))
-        return self.show_page(conversations.order_by("created_at", "id"))
+        asked = self.read_query(ConversationFilter)
+        query, as_admin = asked.pop("q"), asked.pop("private")
+        conversations = filter_conversations(conversations_for(self.actor), **asked)
+        if not query:
+            return self.show_page(conversations.order_by("created_at", "id"))
+        limit, cursor = Pagination().get_page_size(request), request.query_params.get("cursor", "")
+        found = search_conversations(self.actor, conversations, query, limit, cursor, as_admin=as_admin)
+        link = replace_query_param(request.build_absolute_uri(), "cursor", str(found.cursor))
+        return Response(
+            {
+                "results": list(map(self.show_hit, found.hits)),
+                "next": link if found.cursor else None,
+                "searched_back_to": found.cursor and found.cursor.created_at,
+            }
+        )
+
+    def show_hit(self, hit: Hit) -> dict[str, Any]:
+        conversation, passage = hit.conversation, hit.passage
+        url = site_url(self.request) + reverse(
+            "conversation", args=[self.actor.project.slug, conversation.id]
+        )
+        return {
+            **self.get_serializer(conversation).data,
+            "title": conversation.title,
+            "passage": passage and PassageSerializer(passage).data,
+            "url": f"{url}?message={passage.message_id}#m{passage.message_id}" if passage else url,
+        }
 
     @extend_schema(request=Chat, responses={200: StoredSerializer, 201: StoredSerializer})
     def post(self, request: Request) -> Response:

@@ -15,6 +15,9 @@ class Conversation(Record):
     # The name of the webhook that sends it, as each has ids of its own. Null until its sender is known.
     webhook = models.CharField(max_length=100, null=True)  # noqa: DJ001
     source = models.CharField(max_length=60)
+    # Those of the `Source` that first sent it. Empty if that was not recorded.
+    channel = models.CharField(max_length=10, blank=True, db_default="")
+    sender = models.CharField(max_length=100, blank=True, db_default="")
     # Conversation text, under the same access check as the messages.
     title = models.CharField(max_length=200, blank=True)
     message_count = models.PositiveIntegerField(default=0)

@@ -13,6 +13,9 @@ from core.roles import Ability
 from traces.models import Conversation, Message, Refusal, Source, UnknownRecord
 
 READ_CONVERSATION = "read conversation"
+SEARCHED_CONVERSATIONS = "searched other people's conversations"
+# As a filter's owner. No user name holds brackets.
+NOBODY = "(none)"
 # One sitting with a conversation is one entry in the log.
 LOG_PRECISION = timedelta(hours=1)
 
@@ -40,6 +43,15 @@ def conversations_for(actor: Actor) -> QuerySet[Conversation]:
     return conversations if actor.can(Ability.ADMINISTER) else conversations.filter(open_to(actor))
 
 
+def filter_conversations(
+    conversations: QuerySet[Conversation], *, owner: str = "", **fields: str
+) -> QuerySet[Conversation]:
+    """`owner` is a user name, or NOBODY."""
+    if owner:
+        conversations = conversations.filter(Q(owner=None) if owner == NOBODY else Q(owner__username=owner))
+    return conversations.filter(**{name: value for name, value in fields.items() if value})
+
+
 def open_conversation(actor: Actor, conversation_id: Any) -> Conversation:
     conversation = get_or_refuse(conversations_for(actor), id=conversation_id)
     if not is_open_to(actor, conversation.owner_id):
@@ -61,6 +73,14 @@ def log_admin_reading(actor: Actor, conversation_ids: Iterable[Any]) -> None:
     )
     unlogged = subjects - set(recent.values_list("subject", flat=True))
     AuditEvent.objects.bulk_create(AuditEvent(**entry, subject=subject) for subject in unlogged)
+
+
+def log_admin_search(actor: Actor) -> None:
+    """Finding nothing also tells an admin something. The words are left out, as they may be a secret."""
+    actor.require(Ability.ADMINISTER)
+    entry = {"project": actor.project, "user": actor.user, "action": SEARCHED_CONVERSATIONS}
+    if not AuditEvent.objects.filter(**entry, created_at__gt=timezone.now() - LOG_PRECISION).exists():
+        AuditEvent.objects.create(**entry, subject=actor.project.slug)
 
 
 def sources_for(actor: Actor) -> QuerySet[Source]:

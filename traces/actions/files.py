@@ -50,7 +50,7 @@ def import_file(sender: Sender, stream: BinaryIO, request_id: str = "") -> Impor
         sender.owner,
         readable(),
         live=bool(sender.webhook),
-        webhook=sender.webhook,
+        sender=sender,
         request_id=request_id,
     )
     for stored in results:

@@ -40,6 +40,10 @@ class Sender:
     def webhook(self) -> str:
         return self.name if self.channel == Channel.WEBHOOK else ""
 
+    @property
+    def label(self) -> str:
+        return label(self.name, 100)
+
     def called(self, service: str) -> "Sender":
         """A webhook keeps the name that its admin gave it."""
         return replace(self, name=service) if service and self.channel != Channel.WEBHOOK else self
@@ -123,7 +127,7 @@ def _sender(actor: Actor, channel: Channel) -> Sender:
 
 
 def _which(sender: Sender) -> dict[str, Any]:
-    return {**vars(sender), "name": label(sender.name, 100)}
+    return {**vars(sender), "name": sender.label}
 
 
 def _add(

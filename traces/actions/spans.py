@@ -43,7 +43,7 @@ def receive_spans(sender: Sender, export: Export) -> Counter[tuple[str, str]]:
         with _reading_turn:
             reading.add(part)
         with writing(sender.project, sender.owner, sender.webhook) as writer:
-            _store(writer, reading)
+            _store(writer, reading, sender)
             for service, tally in reading.tallies.items():
                 note_sent(sender.called(service), tally, requests=int(service not in counted))
                 counted.add(service)
@@ -63,7 +63,9 @@ def _parts(export: Export) -> Iterator[Export]:
         yield Export(spans[at : at + SPANS_A_TRANSACTION], export.logs[at : at + SPANS_A_TRANSACTION])
 
 
-def _store(writer: Writer, reading: Reading) -> None:
+def _store(writer: Writer, reading: Reading, sender: Sender) -> None:
+    writer.channel, writer.sender = sender.channel, sender.label
+    services = {service: sender.called(service).label for service in reading.tallies}
     traces = Trace.objects.filter(project=writer.project, owner=writer.owner)
     stored: dict[str, tuple] = {}
     trace_ids = {sent.step.trace_id for sent in reading.sent} | reading.sessions.keys()
@@ -80,6 +82,7 @@ def _store(writer: Writer, reading: Reading) -> None:
             traces.filter(trace_id__in=moved).update(external_id=move.target, named=move.named)
     for name, sent in arrived.items():
         books[name].draft.source = sent[0].source
+        books[name].draft.service = services.get(sent[0].service, "")
         books[name].arriving += untold(writer, books[name], [one.step for one in sent])
     for name, step in tools_around({name: books[name].steps for name in shared}):
         books[name].arriving.append(step)

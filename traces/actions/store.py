@@ -13,6 +13,7 @@ from traces.actions.renamed import FormerNames
 from traces.actions.retold import absorb_events, replace_unowned_events
 from traces.actions.rollouts import follow_moved_lines, order_by_file
 from traces.actions.runs import Runs
+from traces.actions.sources import Sender
 from traces.actions.specstory_copies import reconcile_copy
 from traces.actions.sub_agents import drop_echoes
 from traces.actions.writer import Draft, Writer, load_messages, writing
@@ -41,7 +42,7 @@ def store_conversations(
     conversations: Iterable[ParsedConversation],
     *,
     live: bool = False,
-    webhook: str = "",
+    sender: Sender | None = None,
     request_id: str = "",
 ) -> list[Stored]:
     """One result for each conversation, in order. All of it is committed on return.
@@ -51,7 +52,9 @@ def store_conversations(
     """
     results = []
     for batch in _batches(map(clean, conversations)):
-        with writing(project, owner, webhook) as writer:
+        with writing(project, owner, sender.webhook if sender else "") as writer:
+            if sender:
+                writer.channel, writer.sender = sender.channel, sender.label
             for message in (message for conversation in batch for message in conversation.messages):
                 message.backfill_only = not (live or _has_real_time(message, writer.now))
                 message.mark = "" if message.key else resends.mark_of(message, request_id)

@@ -24,6 +24,7 @@ from traces.shapes import READER_VERSION, ParsedMessage
 _PLACEMENT = ("conversation", "position", "key", "speaker", "kind", "written_at", "trace_id", "span_id")
 _CONTENT = ("text", "undated", "backfill_only", "copied_from", "reader_version", "mark")
 _SUMMARY = ("external_id", "webhook", "title", "message_count", "started_at", "last_message_at")
+_ORIGIN = ("project", "owner", "source", "created_at", "channel", "sender")
 _ARRIVAL = ("updated_at", "settling")
 # A webhook's delivery is recorded this soon after the conversation that it brought.
 _DELIVERED_WITHIN = timedelta(seconds=10)
@@ -70,6 +71,8 @@ class Draft:
     last_message_at: datetime | None = None
     stored_count: int = 0
     source: str = ""
+    # The service that its spans name, which stands for the writer's sender.
+    service: str = ""
     is_new: bool = False
     # Nothing may be stored under its name again.
     is_purged: bool = False
@@ -87,6 +90,8 @@ class Writer:
         self.project, self.owner, self.webhook = project, owner, webhook
         self._is_senders = Q(project=project, owner=owner) & (Q(webhook=webhook) | Q(webhook=None))
         self.now = timezone.now()
+        # Recorded with each new conversation.
+        self.channel = self.sender = ""
 
     @property
     def conversations(self) -> QuerySet[Conversation]:
@@ -143,11 +148,12 @@ class Writer:
             period = min(times, default=self.now), max(times, default=self.now)
             summary = draft.external_id, self.webhook, draft.title, count, *period, *arrival, draft.id
             if draft.is_new:
-                created.append((*summary, self.project.pk, owner_id, draft.source, self.now))
+                sender = self.channel, draft.service or self.sender
+                created.append((*summary, self.project.pk, owner_id, draft.source, self.now, *sender))
             else:
                 changed.append(summary)
         rows.update(Conversation, columns, changed)
-        rows.insert(Conversation, (*columns, "id", "project", "owner", "source", "created_at"), created)
+        rows.insert(Conversation, (*columns, "id", *_ORIGIN), created)
         rows.insert(Message, _PLACEMENT + _CONTENT, added)
         rows.update(Message, _PLACEMENT, revised)
         rows.update(Message, ["position"], moved)

@@ -3,14 +3,16 @@
 import math
 from collections import defaultdict
 from itertools import groupby
+from typing import Any
 from uuid import UUID
 
-from django.db.models import Case, Count, F, TextField, When
+from django.db.models import Case, Count, F, QuerySet, TextField, When
 from django.db.models.functions import Left, Length
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from core.access import get_or_refuse
+from core.errors import Invalid
 from core.roles import Ability
 from core.speakers import Kind, Speaker
 from core.views.base import PageRequest, page_of, project_page
@@ -20,9 +22,12 @@ from goals.queries import goals_for
 from knowledge.models import Evidence
 from knowledge.queries import items_for
 from recurrence.accounts import account_of
-from traces.models import Message
-from traces.queries import conversations_for, is_open_to, messages_in, open_conversation
+from traces.models import Conversation, Message
+from traces.queries import conversations_for, filter_conversations, is_open_to, messages_in, open_conversation
+from traces.searching import LONGEST_QUERY, search_conversations
 
+FILTERS = ("webhook", "sender", "channel", "owner", "source")
+HITS_A_PAGE = 20
 MESSAGES_A_PAGE = 100
 MOST_QUOTES = 30
 # Characters of a message that are shown until all of it is asked for.
@@ -31,13 +36,31 @@ LONGEST_SHOWN = 5_000
 
 @project_page
 def conversation_list(request: PageRequest) -> HttpResponse:
-    actor = request.actor
+    actor, query = request.actor, request.GET.get("q", "").strip()[:LONGEST_QUERY]
     actor.require(Ability.CONTRIBUTE)
-    page = page_of(request, conversations_for(actor).order_by("-created_at", "-id"))
+    filters = {name: request.GET[name] for name in FILTERS if request.GET.get(name)}
+    conversations = filter_conversations(conversations_for(actor), **filters)
+    as_admin = "private" in request.GET
+    context = {"query": query, "longest_query": LONGEST_QUERY, "filters": filters, "as_admin": as_admin}
+    context |= _hits(request, conversations, query, as_admin) if query else _rows(request, conversations)
+    return render(request, "workbench/conversations.html", context)
+
+
+def _rows(request: PageRequest, conversations: QuerySet[Conversation]) -> dict[str, Any]:
+    page = page_of(request, conversations.order_by("-created_at", "-id"))
     quoted = Evidence.objects.filter(conversation__in=page.rows).values_list("conversation")
     quotes = dict(quoted.annotate(Count("id")))
-    rows = [(one, is_open_to(actor, one.owner_id), quotes.get(one.id, 0)) for one in page.rows]
-    return render(request, "workbench/conversations.html", {"page": page, "rows": rows})
+    rows = [(row, is_open_to(request.actor, row.owner_id), quotes.get(row.id, 0)) for row in page.rows]
+    return {"page": page, "rows": rows}
+
+
+def _hits(request: PageRequest, among: QuerySet[Conversation], query: str, as_admin: bool) -> dict[str, Any]:
+    cursor = request.GET.get("cursor", "")
+    try:
+        results = search_conversations(request.actor, among, query, HITS_A_PAGE, cursor, as_admin=as_admin)
+    except Invalid as problem:
+        return {"mistake": problem.detail}
+    return {"results": results, "next_cursor": str(results.cursor)}
 
 
 @project_page
@@ -47,8 +70,8 @@ def conversation(request: PageRequest, id: UUID) -> HttpResponse:
     if "message" in request.GET:
         wanted = get_or_refuse(shown.messages.all(), id=request.GET["message"])
         earlier = messages_in(shown).filter(position__lt=wanted.position).count()
-        uncut = f"&whole={wanted.id}" if len(wanted.text) > LONGEST_SHOWN else ""
-        return redirect(f"{request.path}?page={earlier // MESSAGES_A_PAGE + 1}{uncut}")
+        # Whole, or the words that were linked to might be folded away.
+        return redirect(f"{request.path}?page={earlier // MESSAGES_A_PAGE + 1}&whole={wanted.id}")
     asked = request.GET.get("whole", "")
     whole_id = int(asked) if asked.isdecimal() and len(asked) < 19 else 0
     page = page_of(request, messages_in(shown).defer("text"), MESSAGES_A_PAGE)
