@@ -119,6 +119,14 @@ def write(
 
 
 @app.command()
+def report(
+    query: Annotated[str, typer.Argument(help="What you were looking for.")], project: ProjectOption = None
+) -> None:
+    """Tell the reviewers what you could not find."""
+    say(f"{connect(project).post('gaps', {'q': query})['id']}  Reviewers now see it.")
+
+
+@app.command()
 def share(gap_id: GapId, project: ProjectOption = None) -> None:
     """Show one of your gaps to the reviewers."""
     connect(project).request("POST", f"gaps/{quote(gap_id, safe='')}/share")

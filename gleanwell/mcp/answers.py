@@ -11,6 +11,7 @@ from core.text import tokens_in
 from gleanwell.mcp import lines, records, tools
 from gleanwell.mcp.replies import CLOSING, MOST_LISTED, Reply, batch_reply, listing
 from knowledge.actions.endorsing import Opinion, endorse
+from knowledge.gaps.actions import report_gap
 from knowledge.layout import lay_out
 from knowledge.models import Delivery, Endorsement, Item, Tier
 from knowledge.queries import items_for_agent
@@ -140,6 +141,12 @@ def _endorse(actor: Actor, call: tools.Confirm | tools.Flag, opinion: Opinion, d
         return Result(done, endorse(actor, _item(actor, item_id).id, opinion, version)[0].item_id)
 
     return batch_reply(each(list(zip_longest(call.ids, call.versions)), endorse_item))
+
+
+@_answer.register
+def _report_gap(call: tools.ReportGap, actor: Actor) -> Reply:
+    report_gap(actor, call.query)
+    return Reply(["Reviewers now see it among the gaps."])
 
 
 @_answer.register

@@ -74,6 +74,12 @@ class Flag(Shape):
     duplicate_of: UUID | None = None
 
 
+class ReportGap(Shape):
+    """Tell reviewers what you needed and no search result answered."""
+
+    query: Query
+
+
 class Resources(Shape):
     """Save, read or list snapshots of repository paths, URLs or `command:...` output. A changed one makes its
     items suspect. refresh: a command that prints it."""
@@ -130,6 +136,7 @@ TOOLS: dict[str, type[Shape]] = {
     "revise": Revise,
     "confirm": Confirm,
     "flag": Flag,
+    "report_gap": ReportGap,
     "resources": Resources,
     "commands": Commands,
     "tags": ListTags,

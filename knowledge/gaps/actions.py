@@ -9,11 +9,11 @@ from django.utils.crypto import salted_hmac
 
 from core.access import Actor
 from core.clock import trusted_now
-from core.errors import Invalid
+from core.errors import Conflict, Invalid
 from core.redaction import redact
 from core.roles import Ability
 from core.text import storable
-from knowledge.gaps.queries import KEPT_FOR, get_searches
+from knowledge.gaps.queries import KEPT_FOR, REPORTED, get_searches
 from knowledge.models import Gap
 from knowledge.models.gaps import LONGEST_GAP
 
@@ -41,23 +41,30 @@ def note_gap(actor: Actor, query: str) -> Gap | None:
             user=actor.user, key=key, defaults={"text": text, **latest}
         )
         if is_new:
-            own.filter(id__in=own.order_by("-asked_at").values("id")[MOST_A_PERSON:]).delete()
+            oldest = own.exclude(REPORTED).order_by("-asked_at").values("id")[MOST_A_PERSON:]
+            own.filter(id__in=oldest).delete()
         else:
             own.filter(id=gap.id).update(times=F("times") + 1, **latest)
     return gap
 
 
-def report_gap(actor: Actor, query: str) -> None:
-    """A person tells the reviewers what they could not find, even if it was dismissed before."""
+@transaction.atomic
+def report_gap(actor: Actor, query: str) -> str:
+    """Tells the reviewers what could not be found, even if it was dismissed before. Gives the gap's key."""
     if not (gap := note_gap(actor, query)):
         raise Invalid("Say in words what you were looking for.")
     if not gap.text:
         gap.delete()
         return report_gap(actor, query)
-    return share_gap(actor, gap.key)
+    share_gap(actor, gap.key)
+    return gap.key
 
 
 def share_gap(actor: Actor, key: str) -> None:
+    if actor.project.gaps.filter(REPORTED, user=actor.user).exclude(key=key).count() >= MOST_A_PERSON:
+        raise Conflict(
+            f"{MOST_A_PERSON} of your gaps are waiting for reviewers. Dismiss some under Maintenance."
+        )
     get_searches(actor, key).filter(user=actor.user).update(is_shared=True)
 
 
@@ -67,4 +74,4 @@ def dismiss_gap(actor: Actor, key: str, *, as_admin: bool = False) -> None:
 
 
 def forget_old_gaps() -> None:
-    Gap.objects.filter(asked_at__lte=trusted_now() - KEPT_FOR).delete()
+    Gap.objects.filter(asked_at__lte=trusted_now() - KEPT_FOR).exclude(REPORTED).delete()

@@ -1,4 +1,8 @@
-"""Searches again after approved knowledge has changed, and drops the gaps that now have an answer."""
+"""Searches for each gap again after approved knowledge has changed.
+
+A search also finds items that only share a word with it, so a find is a suggestion. A gap goes by itself only
+if nobody has reported it and the item holds every one of its words.
+"""
 
 import threading
 from collections.abc import Sequence
@@ -6,14 +10,16 @@ from typing import Any
 from uuid import UUID
 
 from cachetools import LRUCache
-from django.db.models import F, Min
+from django.db.models import Exists, F, Min
 
 from core import jobs
 from core.batches import Batch
 from core.models import Project
+from knowledge.gaps.queries import REPORTED
 from knowledge.index.hybrid import Scope
+from knowledge.index.terms import query_terms, terms
 from knowledge.indexing import SERVED, Meaning, ProjectIndex, index_of
-from knowledge.models import Gap
+from knowledge.models import Gap, Item
 from knowledge.queries import served_items
 
 # In one turn, so that a worker is soon free for more urgent jobs.
@@ -53,13 +59,18 @@ def check_gaps(ids: Sequence[Any]) -> None:
     project = due[0].project
     index = index_of(project.id)
     index.catch_up()
-    answered = {gap.key for gap in due if _is_answered(index, gap)}
-    project.gaps.filter(key__in=answered).delete()
+    for gap in due:
+        if not (item := _best_find(index, gap)) or item.change <= gap.change:
+            continue
+        searches = project.gaps.filter(key=gap.key)
+        if query_terms(gap.text) <= terms(item.claim.wording.text):
+            searches.exclude(Exists(searches.filter(REPORTED))).delete()
+        searches.update(likely_answer=item)
     unchecked = project.gaps.filter(change__lt=project.changes).exclude(text="")
     unchecked.filter(key__in=[gap.key for gap in due]).update(change=project.changes)
 
 
-def _is_answered(index: ProjectIndex, gap: Gap) -> bool:
+def _best_find(index: ProjectIndex, gap: Gap) -> Item | None:
     with _meanings_lock:
         meaning = _meanings.get(gap.key)
     if not meaning or meaning[0] != index.model:
@@ -68,7 +79,8 @@ def _is_answered(index: ProjectIndex, gap: Gap) -> bool:
         with _meanings_lock:
             _meanings[gap.key] = meaning
     with index.comparing(meaning) as vector:
-        return bool(index.index.search(gap.text, vector, Scope([SERVED]), limit=1))
+        hits = index.index.search(gap.text, vector, Scope([SERVED]), limit=1)
+    return served_items(gap.project).filter(id=hits[0][0]).first() if hits else None
 
 
 HANDLER = jobs.Handler(close_answered)

@@ -60,7 +60,7 @@ def test_an_agent_works_until_its_token_is_revoked(server, foreign, tmp_path, tr
         stdio = StdioServerParameters(command=COMMAND, args=["mcp"], env=machine.env, cwd=machine.repository)
         mode = "legacy" if transport == "handshake" else "auto"
         async with Client(stdio) if transport == "stdio" else over_http(server, token, mode) as client:
-            assert len((await client.list_tools()).tools) == 12
+            assert len((await client.list_tools()).tools) == 13
             for prompt in (await client.list_prompts()).prompts:
                 assert (
                     "gleanwell:delivered" in (await client.get_prompt(prompt.name)).messages[0].content.text

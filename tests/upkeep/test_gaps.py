@@ -92,7 +92,7 @@ def test_a_dismissed_gap_loses_its_text_and_stays_away_until_a_person_reports_it
     assert QUERY in admin.page("maintenance/gaps", {"q": QUERY})
 
 
-def test_a_gap_goes_once_an_approved_item_answers_it(admin, teammate, monkeypatch):
+def test_an_unreported_gap_goes_once_an_approved_item_holds_its_words(admin, teammate, monkeypatch):
     monkeypatch.setattr("knowledge.gaps.closing.AT_ONCE", 2)
 
     def left():
@@ -113,6 +113,49 @@ def test_a_gap_goes_once_an_approved_item_answers_it(admin, teammate, monkeypatc
     assert left() == ["holiday rota", "zebra crossing"]
     schedule_closing()
     assert not jobs.Job.objects.exists()
+
+
+def after_searching_again(person):
+    schedule_closing()
+    jobs.work()
+    return gaps(person)
+
+
+def test_an_item_that_shares_a_word_with_a_gap_is_only_suggested(admin, reader, teammate):
+    reader.open("knowledge?q=office+wifi+password").press("Tell reviewers")
+    ask(teammate, "database password rotation")
+    admin.publish("Hash passwords with argon2.", "Hashing")
+    assert "If “Hashing” answers it" in after_searching_again(admin)["office wifi password"]["reason"]
+    assert list(gaps(teammate)) == ["database password rotation"]
+
+
+def test_only_a_person_closes_a_reported_gap_and_it_can_be_reported_again(admin, reader):
+    reader.post("gaps", {"q": QUERY}, 201)
+    item = admin.publish("Add partitions.", QUERY)
+    Gap.objects.update(asked_at=timezone.now() - timedelta(days=31))
+    actions.forget_old_gaps()
+    assert after_searching_again(admin)[QUERY]["path"].endswith(item)
+    admin.open("maintenance?show=gaps").press("Dismiss")
+    assert gaps(admin) == gaps(reader) == {}
+    tool(reader, "report_gap", query=QUERY)
+    assert after_searching_again(admin)[QUERY]["path"] == ""
+
+
+def test_a_gap_can_be_reported_beside_stray_results(admin, reader):
+    admin.publish("Hash passwords with argon2.", "Hashing")
+    results = reader.open("knowledge?q=wifi+password")
+    assert "Hashing" in results.text
+    results.press("Tell reviewers")
+    admin.publish("Water the plants.")
+    assert after_searching_again(admin)["wifi password"]["reason"].endswith("Reported to reviewers.")
+
+
+def test_later_searches_push_out_no_reported_gap(admin, monkeypatch):
+    monkeypatch.setattr(actions, "MOST_A_PERSON", 1)
+    admin.post("gaps", {"q": QUERY})
+    ask(admin, "first"), ask(admin, "second")
+    assert "Dismiss some" in admin.post("gaps", {"q": "third"}, 409)["detail"]
+    assert list(gaps(admin)) == [QUERY, "second"]
 
 
 def test_the_record_is_bounded_in_size_and_age(admin, teammate, monkeypatch):

@@ -25,7 +25,7 @@ class DueSerializer(MarkedSerializer):
     title = serializers.CharField()
     text = serializers.CharField()
     reason = serializers.CharField()
-    path = serializers.CharField(help_text="Its page. Empty for a gap.")
+    path = serializers.CharField(help_text="Its page. For a gap, that of a likely answer, if any.")
     actions = serializers.ListField(
         child=serializers.CharField(), help_text="What the caller may do about it."
     )
@@ -145,7 +145,19 @@ class Archivings(ProjectView):
         return Response({"detail": actions.archive(self.actor, **self.read_body(ArchivingSerializer))})
 
 
+class GapReportSerializer(serializers.Serializer):
+    q = serializers.CharField(max_length=10_000, write_only=True, help_text="What was looked for.")
+    id = serializers.CharField(read_only=True)
+
+
 class Gaps(ProjectView):
+    serializer_class = GapReportSerializer
+
+    @extend_schema(responses={201: GapReportSerializer})
+    def post(self, request: Request) -> Response:
+        """Tells the reviewers what could not be found, whatever a search gave."""
+        return self.show({"id": gaps.report_gap(self.actor, self.read_body(GapReportSerializer)["q"])}, 201)
+
     @extend_schema(operation_id="gaps_forget", responses={204: None})
     def delete(self, request: Request) -> Response:
         """Erases the record of the caller's own searches."""

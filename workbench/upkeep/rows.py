@@ -11,6 +11,7 @@ from django.utils.text import Truncator
 
 from core.access import Actor
 from core.roles import Ability
+from knowledge.gaps.queries import likely_answers
 from knowledge.models import Endorsement, Item, Tier
 from knowledge.queries import open_flags_on
 from memory.models import Resource
@@ -105,13 +106,20 @@ def trial_rows(actor: Actor, trials: Sequence[Trial]) -> list[Row]:
 
 
 def gap_rows(actor: Actor, gaps: Sequence[Any]) -> list[Row]:
+    answers = likely_answers(actor, [gap["key"] for gap in gaps])
+
     def row(gap: Any) -> Row:
         people = f" by {gap['people']:,} people" if gap["people"] > 1 else ""
         reason = (
             f"Asked {gap['asked']:,} time{pluralize(gap['asked'])}{people}, last on {_day(gap['last_at'])}."
         )
         actions = _those(write=actor.can(Ability.CONTRIBUTE), share=bool(gap["unshared"]), dismiss=True)
-        return Row("gap", gap["key"], gap["words"], reason, "", actions)
+        reason += " Reported to reviewers." if gap["reports"] else ""
+        if not (answer := answers.get(gap["key"])):
+            return Row("gap", gap["key"], gap["words"], reason, "", actions)
+        reason += f" If “{answer.claim.title}” answers it, dismiss it."
+        path = _page(actor, "item", answer.id)
+        return Row("gap", gap["key"], gap["words"], reason, path, actions, answer.claim.content)
 
     return list(map(row, gaps))
 

@@ -85,7 +85,7 @@ SECTIONS = [
     Section(
         "gaps",
         "Gaps",
-        "Searches that found nothing. Each goes once an approved item answers it.",
+        "Searches that found no answer. One that was reported stays until someone dismisses it.",
         lambda look: gaps_for(look.actor, as_admin=look.as_admin),
         rows.gap_rows,
     ),

@@ -56,7 +56,7 @@ def answer_gap(request: PageRequest, key: str) -> HttpResponse:
     form = WordingForm(request.POST or None)
     if form.is_valid():
         added, _ = add_item(request.actor, form.cleaned_data["wording"])
-        messages.success(request, "Saved. The gap goes once an approved item answers it.")
+        messages.success(request, "Saved. Nominate it, and dismiss the gap once it is approved.")
         return go_to(request, "item", added.id)
     if not form.is_bound:
         asked = get_searches(request.actor, key, as_admin="private" in request.GET)[0]
