@@ -49,19 +49,19 @@ class SubmitOnce:
     def process_view(self, request: HttpRequest, view: Any, *arguments: Any) -> HttpResponse | None:
         if getattr(view, "csrf_exempt", False) or not is_from_form(request):
             return None
-        return Sending(request).start()
+        return Sending(request, request.get_full_path()).start()
 
 
 class Sending:
     """One request's part in a submission."""
 
-    def __init__(self, request: HttpRequest) -> None:
+    def __init__(self, request: HttpRequest, address: str) -> None:
         self.request = request
         self.browser = request.META.get("CSRF_COOKIE", "")
         self.session_key = request.session.session_key
         self.started_at = timezone.now()
         # Never stored, and not to be guessed from what was typed, as the browser's CSRF secret is part of it.
-        self.key = vault.digest(json.dumps([self.browser, request.get_full_path(), _body_of(request)]))
+        self.key = vault.digest(json.dumps([self.browser, address, _body_of(request)]))
         self.digest = vault.digest(self.key)
 
     def start(self) -> HttpResponse | None:

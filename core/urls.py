@@ -9,7 +9,6 @@ settings_pages = [
     path("tokens/<uuid:id>/revoke", settings.revoke_token, name="revoke-token"),
     path("members", settings.members, name="members"),
     path("members/<uuid:id>", settings.member, name="member"),
-    path("log", settings.audit, name="audit"),
     path("models", endpoints.models, name="models"),
     path("models/<slug:name>", endpoints.model, name="model"),
 ]

@@ -35,3 +35,12 @@ def require_version(seen: str | None, state: State, name: str) -> None:
     """
     if seen is not None and seen != version_of(state):
         raise Stale(name, state)
+
+
+def shown(value: Any, empty: str = "none") -> str:
+    """A setting's value as a state gives it to a reader."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list):
+        return ", ".join(value) or empty
+    return empty if value is None else f"{value:,}" if isinstance(value, int) else str(value)

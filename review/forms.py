@@ -88,5 +88,6 @@ class SubscriptionForm(forms.Form):
 
 def valid(form: forms.Form) -> dict:
     if not form.is_valid():
-        raise Invalid(" ".join(f"{name.strip('_')}: {errors[0]}" for name, errors in form.errors.items()))
+        labels = {field.name: f"{field.label}: " for field in form}
+        raise Invalid(" ".join(f"{labels.get(name, '')}{errors[0]}" for name, errors in form.errors.items()))
     return form.cleaned_data

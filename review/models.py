@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from core.models import Project, Record, User
 from core.models.base import index_where_set
+from core.versions import State, shown
 from knowledge.models import Claim, Item, Retirement, SignedRecord, Tier
 from knowledge.statements import OWN_REF
 
@@ -32,6 +33,14 @@ class Policy(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "tier"], name="one_policy")]
+
+    @property
+    def state(self) -> State:
+        both = {"Approvals needed": shown(self.approvals), "Protected topics": shown(self.protected_topics)}
+        if self.tier == Tier.TEAM:
+            return {"Mode": shown(self.mode), **both, "Stale after days": shown(self.stale_after_days)}
+        corroborations = shown(self.corroborations, "never nominated")
+        return {**both, "Corroborations": corroborations, "Private names": shown(self.private_names)}
 
 
 class Promotion(Record):

@@ -27,6 +27,7 @@ from review.models import Verdict
 from tests.furnished import furnish
 from tests.people import Person, settle
 from traces.signatures import secret_of
+from workbench.digest import digest_for
 
 # `owner` is a contributor who owns most of the objects, and `administrator` is the instance's.
 ROLES = {
@@ -198,11 +199,16 @@ def _settings(people, names):
     owner, admin, administrator = people["owner"], people["admin"], people["administrator"].actor
     members = administrator.project.members
     save_endpoint(administrator.user, name="spare", base_url=names["model_url"], model="m", api_key=SEALED)
-    people["administrator"].page("settings/digest", {"url": f"{names['model_url']}/{SEALED}", "hours": 24})
+    people["administrator"].open("settings/digest").press("Save", url=f"{names['model_url']}/{SEALED}")
     former = remove_member(administrator, Person("acme", "former", "contributor").actor.token.member_id)
     return {
         "token": owner.actor.token.id,
         "member": members.get(user__username="reader").id,
+        "member_version": version_of(members.get(user__username="reader").state),
+        "settings_version": admin.get("settings")["version"],
+        "policy_version": admin.get("policies/commons")["version"],
+        "retention_version": admin.get("retention")["version"],
+        "digest_version": version_of(digest_for(administrator).state),
         "former": former.id,
         "key": owner.post("keys", {"address": Signer(bytes(32)).address})["id"],
         "address": Signer(bytes(range(32))).address,

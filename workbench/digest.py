@@ -11,6 +11,7 @@ from typing import Any
 from uuid import UUID
 
 import httpx2
+from django.db import transaction
 from django.db.models import Count, Exists, Min, OuterRef, QuerySet
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
@@ -19,8 +20,9 @@ from django.utils.timesince import timesince
 
 from core import jobs, vault
 from core.access import Actor, require_administrator
-from core.actions.projects import audit
+from core.actions.projects import audit, lock_project
 from core.errors import Invalid, NotFound, Unavailable
+from core.versions import require_version
 from review.models import Promotion
 from workbench.models import Digest
 
@@ -34,9 +36,13 @@ def digest_for(actor: Actor) -> Digest | None:
     return Digest.objects.filter(project=actor.project).first()
 
 
-def save_digest(actor: Actor, url: str, hours: int, site: str) -> None:
+@transaction.atomic
+def save_digest(actor: Actor, url: str, hours: int, site: str, version: str | None = None) -> None:
     """With no `url`, the stored one stays."""
+    lock_project(actor.project)
     digest = digest_for(actor) or Digest(project=actor.project)
+    if url or hours != digest.hours:
+        require_version(version, digest.state, "The digest")
     if url or not digest.host:
         digest.host, digest.sealed_url = _host_of(url), vault.seal(url.encode())
         digest.sent_at, digest.problem = None, ""
@@ -46,8 +52,11 @@ def save_digest(actor: Actor, url: str, hours: int, site: str) -> None:
     audit(actor, "set the digest", digest.host[:200])
 
 
-def remove_digest(actor: Actor) -> None:
+@transaction.atomic
+def remove_digest(actor: Actor, version: str | None = None) -> None:
+    lock_project(actor.project)
     if digest := digest_for(actor):
+        require_version(version, digest.state, "The digest")
         digest.delete()
         audit(actor, "removed the digest", digest.host[:200])
 

@@ -1,7 +1,10 @@
+import hashlib
+
 from django.db import models
 from django.utils import timezone
 
 from core.models import Project, User
+from core.versions import State, shown
 from knowledge.models import Item
 
 
@@ -59,6 +62,14 @@ class Digest(models.Model):
     sent_at = models.DateTimeField(null=True)
     problem = models.TextField(blank=True)
 
+    @property
+    def state(self) -> State:
+        if not self.host:
+            return {"Digest": "off"}
+        # The mark tells two addresses at one host apart, and shows neither.
+        mark = hashlib.sha256(self.sealed_url).hexdigest()[:4]
+        return {"Posting to": f"{self.host} (address {mark})", "At most": self.get_hours_display()}
+
 
 class Retention(models.Model):
     """How long a project keeps the text of its conversations."""
@@ -68,3 +79,10 @@ class Retention(models.Model):
     days = models.PositiveIntegerField(null=True)
     include_unread = models.BooleanField(default=False)
     due_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def state(self) -> State:
+        return {
+            "Days to keep": shown(self.days, "for ever"),
+            "Also unread conversations": shown(self.include_unread),
+        }

@@ -4,6 +4,7 @@ from workbench.measures.views import calibration
 from workbench.retention.views import retention
 from workbench.upkeep import views as upkeep
 from workbench.views import (
+    audit,
     conversations,
     digest,
     embeddings,
@@ -31,6 +32,7 @@ pages = [
     path("maintenance/gaps", upkeep.report_gap, name="report-gap"),
     path("maintenance/gaps/<slug:key>", upkeep.answer_gap, name="answer-gap"),
     path("served", served.delivery_list, name="served"),
+    path("settings/log", audit.admin_log, name="audit"),
     path("settings/retention", retention, name="retention"),
     path("settings/digest", digest.digest, name="digest"),
     path("settings/search", embeddings.embedding_model, name="embedding-model"),

@@ -8,12 +8,15 @@ from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.db.models.functions import Length
 from django.utils import timezone
 
 from core import local_server, vault
 from core.clock import trusted_now
 from core.errors import Conflict, Invalid, NotFound
+from core.locks import take_turn
 from core.models import SignInLink, User
 
 ADMINISTRATOR_NAME = "admin"
@@ -22,9 +25,35 @@ LINK_LIFE = timedelta(days=1)
 INVITATION_LIFE = timedelta(days=7)
 
 
+def find_user(name: str) -> User | None:
+    """In any case. Where stored names differ only by case, each answers only to its own spelling."""
+    if len(name) > LONGEST_NAME:
+        return None
+    if user := User.objects.filter(username=name).first():
+        return user
+    # Compared here, as SQLite knows the cases of ASCII letters alone.
+    as_long = User.objects.alias(length=Length("username")).filter(length=len(name))
+    alike = [
+        stored for stored in as_long.values_list("username", flat=True) if stored.lower() == name.lower()
+    ]
+    if len(alike) > 1:
+        raise Conflict("Several accounts have that name in different capitals. Type it exactly.")
+    return User.objects.get(username=alike[0]) if alike else None
+
+
+def get_user(name: str) -> User:
+    if user := find_user(name):
+        return user
+    raise NotFound("There is no such user.")
+
+
+@transaction.atomic
 def ensure_user(name: str, *, named_by_invitation: bool = False) -> tuple[User, bool]:
-    # SQLite fails on a very long pattern, where the check below gives the reason.
-    if len(name) <= LONGEST_NAME and (user := User.objects.filter(username__iexact=name).first()):
+    # The unique index would let Rob and rob be made at once.
+    take_turn("gleanwell user names")
+    # As the sign-in form does to what is typed.
+    name = name if find_user(name) else User.normalize_username(name)
+    if user := find_user(name):
         return user, False
     try:
         User._meta.get_field("username").clean(name, None)
@@ -90,6 +119,11 @@ def withdraw_invitations(user: User) -> None:
     _invitations_to(user).delete()
 
 
+def expire_invitations(user: User) -> None:
+    """Their rows stay, to show that nobody has taken the account, so that its name can be invited again."""
+    _invitations_to(user).update(expires_at=F("created_at"))
+
+
 def is_only_invited(user: User) -> bool:
     """An invitation made the account, and nobody has come into it."""
     return user.is_active and not user.last_login and _invitations_to(user).exists()
@@ -117,5 +151,5 @@ def _live_links() -> QuerySet[SignInLink]:
 def _spent() -> NotFound:
     return NotFound(
         "This sign-in link was already used, or has expired. For a new one, run `gleanwell link` on the"
-        " server's machine, or ask whoever invited you to add you again."
+        " server's machine, or ask a project's admin to invite you again."
     )

@@ -3,6 +3,7 @@
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.db import transaction
 
 from core import endpoints, jobs, vault
 from core.access import require_administrator
@@ -10,7 +11,9 @@ from core.embeddings.remote import RemoteModel
 from core.errors import Invalid, Unavailable
 from core.llm.chat import ask_for_a_sign
 from core.llm.failures import ModelFailure
+from core.locks import take_turn
 from core.models import EmbeddingEndpoint, Endpoint, EndpointHealth, User
+from core.versions import State, require_version
 
 
 def save_endpoint(
@@ -49,7 +52,9 @@ def try_endpoint(user: User, name: str) -> None:
     jobs.wake()
 
 
-def use_embedding_endpoint(user: User, *, base_url: str, model: str, api_key: str = "") -> None:
+def use_embedding_endpoint(
+    user: User, *, base_url: str, model: str, api_key: str = "", version: str | None = None
+) -> None:
     """Saved only if it answers. Every item is then embedded again, in the background."""
     require_administrator(user)
     _check_address(base_url)
@@ -63,14 +68,31 @@ def use_embedding_endpoint(user: User, *, base_url: str, model: str, api_key: st
         "sealed_api_key": vault.seal(api_key.encode()),
         "centre": centre,
     }
-    EmbeddingEndpoint.objects.update_or_create(id=1, defaults=fields)
+    with transaction.atomic():
+        _require_embedding_version(version)
+        EmbeddingEndpoint.objects.update_or_create(id=1, defaults=fields)
     jobs.wake()
 
 
-def use_local_embeddings(user: User) -> None:
+@transaction.atomic
+def use_local_embeddings(user: User, version: str | None = None) -> None:
     require_administrator(user)
-    EmbeddingEndpoint.objects.all().delete()
-    jobs.wake()
+    if EmbeddingEndpoint.objects.exists():
+        _require_embedding_version(version)
+        EmbeddingEndpoint.objects.all().delete()
+        jobs.wake()
+
+
+def embedding_state() -> State:
+    endpoint = EmbeddingEndpoint.objects.first()
+    return (
+        {"Base URL": endpoint.base_url, "Model": endpoint.model} if endpoint else {"Model": "the local model"}
+    )
+
+
+def _require_embedding_version(version: str | None) -> None:
+    take_turn("gleanwell embedding model")
+    require_version(version, embedding_state(), "The embedding model")
 
 
 def _check_address(base_url: str) -> None:

@@ -13,6 +13,7 @@ from core.actions.accounts import ensure_administrator
 from core.errors import Conflict, Invalid, NotFound
 from core.models import AuditEvent, JoinLink, Member, Project, User
 from core.roles import ABILITIES, Ability, Role
+from core.versions import require_version
 
 FIRST_PROJECT = "default"
 
@@ -52,9 +53,14 @@ def operator(slug: str = "") -> Actor:
     return Actor(project, member.user if member else ensure_administrator(), ABILITIES[Role.ADMIN])
 
 
-def change_settings(actor: Actor, **changes: Any) -> Project:
+@transaction.atomic
+def change_settings(actor: Actor, version: str | None = None, **changes: Any) -> Project:
     actor.require(Ability.ADMINISTER)
     project = actor.project
+    lock_project(project)
+    project.refresh_from_db(fields=["auto_extract_since", "daily_token_cap"])
+    if any(value != getattr(project, name) for name, value in changes.items()):
+        require_version(version, project.state, "A setting of this project")
     if changes.get("auto_extract", project.auto_extract) != project.auto_extract:
         project.auto_extract_since = timezone.now() if changes["auto_extract"] else None
     project.daily_token_cap = changes.get("daily_token_cap", project.daily_token_cap)
@@ -69,19 +75,23 @@ def set_auto_nominate(actor: Actor, on: bool) -> None:
 
 
 @transaction.atomic
-def change_role(actor: Actor, member_id: Any, role: str) -> None:
+def change_role(actor: Actor, member_id: Any, role: str, version: str | None = None) -> Member:
     member = _replaceable_member(actor, member_id, stays_admin=role == Role.ADMIN)
-    member.role = role
-    member.save(update_fields=["role"])
-    audit(actor, "changed role", f"{member.user.username} to {role}")
+    if role != member.role:
+        require_version(version, member.state, f"The role of {member.user.username}")
+        member.role = role
+        member.save(update_fields=["role"])
+        audit(actor, "changed role", f"{member.user.username} to {role}")
+    return member
 
 
 @transaction.atomic
 def remove_member(actor: Actor, member_id: Any) -> User:
-    """Their tokens go with the membership."""
+    """Their tokens and their invitation go with the membership."""
     member = _replaceable_member(actor, member_id, stays_admin=False)
     if member.tokens.exists():
         accounts.withdraw_invitations(member.user)
+    accounts.expire_invitations(member.user)
     JoinLink.objects.filter(project=actor.project, user=member.user).delete()
     member.delete()
     audit(actor, REMOVED_MEMBER, member.user.username)

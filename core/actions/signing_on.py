@@ -32,7 +32,6 @@ def sign_on(claims: Claims) -> User:
             " sign in to it another way and link it under Account.",
             code="name_taken",
         )
-    accounts.withdraw_invitations(user)
     link_account(user, claims)
     roles = dict(settings.OIDC_JOIN)
     for project in Project.objects.filter(slug__in=roles).exclude(members__user=user):
@@ -68,6 +67,7 @@ def link_account(user: User, claims: Claims) -> None:
             " A project's admin can add that account as a member.",
             code="already_linked",
         )
+    accounts.withdraw_invitations(user)
     if _verified_address(claims) == user.username.lower():
         User.objects.filter(id=user.id).update(named_by_invitation=False)
 

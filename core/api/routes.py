@@ -10,6 +10,7 @@ from rest_framework.response import Response
 
 from core.actions import projects, tokens
 from core.api.base import ProjectView
+from core.api.versions import VersionField
 from core.models import Project, Token
 from core.roles import Ability, Role
 from core.spending import spent_today
@@ -24,6 +25,7 @@ class IdentitySerializer(serializers.Serializer):
 class SettingsSerializer(serializers.Serializer):
     auto_extract = serializers.BooleanField()
     daily_token_cap = serializers.IntegerField(min_value=0, max_value=10**15, allow_null=True)
+    version = VersionField()
     tokens_spent_today = serializers.SerializerMethodField()
 
     def get_tokens_spent_today(self, project: Project) -> int:

@@ -3,6 +3,7 @@ from django.db import models
 
 from core.models.base import Record
 from core.roles import Role
+from core.versions import State, shown
 
 DEFAULT_DAILY_TOKEN_CAP = 3_000_000
 
@@ -27,6 +28,13 @@ class Project(Record):
     def auto_extract(self) -> bool:
         return self.auto_extract_since is not None
 
+    @property
+    def state(self) -> State:
+        return {
+            "Read new conversations automatically": shown(self.auto_extract),
+            "Daily token cap": shown(self.daily_token_cap),
+        }
+
 
 class Member(Record):
     project = models.ForeignKey(Project, models.CASCADE, related_name="members")
@@ -36,6 +44,10 @@ class Member(Record):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_membership")]
+
+    @property
+    def state(self) -> State:
+        return {"Role": self.role}
 
 
 class Token(Record):

@@ -29,10 +29,11 @@ class DrawnPage:
             return False
         left = {name: list(values) for name, values in sent.lists()}
         for control in self._controls_of(form):
-            values = left.get(str(control["name"]), [])
-            # What was typed hides the new state, so saving it must still count as made from the old one.
-            if _is_typed(control) or (keep_version and control["name"] == "version"):
-                _fill(control, values)
+            if _is_typed(control):
+                _fill(control, left.get(str(control["name"]), []))
+            elif keep_version and control["name"] == "version":
+                # What was typed hides the new state, so saving it must still count as made from the old state.
+                _fill(control, left.get("first_version") or left.get("version", []))
         for holder in (form, *form.parents):
             if holder.name == "details":
                 holder["open"] = ""

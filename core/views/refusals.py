@@ -6,18 +6,21 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.urls import Resolver404, resolve
 from django.utils.cache import add_never_cache_headers
 from django.utils.datastructures import MultiValueDict
 
+from core import vault
 from core.errors import Forbidden, Problem
 from core.versions import Stale
 
 TOKEN_FIELDS = ("csrfmiddlewaretoken", "drawn")
 # Names the form's page, where the Referer would name the page that asked to sign in again.
 CAME_FROM = "came_from"
+# In the session: a digest of the link that signed it in.
+SPENT_LINK = "spent_link"
 SECRET_FIELD = re.compile("password|secret|key")
 # What pages put in hidden fields and buttons: ids, hashes and short codes.
 NOT_TYPED = re.compile(r"[a-z_]{0,12}|\d+|[0-9a-f]{16}|[0-9a-f]{8}-[0-9a-f-]{27}.*|[a-z0-9:]{40,}", re.DOTALL)
@@ -25,6 +28,11 @@ NOT_TYPED = re.compile(r"[a-z_]{0,12}|\d+|[0-9a-f]{16}|[0-9a-f]{8}-[0-9a-f-]{27}
 
 def is_from_form(request: HttpRequest) -> bool:
     return request.method == "POST" and "csrfmiddlewaretoken" in request.POST
+
+
+def has_spent_link(request: HttpRequest) -> bool:
+    """Whether the request is for the one-time link by which this browser is signed in."""
+    return request.user.is_authenticated and request.session.get(SPENT_LINK) == vault.digest(request.path)
 
 
 def refusal(request: HttpRequest, problem: Problem) -> HttpResponse:
@@ -52,6 +60,9 @@ def signed_out(request: HttpRequest) -> HttpResponse:
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    if has_spent_link(request):
+        # The first click on Accept has signed in, which changed the token.
+        return redirect(request.path)
     if not _is_from_own_page(request):
         # Another site must not get its own words into a form that is ready to send.
         request.POST = QueryDict()  # type: ignore[assignment]

@@ -5,7 +5,7 @@ from uuid import UUID
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -14,7 +14,7 @@ from core.actions import inviting, projects, tokens
 from core.errors import Invalid
 from core.roles import ABILITIES, Ability, Role
 from core.spending import spent_today
-from core.views.base import PageRequest, errors_on, go_to, page_of, project_page, site_url
+from core.views.base import PageRequest, errors_on, go_to, project_page, site_url, version_seen
 from core.views.handouts import hand_out, take_handout
 
 
@@ -48,9 +48,10 @@ def extraction(request: PageRequest) -> HttpResponse:
     initial = {"auto_extract": project.auto_extract, "daily_token_cap": project.daily_token_cap}
     form = ExtractionForm(request.POST or None, initial=initial)
     if form.is_valid():
-        projects.change_settings(request.actor, **form.cleaned_data)
-        messages.success(request, "Saved.")
-        return go_to(request, "settings")
+        with errors_on(form):
+            projects.change_settings(request.actor, version_seen(request), **form.cleaned_data)
+            messages.success(request, "Saved.")
+            return go_to(request, "settings")
     member = project.members.filter(user=request.user).first()
     return render(
         request, "core/settings.html", {"form": form, "member": member, "spent": spent_today(project)}
@@ -60,7 +61,11 @@ def extraction(request: PageRequest) -> HttpResponse:
 @require_POST
 @project_page
 def auto_nominate(request: PageRequest) -> HttpResponse:
-    projects.set_auto_nominate(request.actor, bool(request.POST.get("on")))
+    on = bool(request.POST.get("on"))
+    projects.set_auto_nominate(request.actor, on)
+    messages.success(
+        request, f"Your new items {'are now' if on else 'are no longer'} nominated automatically."
+    )
     return go_to(request, "settings")
 
 
@@ -92,20 +97,27 @@ def revoke_token(request: PageRequest, id: UUID) -> HttpResponse:
 @never_cache
 @project_page
 def members(request: PageRequest) -> HttpResponse:
-    request.actor.require(Ability.ADMINISTER)
+    actor = request.actor
+    actor.require(Ability.ADMINISTER)
+    if link_id := request.POST.get("withdraw"):
+        user = inviting.withdraw_join_link(actor, link_id)
+        messages.success(request, f"The link sent to {user.username} no longer works.")
+        return go_to(request, "members")
     form = MemberForm(request.POST or None)
     if form.is_valid():
         with errors_on(form):
-            invitation = inviting.add_member(request.actor, **form.cleaned_data, site=site_url(request))
+            invitation = inviting.add_member(actor, **form.cleaned_data, site=site_url(request))
             return hand_out(request, go_to(request, "members"), **vars(invitation))
-    everyone = request.actor.project.members.select_related("user").order_by("user__username")
+    everyone = actor.project.members.select_related("user").order_by("user__username")
     context = {
         "form": form,
         "invitation": take_handout(request),
         "members": everyone,
+        "join_links": inviting.open_join_links(actor),
         "roles": Role.values,
+        "former": former_members(actor.project),
     }
-    return render(request, "core/members.html", context | {"former": former_members(request.actor.project)})
+    return render(request, "core/members.html", context)
 
 
 @require_POST
@@ -113,17 +125,14 @@ def members(request: PageRequest) -> HttpResponse:
 def member(request: PageRequest, id: UUID) -> HttpResponse:
     if request.POST.get("remove"):
         user = projects.remove_member(request.actor, id)
-        return go_to(request, "purge-person", user.id)
-    if request.POST.get("role") in Role.values:
-        projects.change_role(request.actor, id, request.POST["role"])
-    else:
+        messages.success(request, f"Removed {user.username}. Their tokens and invitation no longer work.")
+        is_shut_out = user == request.user and not user.is_superuser
+        return redirect("projects") if is_shut_out else go_to(request, "purge-person", user.id)
+    if request.POST.get("role") not in Role.values:
         raise Invalid("Choose a role.")
-    messages.success(request, "Saved.")
-    return go_to(request, "members")
-
-
-@project_page
-def audit(request: PageRequest) -> HttpResponse:
-    request.actor.require(Ability.ADMINISTER)
-    events = request.actor.project.audit_events.select_related("user").order_by("-created_at")
-    return render(request, "core/audit.html", {"page": page_of(request, events)})
+    changed = projects.change_role(request.actor, id, request.POST["role"], version_seen(request))
+    messages.success(request, f"{changed.user.username} now has the role {changed.role}.")
+    # An admin who has stepped down may no longer see the members.
+    return go_to(
+        request, "settings" if changed.user == request.user and changed.role != Role.ADMIN else "members"
+    )

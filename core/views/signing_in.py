@@ -1,26 +1,31 @@
 """The ways in: a password, a one-time link, and single sign-on. Also the page where people manage theirs."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from functools import wraps
-from typing import Any
+from typing import Any, cast
 
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm, SetPasswordForm
 from django.http import HttpRequest, HttpResponse
+from django.middleware.csrf import get_token
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
+from core import vault
 from core.actions import accounts, signing_on
 from core.attempts import Attempt, remember_browser
-from core.errors import Forbidden, NotFound, Problem
+from core.errors import Conflict, Forbidden, NotFound, Problem
+from core.models import User
+from core.submissions import Sending
 from core.views.base import PageRequest, View, signed_in
-from core.views.refusals import refusal
+from core.views.refusals import SPENT_LINK, has_spent_link, refusal
 
 # A link is how a forgotten password is replaced, so its session need not know the old one.
 CAME_BY_LINK = "came_by_link"
@@ -45,12 +50,22 @@ def door(view: Callable[..., HttpResponse]) -> View:
     return guarded
 
 
+class SignInForm(AuthenticationForm):
+    error_messages = AuthenticationForm.error_messages | {  # type: ignore[operator]
+        "invalid_login": "That name and password do not match. Check both and try again."
+    }
+
+    def clean_username(self) -> str:
+        return _stored_name(self.cleaned_data["username"])
+
+
 @door
 def sign_in(request: HttpRequest) -> HttpResponse:
-    form = AuthenticationForm(request, request.POST or None)
+    form = SignInForm(request, request.POST or None)
     if form.is_bound:
         _require_passwords()
-        attempt = Attempt(request, "password", form.fields["username"].to_python(form["username"].data) or "")
+        typed = form.fields["username"].to_python(form["username"].data) or ""
+        attempt = Attempt(request, "password", _stored_name(typed))
         if form.is_valid():
             attempt.succeeded()
             login(request, form.get_user())
@@ -60,6 +75,11 @@ def sign_in(request: HttpRequest) -> HttpResponse:
 
 @door
 def sign_in_link(request: HttpRequest, secret: str) -> HttpResponse:
+    if has_spent_link(request):
+        user = cast(User, request.user)
+        return redirect("password" if user.named_by_invitation and not accounts.has_way_in(user) else "home")
+    if request.method == "GET" and (reply := _open_once(request)):
+        return reply
     try:
         link = accounts.find_sign_in_link(secret)
     except NotFound:
@@ -72,6 +92,7 @@ def sign_in_link(request: HttpRequest, secret: str) -> HttpResponse:
     if link.is_invitation and (request.POST.get("sign_on") or needs_provider):
         return _go_to_provider(request, invitation=str(link.id))
     login(request, accounts.spend_sign_in_link(link.id))
+    request.session[SPENT_LINK] = vault.digest(request.path)
     request.session[CAME_BY_LINK] = settings.PASSWORD_SIGN_IN
     return remember_browser(request, redirect("password" if link.is_invitation else "home"))
 
@@ -131,11 +152,23 @@ def account(request: PageRequest) -> HttpResponse:
             attempt.succeeded()
         if form.is_valid():
             update_session_auth_hash(request, form.save())
+            accounts.withdraw_invitations(request.user)
             request.session.pop(CAME_BY_LINK, None)
             messages.success(request, "Password saved.")
             return redirect("home")
     offered = form if may_set else None
     return _show(request, "core/password.html", form=offered, is_linked=request.user.sign_ons.exists())
+
+
+def _open_once(request: HttpRequest) -> HttpResponse | None:
+    """A double click opens a link twice, and the browser drops the first reply. A cookie tells who asks again."""
+    if "CSRF_COOKIE" in request.META:
+        return Sending(request, request.path).start()
+    # Browsers send this header with each page that they open.
+    if "Upgrade-Insecure-Requests" in request.headers and "again" not in request.GET:
+        get_token(request)
+        return redirect(f"{request.path}?again")
+    return None
 
 
 def _go_to_provider(request: HttpRequest, **errand: Any) -> HttpResponse:
@@ -153,6 +186,13 @@ def _go_to_provider(request: HttpRequest, **errand: Any) -> HttpResponse:
 def _show(request: HttpRequest, template: str, **context: Any) -> HttpResponse:
     ways = {"provider": settings.OIDC_ISSUER and settings.OIDC_NAME, "passwords": settings.PASSWORD_SIGN_IN}
     return render(request, template, context | ways)
+
+
+def _stored_name(typed: str) -> str:
+    with suppress(Conflict):
+        if "\0" not in typed and (user := accounts.find_user(typed)):
+            return user.username
+    return typed
 
 
 def _next_page(request: HttpRequest) -> str:

@@ -67,13 +67,9 @@ def manage(context: typer.Context) -> None:
 def link(user: Annotated[str, typer.Option(help="Default: the instance's administrator.")] = "") -> None:
     """Print a new one-time sign-in link."""
     _open_database()
-    from core.access import get_or_refuse
     from core.actions import accounts
-    from core.models import User
 
-    person = (
-        get_or_refuse(User.objects.all(), username__iexact=user) if user else accounts.ensure_administrator()
-    )
+    person = accounts.get_user(user) if user else accounts.ensure_administrator()
     say(accounts.create_sign_in_link(person))
 
 

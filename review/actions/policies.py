@@ -7,6 +7,7 @@ from core.access import Actor
 from core.actions.projects import audit, lock_project
 from core.errors import Invalid, NotFound
 from core.roles import Ability
+from core.versions import require_version
 from knowledge.models import Endorsement, Item, Tier
 from review.actions.deciding import lower_approvals
 from review.models import Policy, Promotion
@@ -31,12 +32,14 @@ def get_policy(actor: Actor, tier: str) -> Policy:
 
 
 @transaction.atomic
-def change_policy(actor: Actor, tier: str, **changes: Any) -> Policy:
+def change_policy(actor: Actor, tier: str, version: str | None = None, **changes: Any) -> Policy:
     """Pending promotions keep the number of approvals they were opened with, if they can get it."""
     require_person(actor, Ability.ADMINISTER)
     lock_project(actor.project)
     policy = get_policy(actor, tier)
     changes = {name: value for name, value in changes.items() if value != getattr(policy, name)}
+    if changes:
+        require_version(version, policy.state, f"The {tier} policy")
     if foreign := changes.keys() - set(FIELDS[tier]):
         raise Invalid(f"The {tier} policy has no {min(foreign)}.")
     if tier == Tier.COMMONS and "mode" in changes:

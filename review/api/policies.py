@@ -7,6 +7,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api.base import ProjectView
+from core.api.versions import VersionField
+from core.versions import version_of
 from review.actions import policies
 from review.models import Policy
 from review.quorum import warning_about
@@ -25,13 +27,14 @@ class PolicySerializer(serializers.Serializer):
     stale_after_days = serializers.IntegerField(min_value=1, max_value=3650, required=False)
     corroborations = serializers.IntegerField(min_value=1, max_value=1000, allow_null=True, required=False)
     private_names = names()
+    version = VersionField()
     warning = serializers.CharField(
         read_only=True, help_text="Set if it asks for approvals that cannot be given."
     )
 
     def to_representation(self, policy: Policy) -> dict[str, Any]:
         fields = {name: getattr(policy, name) for name in ("tier", *policies.FIELDS[policy.tier])}
-        return fields | {"warning": warning_about(policy)}
+        return fields | {"warning": warning_about(policy), "version": version_of(policy.state)}
 
 
 class OnePolicy(ProjectView):

@@ -6,7 +6,7 @@ from django.shortcuts import render
 
 from core import identities
 from core.roles import Ability
-from core.views.base import PageRequest, errors_on, go_to, page_of, project_page
+from core.views.base import PageRequest, errors_on, go_to, page_of, project_page, version_seen
 from knowledge.actions.claims import space_of
 from knowledge.actions.keys import rotate_key
 from knowledge.models import Tier
@@ -23,10 +23,10 @@ def policy(request: PageRequest) -> HttpResponse:
         sent = request.POST if request.POST.get("tier") == tier else None
         current = get_policy(request.actor, tier)
         form = shape(sent, initial=vars(current), prefix=tier)
-        shown.append((tier.value, form, warning_about(current)))
+        shown.append((tier.value, form, warning_about(current), current.state))
         if form.is_valid():
             with errors_on(form):
-                change_policy(request.actor, tier.value, **form.cleaned_data)
+                change_policy(request.actor, tier.value, version_seen(request), **form.cleaned_data)
                 messages.success(request, "Saved.")
                 return go_to(request, "policy")
     return render(request, "review/policy.html", {"forms": shown})

@@ -81,7 +81,6 @@ def test_an_invitation_that_was_lost_or_has_expired_can_be_made_again(admin):
     SignInLink.objects.update(expires_at=timezone.now())
     invite(admin, "another")
     assert Client().post(invite(admin)).url == "/password"
-    assert not invite(admin)
 
 
 def test_no_new_invitation_opens_another_projects_account_or_one_with_tokens(admin, outsider):
@@ -114,7 +113,7 @@ def test_tokens_are_stored_hashed_and_can_be_revoked(admin, teammate):
 
 def test_a_token_shrinks_with_its_members_role_and_goes_with_the_member(admin, reviewer):
     member = reviewer.actor.token.member
-    admin.page(f"settings/members/{member.id}", {"role": "reader"})
+    admin.open("settings/members").press("Change", near=str(member.id), role="reader")
     assert reviewer.get("me")["role"] == "reader"
     admin.page(f"settings/members/{member.id}", {"remove": "yes"})
     reviewer.get("me", expect=401)

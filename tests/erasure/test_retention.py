@@ -1,4 +1,5 @@
 from datetime import timedelta
+from unittest.mock import ANY
 
 import pytest
 from django.db.models import F
@@ -54,16 +55,18 @@ def old(goal, admin):
 
 
 def test_nothing_is_deleted_until_an_admin_has_seen_what_would_go_and_agreed(old, admin, reviewer):
-    assert admin.get("retention") == {"days": None, "include_unread": False}
+    assert admin.get("retention") == {"days": None, "include_unread": False, "version": ANY}
     assert admin.get("retention/preview", days=30) == {"conversations": 1, "messages": 2, "held_back": 0}
     assert admin.get("retention/preview", days=32)["conversations"] == 0
     assert "1 conversation</strong>, with 2 messages" in admin.page("settings/retention", {"days": 30})
     reviewer.call("put", "retention", {"days": 30}, expect=403)
     admin.call("put", "retention", {"days": 0}, expect=400)
     assert not Retention.objects.exists()
-    assert "<strong>30 days" in admin.page("settings/retention", {"days": 30, "confirmed": "yes"})
+    assert (
+        "after 30 days ." in admin.open("settings/retention").press("Continue", days=30).press("Set the").text
+    )
     actions.schedule_expiry()
-    assert "for ever" in admin.page("settings/retention", {"days": ""})
+    assert "for ever" in admin.open("settings/retention").press("Continue", days="").text
     jobs.work()
     assert len(texts(admin, old)) == 2
     assert "set retention" in admin.page("settings/log")

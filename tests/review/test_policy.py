@@ -29,7 +29,7 @@ def test_review_is_the_default_and_only_an_admin_changes_it(admin, reviewer):
         "team-stale_after_days": 9,
         "team-protected_topics": "a, b",
     }
-    assert 'value="a, b"' in admin.page("settings/policy", {"tier": "team", **form})
+    assert admin.open("settings/policy").press("Save the team", **form).html.find("input", value="a, b")
     assert "approvals 2" in admin.page("settings/log")
 
 

@@ -150,7 +150,7 @@ def test_a_change_of_model_reindexes_in_the_background(admin, endpoint, embed):
     admin.publish("Squash before merging.", "squash")
     embed_in_background()
     assert found(admin, "zork") == []
-    page = admin.page("settings/search", endpoint.form)
+    page = admin.open("settings/search").press("Test and use", **endpoint.form).text
     assert "0 of 3 items embedded" in page
     assert "made-up-key" not in page
     assert (found(admin, "pnpm"), found(admin, "zork")) == (["pnpm"], [])
@@ -160,13 +160,13 @@ def test_a_change_of_model_reindexes_in_the_background(admin, endpoint, embed):
     assert (found(admin, "unspeakable"), found(admin, "giraffes")) == (["refused"], [])
     assert endpoint.requests[-1]["headers"]["authorization"] == "Bearer made-up-key"
     assert admin.get("settings")["tokens_spent_today"] > 0
-    admin.page("settings/search", {"local": ""})
+    admin.open("settings/search").press("Go back to the local")
     assert (found(admin, BY_MEANING), found(admin, "zork")) == (["pnpm"], [])
 
 
 def test_a_failing_endpoint_leaves_keyword_search_and_is_not_asked_again_at_once(admin, endpoint):
     admin.publish(PNPM, "pnpm")
-    admin.page("settings/search", endpoint.form)
+    admin.open("settings/search").press("Test and use", **endpoint.form)
     endpoint.respond, before = Answer("Down.", status=503), len(endpoint.requests)
     assert found(admin, "pnpm") == found(admin, "pnpm") == ["pnpm"]
     assert len(endpoint.requests) == before + 1
@@ -176,7 +176,7 @@ def test_a_failing_endpoint_leaves_keyword_search_and_is_not_asked_again_at_once
 
 def test_embedding_through_an_endpoint_waits_at_the_daily_cap(admin, endpoint):
     admin.publish(PNPM, "pnpm")
-    admin.page("settings/search", endpoint.form)
+    admin.open("settings/search").press("Test and use", **endpoint.form)
     admin.patch("settings", {"daily_token_cap": 1})
     embed_in_background()
     assert not Embedding.objects.exists()
@@ -191,7 +191,7 @@ def test_embedding_through_an_endpoint_waits_at_the_daily_cap(admin, endpoint):
 )
 def test_an_endpoint_that_does_not_work_is_not_saved(admin, endpoint, answer, reason):
     endpoint.script = [answer]
-    page = admin.page("settings/search", endpoint.form)
+    page = admin.open("settings/search").press("Test and use", **endpoint.form).text
     assert reason in page
     assert "made-up-key" not in page
     assert "on the server's machine" in page

@@ -26,9 +26,7 @@ def channel(admin):
     with HTTPServer(("127.0.0.1", 0), Channel) as server:
         server.posts, server.status = [], 200
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        admin.page(
-            "settings/digest", {"url": f"http://127.0.0.1:{server.server_port}/T0/s3cr3t", "hours": 24}
-        )
+        admin.open("settings/digest").press("Save", url=f"http://127.0.0.1:{server.server_port}/T0/s3cr3t")
         yield server
         server.shutdown()
 
@@ -78,5 +76,5 @@ def test_a_projects_admin_cannot_set_it(admin):
 
 @pytest.mark.parametrize("url", ["nothing", "https://", "http://a..b/", "http://[", "mailto:someone"])
 def test_a_bad_address_is_refused_and_stays_in_the_form(channel, admin, url):
-    assert f'value="{url}"' in admin.page("settings/digest", {"url": url, "hours": 1})
+    assert admin.open("settings/digest").press("Save", url=url, hours=1).html.find("input", value=url)
     assert Digest.objects.get().hours == 24

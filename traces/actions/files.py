@@ -20,6 +20,8 @@ class Imported:
     added: dict[UUID, int] = field(default_factory=dict)
     # How many stored messages changed.
     corrected: int = 0
+    # How many conversations were left out because they had been purged.
+    purged: int = 0
     # Why the file, or the rest of it, could not be read.
     problem: Problem | None = None
     unknown: UnknownRecords = field(default_factory=UnknownRecords)
@@ -55,7 +57,9 @@ def import_file(sender: Sender, stream: BinaryIO, request_id: str = "") -> Impor
     )
     for stored in results:
         imported.corrected += stored.corrected
-        if not stored.purged:
+        if stored.purged:
+            imported.purged += 1
+        else:
             imported.added[stored.id] = imported.added.get(stored.id, 0) + stored.added
     if imported.added or not imported.problem:
         note_messages(sender, imported.messages)

@@ -13,7 +13,7 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from core.errors import TooLarge
+from core.errors import Invalid, TooLarge
 from core.roles import Ability
 from core.views.base import PageRequest, errors_on, go_to, page_of, project_page, site_url
 from core.views.handouts import hand_out, take_handout
@@ -41,8 +41,16 @@ class WebhookForm(forms.Form):
 
 @dataclass(frozen=True)
 class Outcome:
+    """What the upload page says of one file."""
+
     name: str
-    imported: Imported
+    conversations: int
+    messages: int
+    corrected: int
+    purged: int
+    problem: str
+    skipped: str
+    unknown: str
 
 
 @project_page
@@ -62,13 +70,16 @@ def sources(request: PageRequest) -> HttpResponse:
 @project_page
 def upload(request: PageRequest) -> HttpResponse:
     request.actor.require(Ability.SEND)
-    outcomes = []
     if request.method == "POST":
+        if not (files := request.FILES.getlist("files")):
+            raise Invalid("Choose at least one file.")
         with sending(request.actor, Channel.UPLOAD) as sender, door.admitted():
-            outcomes = [_take(sender, file) for file in request.FILES.getlist("files")]
+            taken = [vars(_take(sender, file)) for file in files]
+        return hand_out(request, go_to(request, "upload"), outcomes=taken)
+    outcomes = take_handout(request).get("outcomes", [])
     context = {
         "outcomes": outcomes,
-        "added": any(outcome.imported.messages for outcome in outcomes),
+        "added": any(outcome["messages"] for outcome in outcomes),
         "most_files": settings.DATA_UPLOAD_MAX_NUMBER_FILES,
         "most_bytes": limits.UPLOAD_BYTES,
     }
@@ -82,7 +93,16 @@ def _take(sender: Sender, file: UploadedFile) -> Outcome:
         imported = import_file(sender, cast(BinaryIO, file.file))
     if imported.problem:
         note_refusal(sender, imported.problem.code, f"{file.name}: {imported.problem.detail}")
-    return Outcome(file.name or "", imported)
+    return Outcome(
+        name=file.name or "",
+        conversations=len(imported.added),
+        messages=imported.messages,
+        corrected=imported.corrected,
+        purged=imported.purged,
+        problem=imported.problem.detail if imported.problem else "",
+        skipped=imported.skipped,
+        unknown=str(imported.unknown) if imported.unknown else "",
+    )
 
 
 @never_cache

@@ -6,9 +6,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.access import get_or_refuse
+from core.actions.accounts import get_user
 from core.api.base import ProjectView
-from core.models import User
 from core.roles import Ability
 from workbench.purge import actions, plans
 from workbench.purge.plans import Purge
@@ -62,7 +61,7 @@ class PersonPurge(PurgeView):
     def post(self, request: Request, name: str) -> Response:
         """Erases the conversations, quotes and unapproved items of a member who was removed."""
         self.actor.require(Ability.ADMINISTER)
-        user = get_or_refuse(User.objects.all(), username=name)
+        user = get_user(name)
         return self.show(actions.purge_person(self.actor, user.id, **self.read_body(PersonPurgeSerializer)))
 
 

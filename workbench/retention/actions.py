@@ -20,13 +20,14 @@ from core.batches import Batch
 from core.clock import trusted_now
 from core.models import Project
 from core.roles import Ability
+from core.versions import require_version
 from extraction.models import PaidReply, Run
 from memory.models import Command
 from traces.actions.writer import writing
 from traces.models import Conversation, Message
 from workbench.models import Retention
 from workbench.purge.actions import scrub_after_commit
-from workbench.retention.queries import cutoff, due
+from workbench.retention.queries import cutoff, due, retention_of
 
 EVERY, EVERY_IN_DOUBT = timedelta(hours=1), timedelta(minutes=1)
 # One transaction's share, during which the project's uploads wait.
@@ -40,11 +41,16 @@ TITLE = "Expired conversation"
 
 
 @transaction.atomic
-def set_retention(actor: Actor, days: int | None, include_unread: bool) -> Retention:
+def set_retention(
+    actor: Actor, days: int | None, include_unread: bool, version: str | None = None
+) -> Retention:
     """No days is off."""
     actor.require(Ability.ADMINISTER)
     lock_project(actor.project)
     retention = Retention(project=actor.project, days=days, include_unread=include_unread and bool(days))
+    in_force = retention_of(actor)
+    if retention.state != in_force.state:
+        require_version(version, in_force.state, "The retention period")
     retention.save()
     audit(actor, "set retention", f"{days} days{', read or not' * include_unread}" if days else "off")
     return retention

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from core.roles import Ability
-from core.views.base import PageRequest, go_to, project_page
+from core.views.base import PageRequest, errors_on, go_to, project_page, version_seen
 from workbench.retention.actions import set_retention
 from workbench.retention.queries import LONGEST_DAYS, preview, retention_of
 
@@ -31,12 +31,15 @@ def retention(request: PageRequest) -> HttpResponse:
     now = retention_of(actor)
     in_force = {"days": now.days, "include_unread": now.include_unread}
     form = RetentionForm(request.POST or None, initial=in_force)
-    if not form.is_valid():
-        context = {"form": form, "period": in_force, "preview": preview(actor, now.days, now.include_unread)}
-        return render(request, "workbench/retention.html", context)
-    if form.cleaned_data["days"] and not request.POST.get("confirmed"):
-        context = {"period": form.cleaned_data, "preview": preview(actor, **form.cleaned_data)}
-        return render(request, "workbench/retention_confirm.html", context)
-    set_retention(actor, **form.cleaned_data)
-    messages.success(request, "Saved.")
-    return go_to(request, "retention")
+    if form.is_valid():
+        if form.cleaned_data["days"] and not request.POST.get("confirmed"):
+            context = {"period": form.cleaned_data, "preview": preview(actor, **form.cleaned_data)}
+            return render(
+                request, "workbench/retention_confirm.html", context | {"seen": version_seen(request)}
+            )
+        with errors_on(form):
+            set_retention(actor, **form.cleaned_data, version=version_seen(request))
+            messages.success(request, "Saved.")
+            return go_to(request, "retention")
+    context = {"form": form, "period": now, "preview": preview(actor, now.days, now.include_unread)}
+    return render(request, "workbench/retention.html", context)

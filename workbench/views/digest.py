@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from core.errors import Unavailable
-from core.views.base import PageRequest, errors_on, go_to, project_page, site_url
+from core.views.base import PageRequest, errors_on, go_to, project_page, site_url, version_seen
 from workbench.digest import digest_for, remove_digest, save_digest, send_now
 from workbench.models import Digest
 
@@ -27,7 +27,8 @@ def digest(request: PageRequest) -> HttpResponse:
     actor = request.actor
     saved = digest_for(actor)
     if "remove" in request.POST:
-        remove_digest(actor)
+        remove_digest(actor, version_seen(request))
+        messages.success(request, "The digest is off, and its address is forgotten.")
         return go_to(request, "digest")
     if "send" in request.POST:
         try:
@@ -39,7 +40,9 @@ def digest(request: PageRequest) -> HttpResponse:
     form = DigestForm(request.POST or None, initial={"hours": saved.hours if saved else Digest.Every.DAY})
     if form.is_valid():
         with errors_on(form):
-            save_digest(actor, **form.cleaned_data, site=site_url(request))
+            save_digest(actor, **form.cleaned_data, site=site_url(request), version=version_seen(request))
             messages.success(request, "Saved.")
             return go_to(request, "digest")
-    return render(request, "workbench/digest.html", {"form": form, "digest": saved})
+    return render(
+        request, "workbench/digest.html", {"form": form, "digest": saved, "state": (saved or Digest()).state}
+    )

@@ -6,9 +6,9 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from core.access import require_administrator
-from core.actions.endpoints import use_embedding_endpoint, use_local_embeddings
+from core.actions.endpoints import embedding_state, use_embedding_endpoint, use_local_embeddings
 from core.embeddings import local
-from core.views.base import PageRequest, errors_on, go_to, project_page
+from core.views.base import PageRequest, errors_on, go_to, project_page, version_seen
 from core.views.endpoints import EndpointForm
 from knowledge.vectors import progress
 
@@ -23,15 +23,16 @@ class EmbeddingForm(forms.Form):
 def embedding_model(request: PageRequest) -> HttpResponse:
     require_administrator(request.user)
     if "local" in request.POST:
-        use_local_embeddings(request.user)
+        use_local_embeddings(request.user, version_seen(request))
+        messages.success(request, "The local model is now in use.")
         return go_to(request, "embedding-model")
     form = EmbeddingForm(request.POST or None)
     if form.is_valid():
         with errors_on(form):
-            use_embedding_endpoint(request.user, **form.cleaned_data)
+            use_embedding_endpoint(request.user, **form.cleaned_data, version=version_seen(request))
             messages.success(request, "The endpoint answered, and is now in use.")
             return go_to(request, "embedding-model")
-    context = {"form": form, "progress": progress(), "wanted": local.wanted()}
+    context = {"form": form, "progress": progress(), "wanted": local.wanted(), "state": embedding_state()}
     return render(
         request, "workbench/embeddings.html#state" if request.htmx else "workbench/embeddings.html", context
     )
