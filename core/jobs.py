@@ -19,7 +19,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from core import full_disk, outages
+from core import erasures, full_disk, outages
 from core.clock import Stopwatch
 from core.models import Job
 from core.monitoring import meters
@@ -180,7 +180,8 @@ def _perform(job: Job) -> None:
     try:
         handler: Handler = import_string(job.handler)
         if job.crashes < MOST_CRASHES:
-            handler.run(job.subject)
+            with erasures.following():
+                handler.run(job.subject)
         elif handler.give_up:
             handler.give_up(
                 job.subject, f"The worker crashed on this {job.crashes} times. See the server's log."
@@ -188,6 +189,9 @@ def _perform(job: Job) -> None:
         else:
             outcome = "waiting"
             put_back(SET_ASIDE_SECONDS, crashes=MOST_CRASHES - 1, failure=job.failure or "WorkerDied")
+    except erasures.JustErased:
+        outcome = "waiting"
+        put_back(0)
     except Aside as aside:
         outcome = "waiting"
         _queue_again(job, aside.seconds)

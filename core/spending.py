@@ -10,6 +10,7 @@ from django.db.models import F
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
+from core import erasures
 from core.endpoints import Obstacle
 from core.llm.completions import Reply
 from core.models import Project, Spending
@@ -78,6 +79,8 @@ class CappedLedger:
             counted.update(tokens=Greatest(F("tokens") - tokens, 0))
 
     def record(self, key: str, reply: Reply, *, usable: bool) -> None:
+        # Whoever asked redacts the reply next, and a text may have been erased while the model wrote.
+        erasures.follow_latest(self.project)
         with transaction.atomic(savepoint=False):
             self.release()
             spend(self.project, reply.prompt_tokens + reply.completion_tokens, external=self.external)

@@ -1,18 +1,33 @@
-"""What a run that is under way must notice: a purge of what it has read, and being told to stop spending."""
+"""What a run that is under way must notice: the erasure of what it has read, and orders to stop spending."""
 
-from core import jobs
+from django.db.models import Q
+
+from core import erasures, jobs
 from core.actions.projects import lock_project
+from core.models import Erasure
 from extraction.models import Backfill, Run
 from knowledge.models import Item
+
+ERASURE_SECONDS = 2
 
 
 def is_overtaken(run: Run) -> bool:
     """Takes the project's lock, so that the answer holds until the caller's transaction ends."""
     project = run.goal.project
-    lock_project(project)
+    # The lock would refuse work that an erasure has overtaken, and the caller may have spending to record first.
+    with erasures.following():
+        lock_project(project)
     # The counter is as it stood when the run was loaded, which was before it read any message.
     purged = Item.objects.filter(project=project, change__gt=project.changes, purged_at__isnull=False)
-    return purged.exists() or not Run.objects.filter(id=run.id).exists()
+    erased = project.erasures.filter(Q(status=Erasure.Status.ERASING) | Q(change__gt=project.changes))
+    return purged.exists() or erased.exists() or not Run.objects.filter(id=run.id).exists()
+
+
+def wait_for_erasures(run: Run) -> None:
+    """Messages that an erasure has yet to reach must not go to a model."""
+    project = run.goal.project
+    if project.erasures_version and project.erasures.filter(status=Erasure.Status.ERASING).exists():
+        raise jobs.Later(ERASURE_SECONDS)
 
 
 def start_again_if_overtaken(run: Run) -> None:

@@ -33,6 +33,7 @@ from review.actions.nominating import nominate_due_items
 from traces.actions.sources import forget_old_activity
 from workbench.corrections import follow_corrected_conversations
 from workbench.digest import schedule_digests
+from workbench.erase.actions import forget_unconfirmed
 from workbench.figures import count_large_projects
 from workbench.measures.taking import schedule_measuring
 from workbench.purge.actions import purge_withdrawn_entries
@@ -88,6 +89,7 @@ SWEEPS: dict[Callable[[], None], float] = {
     schedule_surveys: 30,
     schedule_expiry: 5,
     trim_broker: 600,
+    forget_unconfirmed: 600,
     forget_old_gaps: 3600,
     forget_old_activity: 3600,
     forget_old_attempts: 3600,

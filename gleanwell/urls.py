@@ -19,6 +19,7 @@ API = [
     "recurrence.api",
     "workbench.measures.api",
     "workbench.purge.api",
+    "workbench.erase.api",
     "workbench.upkeep.api",
     "workbench.retention.api",
     "memory.api.routes",

@@ -7,6 +7,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import Exists, F, OuterRef, Prefetch, Q, QuerySet
 from django.utils import timezone
 
+from core import erasures
 from core.access import Actor, get_or_refuse
 from core.roles import Ability
 from knowledge.models import Claim, Delivery, Evidence, Item, Serving, Tier
@@ -21,7 +22,8 @@ def record(actor: Actor, channel: str, claims: Sequence[tuple[Any, str]], **deta
     """`claims` are pairs of item id and claim id, in the order served. `details` are a Delivery's fields."""
     if not claims:
         return
-    with transaction.atomic():
+    # A door records this once its reply is sent, and has stopped following erasures by then.
+    with erasures.following(actor.project), transaction.atomic():
         delivery = Delivery.objects.create(
             project=actor.project, user=actor.user, channel=channel, item_count=len(claims), **details
         )

@@ -181,7 +181,8 @@ def _records(people, names):
 
 
 def _gaps(people, names):
-    return {"gap": note_gap(people["owner"].actor, f"holidays in {PRIVATE}").key}
+    erasure = people["admin"].post("erasures", {"text": f"{PRIVATE} account"})["id"]
+    return {"gap": note_gap(people["owner"].actor, f"holidays in {PRIVATE}").key, "erasure": erasure}
 
 
 def _packs(people, names):

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from core.redaction import redact
+from core.redaction import redact_secrets
 from core.speakers import Kind, Speaker
 from traces.decoding import output_text, tool_result
 from traces.keys import record_of
@@ -101,7 +101,9 @@ def in_pieces(source: str, messages: Iterable[tuple[str, ParsedMessage]]) -> Ite
 
 def fingerprint(*values: Any) -> str:
     """Of the redacted values, so that an id cannot be used to guess a secret."""
-    return hashlib.sha256(redact(json.dumps(values, sort_keys=True, default=str)).encode()).hexdigest()[:24]
+    return hashlib.sha256(
+        redact_secrets(json.dumps(values, sort_keys=True, default=str)).encode()
+    ).hexdigest()[:24]
 
 
 def title_of(messages: list[ParsedMessage]) -> str:
@@ -109,7 +111,7 @@ def title_of(messages: list[ParsedMessage]) -> str:
     for message in messages:
         if message.speaker is Speaker.HUMAN or message.kind is Kind.DELEGATION:
             # Redacted before it is cut: half a secret would no longer be recognised.
-            words = " ".join(redact(message.text)[: DERIVED_TITLE_LENGTH * 20].split())
+            words = " ".join(redact_secrets(message.text)[: DERIVED_TITLE_LENGTH * 20].split())
             if len(words) <= DERIVED_TITLE_LENGTH:
                 return words
             start = words[:DERIVED_TITLE_LENGTH]

@@ -4,11 +4,12 @@ from dataclasses import replace
 from functools import lru_cache
 from hashlib import sha256
 
-from core.redaction import redact
+from core.redaction import redact, redact_secrets
 from core.text import storable
 from core.times import plausible
 from traces import limits
 from traces.assembly import title_of
+from traces.erasing import id_after
 from traces.shapes import ParsedConversation, ParsedMessage
 
 
@@ -24,13 +25,14 @@ def clean(conversation: ParsedConversation) -> ParsedConversation:
 
 
 def clean_text(text: str) -> str:
-    return limits.cut(redact(text))
+    """Erased text stays until the `Writer`, so that a message keeps the key that it had before the erasure."""
+    return limits.cut(redact_secrets(text))
 
 
 def clean_id(external_id: str) -> str:
     """Some applications name a session by its token. Such an id gives way to its digest."""
     name = _within(external_id, limits.EXTERNAL_ID_CHARACTERS)
-    return f"redacted~{_digest(external_id)}" if _holds_secret(name) else name
+    return f"redacted~{_digest(external_id)}" if _holds_secret(name) else id_after(name)
 
 
 def clean_key(key: str) -> str:
@@ -47,7 +49,7 @@ def label(text: str, longest: int) -> str:
 def _holds_secret(name: str) -> bool:
     # Said to be an id, a string is not taken for a secret only because it is random.
     labelled = f"id {name}"
-    return redact(labelled) != labelled
+    return redact_secrets(labelled) != labelled
 
 
 def _within(name: str, longest: int) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from hashlib import blake2b
 
-from core.redaction import redact
+from core.redaction import redact_secrets
 from traces.limits import cut
 from traces.shapes import ParsedMessage
 
@@ -16,7 +16,7 @@ _PIECE = re.compile(r"#\d+$")
 def assign(messages: list[ParsedMessage]) -> None:
     """Fills the missing keys of a whole conversation, alike before and after redaction."""
     keyless = [message for message in messages if not message.key]
-    digests = [digest(message.speaker, cut(redact(message.text))) for message in keyless]
+    digests = [digest(message.speaker, cut(redact_secrets(message.text))) for message in keyless]
     for message, key in zip(keyless, numbered(digests), strict=True):
         message.key = key
 

@@ -12,7 +12,7 @@ from functools import lru_cache
 from itertools import groupby, islice
 
 from core.marks import BLACK
-from core.redaction import REDACTED, redact
+from core.redaction import REDACTED, redact_secrets
 from core.speakers import Kind, Speaker
 from traces import keys
 from traces.shapes import ParsedMessage
@@ -172,7 +172,11 @@ def _by_text(old: Messages, new: Messages, *, is_same_spot: bool, may_shorten: b
             found = [at for at in left if _is_related(old[place], left[at])]
             kept = set().union(*(_words(left[at].text) for at in found))
             # A secret that only today's rules catch is no loss.
-            if found and not may_shorten and not _words(_TAG.sub(" ", redact(old[place].text))) <= kept:
+            if (
+                found
+                and not may_shorten
+                and not _words(_TAG.sub(" ", redact_secrets(old[place].text))) <= kept
+            ):
                 found = []
         if found:
             pairs[place] = found

@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from workbench.erase import views as erasing
 from workbench.measures.views import calibration
 from workbench.retention.views import retention
 from workbench.upkeep import views as upkeep
@@ -34,6 +35,8 @@ pages = [
     path("served", served.delivery_list, name="served"),
     path("settings/log", audit.admin_log, name="audit"),
     path("settings/retention", retention, name="retention"),
+    path("settings/erase", erasing.erase, name="erase"),
+    path("settings/erase/<uuid:id>", erasing.erasure, name="erasure"),
     path("settings/digest", digest.digest, name="digest"),
     path("settings/search", embeddings.embedding_model, name="embedding-model"),
     path("conversations", conversations.conversation_list, name="conversations"),

@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from core import jobs
+from core import erasures, jobs
 from core.access import REMOVED_MEMBER, Actor, get_or_refuse, require_administrator
 from core.actions import accounts
 from core.actions.accounts import ensure_administrator
@@ -37,7 +37,8 @@ def create_project(user: User, slug: str) -> Project:
 
 def lock_project(project: Project) -> None:
     """Orders the rest of this transaction against others that lock the project."""
-    Project.objects.select_for_update(no_key=True).values("id").get(id=project.id)
+    locked = Project.objects.select_for_update(no_key=True).values_list("erasures_version", flat=True)
+    erasures.require_followed(project.id, locked.get(id=project.id))
 
 
 def operator(slug: str = "") -> Actor:

@@ -9,6 +9,7 @@ from rest_framework.permissions import IsAuthenticated
 from rest_framework.response import Response
 from rest_framework.serializers import ListField, Serializer
 
+from core import erasures
 from core.access import Actor
 from core.errors import Invalid
 from core.marks import DELIVERED
@@ -20,6 +21,14 @@ class ProjectView(GenericAPIView):
     """A route inside the token's project. The actions and queries that it calls check the role."""
 
     permission_classes = [IsAuthenticated]
+
+    def dispatch(self, *arguments: Any, **options: Any) -> Any:
+        with erasures.following():
+            return super().dispatch(*arguments, **options)
+
+    def initial(self, *arguments: Any, **options: Any) -> None:
+        super().initial(*arguments, **options)
+        erasures.follow(self.actor.project)
 
     @property
     def actor(self) -> Actor:

@@ -1,5 +1,6 @@
 from core.models.base import Record
 from core.models.endpoints import EmbeddingEndpoint, Endpoint, EndpointHealth, Spending
+from core.models.erasures import Erasure
 from core.models.forms import Handout, Submission
 from core.models.jobs import Job
 from core.models.keys import Key
@@ -14,6 +15,7 @@ __all__ = [
     "EmbeddingEndpoint",
     "Endpoint",
     "EndpointHealth",
+    "Erasure",
     "Handout",
     "Job",
     "JoinLink",

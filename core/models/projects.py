@@ -23,6 +23,8 @@ class Project(Record):
     daily_token_cap = models.PositiveBigIntegerField(null=True, blank=True, default=DEFAULT_DAILY_TOKEN_CAP)
     # Counts changes to the project's items, so that indexes and pulls can catch up.
     changes = models.PositiveBigIntegerField(default=0)
+    # New whenever the list of erased texts changes. Empty while that list is. See `core.erasures`.
+    erasures_version = models.UUIDField(null=True)
 
     @property
     def auto_extract(self) -> bool:

@@ -18,6 +18,7 @@ from core.redaction import (
     calls,
     commands,
     encoded,
+    erased,
     fields,
     lists,
     logins,
@@ -33,7 +34,7 @@ from core.redaction import (
 from core.redaction.patterns import REDACTED, Pattern, Span
 from core.text import storable
 
-__all__ = ["REDACTED", "redact"]
+__all__ = ["REDACTED", "redact", "redact_secrets"]
 
 # Takes the text, the trigger's start and end, and the end of the rule's last trigger or span.
 # An empty span only says how far the rule has read.
@@ -55,7 +56,15 @@ _IDENTIFIER = Pattern(
 
 
 def redact(text: str) -> str:
-    """Storable text with [REDACTED] for each secret. Redacting it again changes nothing."""
+    """Storable text with [REDACTED] for each secret, and the project's erased texts blacked out.
+
+    Redacting it again changes nothing.
+    """
+    return erased.black_out(redact_secrets(text))
+
+
+def redact_secrets(text: str) -> str:
+    """The same in every project, and before and after an erasure. Messages are known again by such text."""
     if len(text) <= _LONGEST_CACHED:
         return _redact_short(text)
     return text if _is_data(text) else _redact(text)

@@ -16,6 +16,7 @@ from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
+from core import erasures
 from core.access import Actor, actor_for_user
 from core.errors import Conflict, Invalid, Problem
 from core.models import User
@@ -58,7 +59,8 @@ def project_page(view: View) -> View:
     @wraps(view)
     def inside(request: PageRequest, slug: str, **arguments: Any) -> HttpResponse:
         request.actor = actor_for_user(request.user, slug)
-        return view(request, **arguments)
+        with erasures.following(request.actor.project):
+            return view(request, **arguments)
 
     return signed_in(inside)
 

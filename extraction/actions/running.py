@@ -14,7 +14,7 @@ from core.llm.chat import Chat
 from core.llm.failures import BadOutput, Busy, CutOff, ModelFailure, Overflow, Refused
 from core.monitoring import meters
 from extraction.actions.merging import file_finding
-from extraction.interruptions import start_again_if_overtaken
+from extraction.interruptions import start_again_if_overtaken, wait_for_erasures
 from extraction.ledger import RunLedger
 from extraction.models import Backfill, Run
 from extraction.pipeline.extract import FAILURES_BEFORE_GIVING_UP, extract
@@ -36,6 +36,7 @@ def perform(run_id: str) -> None:
         return None
     if reason := _no_longer_wanted(run):
         return _finish(run, Run.Status.SKIPPED, reason)
+    wait_for_erasures(run)
     try:
         if run.backfill and run.goal.status == Goal.Status.PAUSED:
             raise Obstacle("The goal is paused.", seconds=60, code="goal_paused")

@@ -10,6 +10,7 @@ from gleanwell.cli import (
     connect,
     datasets,
     doctor,
+    erase,
     history,
     login,
     maintenance,
@@ -57,6 +58,7 @@ app.add_typer(server.app)
 app.add_typer(doctor.app)
 app.add_typer(backups.app)
 app.add_typer(login.app)
+app.add_typer(erase.app)
 app.add_typer(traces, name="traces")
 app.add_typer(connect.app)
 app.add_typer(goals, name="goals")

@@ -5,6 +5,7 @@ from functools import singledispatch
 from itertools import zip_longest
 from typing import Any
 
+from core import erasures
 from core.access import Actor, get_or_refuse, nominates_automatically
 from core.errors import Invalid, NotFound, Problem
 from core.text import tokens_in
@@ -38,11 +39,12 @@ def answer(actor: Actor, name: str, arguments: dict[str, Any], repository: str |
     try:
         # Some models fill in every optional argument with null.
         call = parse(tools.TOOLS[name], {key: value for key, value in arguments.items() if value is not None})
-        return (
-            records.answer_resources(call, actor, repository)
-            if isinstance(call, tools.Resources)
-            else _answer(call, actor)
-        )
+        with erasures.following(actor.project):
+            return (
+                records.answer_resources(call, actor, repository)
+                if isinstance(call, tools.Resources)
+                else _answer(call, actor)
+            )
     except Problem as problem:
         return Reply([problem.detail], is_error=True)
 

@@ -11,11 +11,12 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from core import jobs, outages
+from core import erasures, jobs, outages
 from core.access import Actor, get_or_refuse, require_administrator
 from core.actions.projects import audit, lock_project
 from core.errors import Invalid, Problem
 from core.identities import project_itself
+from core.redaction import erased
 from core.roles import Ability
 from knowledge.actions.claims import sign_claim
 from knowledge.actions.items import create_item
@@ -154,7 +155,8 @@ def _take_all(subscription: Subscription, page: FeedPage) -> Exception | None:
     for entry in page.entries:
         try:
             page.check(entry)
-            with transaction.atomic():
+            with transaction.atomic(), erasures.following():
+                erasures.follow_latest(subscription.project)
                 _take(subscription, entry)
         except Exception as error:
             if outages.caused(error):
@@ -191,7 +193,7 @@ def _take(subscription: Subscription, entry: dict[str, Any]) -> None:
             return
         item = Item(project=project, type="procedural" if body["kind"] == "procedural" else "semantic")
         create_item(sign_claim(item, wording, project_itself(project.id)))
-        Adoption.objects.create(
-            item=item, url=subscription.url, entry=entry["id"], claim=entry["claim"], **counts
-        )
+        # The commons' signature cannot be kept without the text that this project has erased.
+        signed = entry["claim"] if erased.black_out(theirs.text) == theirs.text else {}
+        Adoption.objects.create(item=item, url=subscription.url, entry=entry["id"], claim=signed, **counts)
         open_promotion(item, None, policy_of(project.id, Tier.TEAM))

@@ -251,7 +251,8 @@ def test_a_secret_that_earlier_rules_missed_goes_from_messages_and_title(admin, 
     story = [(piece, piece) for piece in pieces]
     with monkeypatch.context() as earlier_rules:
         for module in ("cleaning", "keys", "assembly"):
-            earlier_rules.setattr(f"traces.{module}.redact", str)
+            earlier_rules.setattr(f"traces.{module}.redact_secrets", str)
+        earlier_rules.setattr("traces.cleaning.redact", str)
         send(admin, EARLIER, shape, story)
     assert "river" in Conversation.objects.get().title
     send(admin, LATER, shape, story)
@@ -273,7 +274,8 @@ def test_a_run_named_after_a_message_with_a_newly_caught_secret_is_not_doubled(a
 
     with monkeypatch.context() as earlier_rules:
         for module in ("cleaning", "keys", "assembly"):
-            earlier_rules.setattr(f"traces.{module}.redact", str)
+            earlier_rules.setattr(f"traces.{module}.redact_secrets", str)
+        earlier_rules.setattr("traces.cleaning.redact", str)
         first = send_run(EARLIER, day=1)
     assert send_run(LATER, day=2) != first
     assert send_run(LATER, day=1) == first
@@ -285,6 +287,7 @@ def test_a_live_sender_that_repeats_a_newly_caught_secret_doubles_nothing(admin,
     messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(turns)]
     with monkeypatch.context() as earlier_rules:
         earlier_rules.setattr("traces.cleaning.redact", str)
+        earlier_rules.setattr("traces.cleaning.redact_secrets", str)
         admin.post("conversations", {"external_id": "c", "messages": messages})
     Message.objects.update(reader_version=EARLIER)
     admin.post("conversations", {"external_id": "c", "messages": messages})

@@ -6,6 +6,8 @@ from functools import cached_property
 
 from django.db.models import Max, Min
 
+from core.marks import BLACK
+from core.redaction import erased
 from core.speakers import Kind, Speaker
 from traces import keys, rereading
 from traces.actions import rows
@@ -157,11 +159,19 @@ def _inherit(comparison: Comparison, heirs: dict[int, Message], sent: list[Parse
         if at <= expired_until:
             message.text = ""
         elif at in sources:
-            message.text = rereading.without_erased(message.text, "\n".join(row.text for row in sources[at]))
+            message.text = _as_erased(message.text, "\n".join(row.text for row in sources[at]))
         # Reading an old transcript better is no reason to pay for extraction.
         message.backfill_only |= nearest.reader_version < message.reader_version
         if not message.written_at or (at in heirs and not nearest.undated and keys.is_digest(message.key)):
             message.written_at, message.undated = nearest.written_at, nearest.undated
+
+
+def _as_erased(text: str, stored_text: str) -> str:
+    """An erased text is recognised however the message is laid out. A purged passage is known only by its place."""
+    text = erased.black_out(text)
+    if 0 < stored_text.count(BLACK) <= text.count(BLACK):
+        return text
+    return rereading.without_erased(text, stored_text)
 
 
 def _in_new_order(

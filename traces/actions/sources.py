@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
+from core import erasures
 from core.access import Actor, actor_for_revoked_token
 from core.clock import trusted_now
 from core.errors import Problem, Unauthenticated, Unavailable
@@ -60,13 +61,15 @@ def sending(actor: Actor, channel: Channel) -> Iterator[Sender]:
 
 @contextmanager
 def noting_refusals(sender: Sender) -> Iterator[None]:
-    try:
-        yield
-    except Problem as problem:
-        # The sender will try again, and a busy database is better left alone.
-        if not isinstance(problem, Unavailable):
-            note_refusal(sender, problem.code, problem.detail)
-        raise
+    """Every door for traces opens with this, so it also follows the project's erasures."""
+    with erasures.following(sender.project):
+        try:
+            yield
+        except Problem as problem:
+            # The sender will try again, and a busy database is better left alone.
+            if not isinstance(problem, Unavailable):
+                note_refusal(sender, problem.code, problem.detail)
+            raise
 
 
 def note_sent(sender: Sender, tally: Tally, requests: int = 1) -> None:

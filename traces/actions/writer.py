@@ -12,12 +12,15 @@ from django.db import connection, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from core import erasures
 from core.errors import TooLarge
 from core.locks import take_turn
 from core.models import Project, User
+from core.redaction import erased
 from core.vault import digest
 from traces import limits
 from traces.actions import rows
+from traces.erasing import title_after
 from traces.models import Conversation, Delivery, Message, Tombstone
 from traces.shapes import READER_VERSION, ParsedMessage
 
@@ -144,9 +147,12 @@ class Writer:
                 else:
                     undated = message.undated or not message.written_at
                     origin = message.backfill_only, message.copied_from, message.reader_version, message.mark
-                    added.append((*placement, message.text, undated, *origin))
+                    text = erased.black_out(message.text)
+                    draft.title = title_after(draft.title, message.text, text)
+                    added.append((*placement, text, undated, *origin))
             period = min(times, default=self.now), max(times, default=self.now)
-            summary = draft.external_id, self.webhook, draft.title, count, *period, *arrival, draft.id
+            title = erased.black_out(draft.title)
+            summary = draft.external_id, self.webhook, title, count, *period, *arrival, draft.id
             if draft.is_new:
                 sender = self.channel, draft.service or self.sender
                 created.append((*summary, self.project.pk, owner_id, draft.source, self.now, *sender))
@@ -166,8 +172,10 @@ def writing(project: Project, owner: User | None, webhook: str = "") -> Iterator
     with (
         _sqlite_turn if is_sqlite and not connection.in_atomic_block else nullcontext(),
         transaction.atomic(),
+        erasures.following(),
     ):
         take_turn(f"traces {project.pk}")
+        erasures.follow_latest(project)
         yield Writer(project, owner, webhook)
 
 

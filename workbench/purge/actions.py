@@ -74,16 +74,16 @@ def scrub_after_commit() -> None:
     """So that what was deleted is in no file of SQLite's either."""
     if connection.vendor == "sqlite":
         jobs.enqueue([jobs.new_job(f"{__name__}.HANDLER", "write-ahead log", jobs.Priority.WAITED_FOR)])
-        transaction.on_commit(_truncate_log, robust=True)
+        transaction.on_commit(truncate_log, robust=True)
 
 
 def empty_log(subject: str) -> None:
     """For when a reader, or a crash, kept the purge from doing so itself."""
-    if not _truncate_log():
+    if not truncate_log():
         raise jobs.Later(RETRY_SECONDS)
 
 
-def _truncate_log() -> bool:
+def truncate_log() -> bool:
     """SQLite zeroes what is deleted, but its write-ahead log holds the old pages until this."""
     if connection.in_atomic_block:
         return False

@@ -10,7 +10,7 @@ from packs.trials.models import Brief, Task
 
 
 def purge_briefs(briefs: QuerySet[Brief]) -> None:
-    _empty(Task.objects.filter(brief__in=briefs))
+    empty_tasks(Task.objects.filter(brief__in=briefs))
     briefs.update(name="", prompt="", checks=[], rubric=[], is_listed=False)
 
 
@@ -25,16 +25,16 @@ def purge_words(project: Project, texts: set[str]) -> None:
             purge_briefs(project.briefs.filter(id=brief.id))
     outputs = Task.objects.filter(trial__project=project).exclude(output="").values_list("id", "output")
     for task_id in [task_id for task_id, output in outputs.iterator() if holds(output)] if texts else ():
-        _empty(Task.objects.filter(id=task_id))
+        empty_tasks(Task.objects.filter(id=task_id))
 
 
 def purge_outputs(renderings: QuerySet[Rendering]) -> None:
     """An answer that was written with a rendering may repeat any of it."""
     given = Q(side=Task.Side.WITH, trial__rendering__in=renderings)
-    _empty(Task.objects.filter(given | Q(side=Task.Side.PREDECESSOR, trial__predecessor__in=renderings)))
+    empty_tasks(Task.objects.filter(given | Q(side=Task.Side.PREDECESSOR, trial__predecessor__in=renderings)))
 
 
-def _empty(tasks: QuerySet[Task]) -> None:
+def empty_tasks(tasks: QuerySet[Task]) -> None:
     stopped = set(tasks.filter(status__in=OPEN).values_list("trial", flat=True))
     tasks.exclude(status=Task.Status.SCORED).update(status=Task.Status.ERROR, error=PURGED)
     tasks.update(output="")

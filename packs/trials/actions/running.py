@@ -14,6 +14,7 @@ from core.endpoints import Obstacle
 from core.errors import Conflict
 from core.identities import Signed
 from core.llm.failures import Busy, ModelFailure
+from core.redaction import erased
 from core.signing import timestamp
 from packs.calls import ATTEMPTS_A_REQUEST, MOST_ATTEMPTS, Account, lane_for, pause_after
 from packs.cids import output_cid
@@ -76,7 +77,7 @@ def _answer(task: Task) -> None:
         if known := alike.exclude(output="").first():
             output, tokens = known.output, known.body["tokens"]
         else:
-            output = asking.answer(chat, task.brief.prompt, markdown, trial.answer_words)
+            output = erased.black_out(asking.answer(chat, task.brief.prompt, markdown, trial.answer_words))
             tokens = account.last
     named = {"task_id": str(task.id), "input_cid": task.input_cid, "output_cid": output_cid(output)}
     project = identities.project_itself(trial.project_id)
