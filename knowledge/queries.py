@@ -93,7 +93,12 @@ def endorsements_for(actor: Actor, item: Item) -> QuerySet[Endorsement]:
 
 def open_flags_on(actor: Actor, items: Sequence[Item]) -> dict[Any, list[Endorsement]]:
     """Reviewers also get those on an item's commons version, whose senders are not to be shown."""
-    flags = Endorsement.objects.filter(item__in=items).open_flags().select_related("key__user").order_by("id")
+    flags = (
+        Endorsement.objects.filter(item__in=items)
+        .open_flags()
+        .select_related("key__user", "duplicate_of")
+        .order_by("id")
+    )
     if not actor.can(Ability.REVIEW):
         flags = flags.filter(publication=None, claim__original=F("item__claim__original"))
     by_item: dict[Any, list[Endorsement]] = defaultdict(list)

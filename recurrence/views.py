@@ -17,9 +17,10 @@ from knowledge.models import Item
 from recurrence.actions import settling
 from recurrence.models import FAILURES, Outcome
 from recurrence.queries import cases_of, count_failing, failing_items
-from review.actions.editing import change_item
+from review.actions.editing import change_status
 from review.actions.triage import as_shown
 from review.forms import ShownField, valid
+from review.outcomes import outcome_of_request
 from review.queue.listing import counts_for
 
 CASES_A_PAGE = 10
@@ -57,10 +58,11 @@ def settle(request: PageRequest, id: UUID) -> HttpResponse:
     actor.require(Ability.REVIEW)
     as_shown(actor, chosen["shown"])
     if chosen["action"] == "archive":
-        change_item(actor, id, status=Item.Status.ARCHIVED, reason="Archived after it had to be said again.")
+        reason = "Archived after it had to be said again."
+        messages.success(request, outcome_of_request(change_status(actor, id, Item.Status.ARCHIVED, reason)))
     else:
         settling.dismiss_repeats(actor, id, chosen["outcome"])
-    messages.success(request, "Settled.")
+        messages.success(request, "Settled.")
     return _to_list(request, chosen["outcome"])
 
 

@@ -24,12 +24,15 @@ class NamesField(forms.CharField):
 
 
 class ShownField(forms.Field):
-    """Any number of ID:CLAIM_ID, each naming something and the wording in which it was shown."""
+    """Any number of ID:CLAIM_ID, each naming something and the wording in which it was shown.
+
+    A value can hold several, with spaces between, as a button sends only one value.
+    """
 
     widget = forms.MultipleHiddenInput
 
     def to_python(self, value: Any) -> dict[UUID, str]:
-        pairs = [one.partition(":") for one in value or ()]
+        pairs = [one.partition(":") for one in " ".join(value or ()).split()]
         return {forms.UUIDField().clean(name): forms.CharField().clean(claim) for name, _, claim in pairs}
 
 

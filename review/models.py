@@ -197,6 +197,11 @@ class ChangeRequest(Record):
         return str(self.Kind(self.kind).label)
 
     @property
+    def in_words(self) -> str:
+        other = self.other.claim.title if self.other else ""
+        return self.sentence.format(item=f"“{self.item.claim.title}”", other=f"“{other}”")
+
+    @property
     def standing(self) -> str:
         """Its status, once changes to its items are taken into account."""
         changes = (self.item.change, self.other.change if self.other else None)

@@ -7,7 +7,7 @@ from core.errors import Forbidden
 from core.models import Member, Project
 from core.roles import Ability, roles_that_can
 from core.text import MOST_COUNTED
-from knowledge.models import Endorsement, Item, Tier
+from knowledge.models import Endorsement, Item, Relation, Tier
 from knowledge.queries import items_for, opposing, unsettled_contradictions
 from review.models import Policy, Promotion
 from traces.queries import open_to
@@ -30,6 +30,14 @@ def promotions_with(actor: Actor, **lookup: Any) -> QuerySet[Promotion]:
 
 def with_verdicts(promotions: QuerySet[Promotion]) -> QuerySet[Promotion]:
     return promotions.select_related("proposer").prefetch_related("verdicts__reviewer")
+
+
+def has_extras() -> Q:
+    """For promotions whose approval would also share a command or a snapshot, or retire another item."""
+    items = Item.objects.filter(id=OuterRef("item"))
+    attached = Exists(items.filter(attachments__isnull=False))
+    retiring = Exists(items.filter(relations_out__kind=Relation.Kind.WOULD_SUPERSEDE))
+    return Q(attached | retiring, tier=Tier.TEAM)
 
 
 def get_promotion(actor: Actor, promotion_id: Any) -> Promotion:

@@ -5,13 +5,22 @@ from typing import Any
 from django.db.models import Case, Count, F, Q, QuerySet, When
 
 from core.models import Project
-from review.models import Policy, Promotion, Verdict
+from review.models import ChangeRequest, Policy, Promotion, Verdict
 from review.queries import reviewers_of
+
+
+def reviewer_ids(project: Project) -> list[int]:
+    return list(reviewers_of(project).values_list("user", flat=True))
+
+
+def is_out_of_reach(request: ChangeRequest, needed: int, reviewers: list[int]) -> bool:
+    """The agreement of someone who is no longer a reviewer still counts, as their approval would."""
+    return needed > len({*reviewers, *(support.reviewer_id for support in request.supports.all())})
 
 
 def stuck_among(project: Project, /, **lookup: Any) -> QuerySet[Promotion]:
     """The pending promotions that would fall short even if everyone approved who still may."""
-    reviewers = list(reviewers_of(project).values_list("user", flat=True))
+    reviewers = reviewer_ids(project)
     # A project's only reviewer may approve their own words.
     barred = Q(nominated__author__in=reviewers if len(reviewers) > 1 else [])
     standing = Q(

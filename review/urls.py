@@ -1,12 +1,14 @@
 from django.urls import include, path
 
-from review.views import commons, disputes, nominations, queue, settings, trail, verdicts
+from review.views import commons, disputes, nominations, queue, requests, settings, trail, verdicts
 
 pages = [
     path("review", queue.queue, name="queue"),
     path("review/mine", nominations.my_items, name="my-items"),
     path("review/flagged", disputes.disputes, name="disputes"),
     path("review/flagged/<uuid:id>", disputes.resolve, name="resolve"),
+    path("review/requests", requests.requests, name="requests"),
+    path("review/requests/<uuid:id>", requests.answer, name="answer-request"),
     path("review/trail", trail.trail, name="trail"),
     path("review/<uuid:id>", queue.queue, name="promotion"),
     path("review/<uuid:id>/verdict", verdicts.verdict),

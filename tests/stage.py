@@ -120,7 +120,11 @@ def _items(people, names):
         owner.post(f"items/{one}/relations", {"kind": "contradicts", "item_id": item})
     owner.post(f"items/{item}/endorsements", {"verdict": "contradict", "basis": "Not on Windows."})
     entry = Publication.objects.first()
+    people["admin"].patch("policies/team", {"approvals": 2})
+    request = people["admin"].patch(f"items/{other}", {"status": "archived"})["request"]["id"]
+    people["admin"].patch("policies/team", {"approvals": 1})
     return {
+        "request": request,
         "local": local,
         "pending": pending,
         "promotion": promotion,

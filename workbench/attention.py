@@ -18,6 +18,7 @@ from goals.models import Goal
 from packs.models import Pack
 from recurrence.queries import count_failing
 from review.queries import disputed_items
+from review.requests import waiting_requests
 from traces.queries import refusals_for
 from workbench.figures import Figures, Yield
 from workbench.models import Digest
@@ -65,6 +66,9 @@ def concerns(actor: Actor, figures: Figures, yields: dict[Goal, Yield], spent: i
         if disputed := disputed_items(actor).count():
             text = f"{disputed:,} approved item{pluralize(disputed, ' is,s are')} flagged or contradicted."
             yield Concern(text, "Settle", page("disputes"))
+        if waiting := waiting_requests(actor).count():
+            text = f"{waiting:,} request{pluralize(waiting, ' waits,s wait')} for another reviewer."
+            yield Concern(text, "Answer", page("requests"))
         look = Look(actor)
         if look.failed_trials().exists():
             yield Concern(

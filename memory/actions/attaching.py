@@ -77,5 +77,7 @@ def show_again(actor: Actor, item: Item) -> None:
     """For a local item that gained something. Under a new claim, no verdict given before then covers that."""
     if item.review == Item.Review.PENDING:
         use_claim(item, add_claim(item, item.claim.wording, identity_of(actor)))
-        item.promotions.filter(status=Promotion.Status.PENDING).update(claim=item.claim, nominated=item.claim)
+        item.promotions.filter(status=Promotion.Status.PENDING).update(
+            claim=item.claim, nominated=item.claim, is_disagreed=False
+        )
         save_item(item)

@@ -10,7 +10,8 @@ from review.models import Promotion
 
 _PROMOTIONS = Promotion.objects.filter(item=OuterRef("item"), tier=Tier.TEAM)
 _SINCE = _PROMOTIONS.filter(decided_at__gte=OuterRef("created_at"))
-_ACCEPTED = Exists(_SINCE.filter(status=Promotion.Status.ACCEPTED))
+# By a person. The automatic policy reads nothing, so its approval shares nothing.
+_ACCEPTED = Exists(_SINCE.filter(status=Promotion.Status.ACCEPTED, verdicts__reviewer__isnull=False))
 # It came with a revision that was turned down, so no later approval covers it.
 _REFUSED = Exists(
     _SINCE.filter(status=Promotion.Status.REJECTED, is_revision=True, created_at__lte=OuterRef("created_at"))

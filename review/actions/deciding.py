@@ -1,7 +1,7 @@
 """The gate. Nothing else raises an item's tier or changes approved words."""
 
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,20 +17,24 @@ from core.models import Key
 from core.redaction import redact
 from core.signing import timestamp
 from core.speakers import Speaker
+from core.versions import version_of
 from knowledge.actions.claims import add_claim, use_claim
 from knowledge.actions.items import save_item
 from knowledge.models import Endorsement, Evidence, Item, Relation, Tier
 from knowledge.statements import quotes_in
 from knowledge.wording import Wording
 from review.actions.publishing import publish
-from review.actions.resolving import carry_out_supersessions
+from review.actions.requesting import take_back_merges
+from review.actions.resolving import carry_out_supersessions, replace_item, settle_as_both
 from review.actions.retagging import save_retagged
 from review.actions.withdrawing import leave_commons
 from review.commons.screening import private_details, refuse_private_details
 from review.models import Policy, Promotion, Verdict
-from review.queries import get_promotion, has_decided, is_barred_from, is_disputed, require_person
+from review.queries import get_promotion, has_extras, is_barred_from, is_disputed, require_person
 from review.queue.placing import place
 from review.queue.topics import is_about
+from review.rivals import KEEP, REPLACE, Choices, choices_in, count_choices, rivals_of
+from review.stances import stances_on
 from review.trail.recording import Act, record
 
 
@@ -46,47 +50,68 @@ def decide(
     signed: Any = None,
     batch: uuid.UUID | None = None,
     quotes: Collection[int] | None = None,
+    choices: Choices | None = None,
+    version: str | None = None,
 ) -> Promotion:
     """`claim_id` is the wording that the reviewer saw. `edit` is approved in its place.
 
     `signed` stands for `verdict` and `basis` when the reviewer keeps their own key.
     Verdicts with the same `batch` are undone together. An approval shares the item's nominated quotes,
     or only those among `quotes`, the ids of the ones that were shown.
+
+    `choices` settle the item's conflicts, once enough approvers have made the same ones. `version` is that of
+    the other reviewers' stances as they were shown. Pages always give both. Without `choices`, conflicts stay open.
     """
     require_person(actor)
     lock_project(actor.project)
     promotion = get_promotion(actor, promotion_id)
-    _check_turn(actor, promotion, claim_id, is_edit=edit is not None)
+    require_pending(promotion, claim_id, is_edit=edit is not None)
+    refuse_own_words(actor, promotion)
     me = identities.identity_of(actor)
     signature = _sign(me, promotion, verdict, basis) if signed is None else _accept(actor, promotion, signed)
-    approved = signature.envelope["body"]["verdict"] == Verdict.Choice.APPROVE
+    rivals = rivals_of(promotion)
+    if signature.envelope["body"]["verdict"] == Verdict.Choice.REJECT:
+        _check_turn(actor, promotion, rivals, None)
+        _require_stances_seen(actor, promotion, rivals, version)
+        recorded = _reject(actor, promotion, signature, batch or uuid.uuid4())
+        record(actor.user.id, Act.REJECTED, promotion.item, verdict=recorded)
+        return promotion
 
-    seen = [one for one in _unshared_quotes(promotion.item) if quotes is None or one in quotes]
-    was = _before_deciding(promotion) | {"quotes": seen}
     if edit and promotion.tier == Tier.COMMONS:
         edit = replace(edit, refs=())
-    is_edit = False
-    if approved and edit and edit != promotion.claim.wording:
+    edit = edit if edit != promotion.claim.wording else None
+    chosen = choices.among(rivals, promotion.claim.title) if choices else {}
+    _check_turn(actor, promotion, rivals, None if edit else chosen)
+    give_up_verdict(actor, promotion)
+    take_back_merges(actor, promotion.item)
+    seen = [quote for quote in _unshared_quotes(promotion.item) if quotes is None or quote in quotes]
+    was = _before_deciding(promotion) | {"quotes": seen}
+    if edit:
         # Earlier approvals were of other words, so they no longer count.
-        promotion.claim, is_edit = add_claim(promotion.item, edit, me, after=promotion.claim), True
-    if approved and promotion.tier == Tier.COMMONS:
+        promotion.claim = add_claim(promotion.item, edit, me, after=promotion.claim)
+    if promotion.tier == Tier.COMMONS:
         refuse_private_details(promotion.item, promotion.claim.wording)
-    own_claim = promotion.nominated.author_id == actor.user.id
-    recorded = _record(promotion, signature, reviewer=actor.user, is_edit=is_edit, own_claim=own_claim)
-    if not approved or promotion.approvals >= promotion.approvals_needed:
-        _settle(promotion, approved, recorded.basis, seen)
-        if approved and promotion.tier == Tier.TEAM:
-            carry_out_supersessions(actor, promotion.item)
-    if promotion.draft == Promotion.Draft.WAITING:
-        # A late draft must not replace what a person has decided on.
-        promotion.draft = promotion.note = ""
-    promotion.save()
-    if promotion.status == Promotion.Status.PENDING:
-        place(promotion)
-    recorded.undo = was | {"change": promotion.item.change, "left": promotion.status}
-    recorded.batch = batch or recorded.batch
-    recorded.save(update_fields=["undo", "batch"])
+    recorded = _record_for(
+        actor, promotion, signature, is_edit=bool(edit), choices=chosen, batch=batch or uuid.uuid4()
+    )
+    record(actor.user.id, Act.APPROVED, promotion.item, verdict=recorded)
+    counts, mine = count_choices(promotion, rivals), choices_in(recorded, rivals)
+    promotion.is_disagreed = len(counts) > 1
+    if counts[mine] >= promotion.approvals_needed:
+        _settle(promotion, True, recorded.basis, seen)
+        was |= _settle_rivals(actor, promotion, rivals, mine, recorded.batch)
+    else:
+        for rival in (rival for rival in rivals if rival.claim_id in chosen):
+            act = Act.CHOSE_REPLACE if chosen[rival.claim_id] == REPLACE else Act.CHOSE_KEEP
+            record(actor.user.id, act, promotion.item, rival)
+    _finish(promotion, recorded, was)
     return promotion
+
+
+def turn_down(actor: Actor, promotion: Promotion, basis: str, batch: uuid.UUID) -> Verdict:
+    """Rejects a proposal as part of a merge or a replacement, which the caller has cleared with the policy."""
+    signature = _sign(identities.identity_of(actor), promotion, Verdict.Choice.REJECT, basis)
+    return _reject(actor, promotion, signature, batch)
 
 
 def approve_by_policy(promotion: Promotion, policy: Policy) -> None:
@@ -94,22 +119,71 @@ def approve_by_policy(promotion: Promotion, policy: Policy) -> None:
     if policy.mode == Policy.Mode.AUTOMATIC and _needs_no_person(promotion, policy):
         project = identities.project_itself(promotion.project_id)
         basis = "Approved automatically, by the project's policy."
-        _record(promotion, _sign(project, promotion, Verdict.Choice.APPROVE, basis))
+        verdict = _record(promotion, _sign(project, promotion, Verdict.Choice.APPROVE, basis))
+        record(None, Act.APPROVED, promotion.item, verdict=verdict)
         _settle(promotion, True, basis, _unshared_quotes(promotion.item))
         promotion.save()
 
 
 def lower_approvals(actor: Actor, promotion: Promotion, needed: int) -> None:
-    """Accepts it if the verdicts already given are now enough. The caller holds the project's lock."""
+    """Accepts it if the verdicts already given agree, and are now enough. The caller holds the project's lock."""
     promotion.approvals_needed = needed
     is_blocked = promotion.tier == Tier.COMMONS and private_details(promotion.item, promotion.claim.wording)
-    if promotion.approvals >= needed and not is_blocked:
+    counts = count_choices(promotion, rivals := rivals_of(promotion))
+    if len(counts) == 1 and promotion.approvals >= needed and not is_blocked:
         # Only the quotes that were there when a reviewer approved.
         seen = [one for given in promotion.standing_approvals for one in (given.undo or {}).get("quotes", ())]
+        record(actor.user.id, Act.LOWERED_POLICY, promotion.item)
         _settle(promotion, True, "The policy was changed to ask for fewer approvals.", seen)
-        if promotion.tier == Tier.TEAM:
-            carry_out_supersessions(actor, promotion.item)
+        _settle_rivals(actor, promotion, rivals, next(iter(counts)), uuid.uuid4())
     promotion.save()
+
+
+def retract(actor: Actor, verdict: Verdict, act: Act) -> None:
+    """The verdict stays on record, beside its reviewer's signed retraction, and no longer counts."""
+    promotion = verdict.promotion
+    named = {"promotion_id": str(promotion.id), "verdict": verdict.signature, "issued_at": timestamp()}
+    verdict.retraction = identities.sign(identities.identity_of(actor), "retraction", **named).envelope
+    verdict.undo = None
+    verdict.save(update_fields=["retraction", "undo"])
+    record(actor.user.id, act, promotion.item, verdict=verdict)
+    promotion.is_disagreed = len(count_choices(promotion, rivals_of(promotion))) > 1
+    promotion.save(update_fields=["is_disagreed"])
+
+
+def give_up_verdict(actor: Actor, promotion: Promotion) -> None:
+    """For a reviewer who has approved, and now chooses something else."""
+    if earlier := _own_approval(actor, promotion):
+        retract(actor, earlier, Act.CHANGED_CHOICE)
+
+
+def require_pending(promotion: Promotion, claim_id: str, *, is_edit: bool = False) -> None:
+    if promotion.status != Promotion.Status.PENDING:
+        raise Conflict(_already_decided(promotion), code="already_decided")
+    # A model's draft that arrived while the reviewer was writing their own must not cost them theirs.
+    overtaken = is_edit and claim_id == promotion.nominated_id and promotion.claim.author_id is None
+    if claim_id and claim_id != promotion.claim_id and not overtaken:
+        raise Conflict("The wording has changed since it was shown. Read it again.", code="wording_changed")
+
+
+def _already_decided(promotion: Promotion) -> str:
+    last = promotion.verdicts.filter(retraction__isnull=True).last()
+    is_theirs = last and (last.verdict == Verdict.Choice.APPROVE) == (
+        promotion.status == Promotion.Status.ACCEPTED
+    )
+    if last and last.reviewer and is_theirs:
+        return f"This was already {promotion.status} by {last.reviewer}."
+    return f"This was already {promotion.status}. {promotion.note}".strip()
+
+
+def refuse_own_words(actor: Actor, promotion: Promotion) -> None:
+    if is_barred_from(actor, promotion):
+        raise Forbidden("You wrote this wording, so another reviewer must decide.", code="own_claim")
+
+
+def standing_of(item: Item) -> list[str]:
+    """What must be as a verdict left it, for the verdict to be undone."""
+    return [item.claim_id, item.tier, item.status]
 
 
 def _needs_no_person(promotion: Promotion, policy: Policy) -> bool:
@@ -124,21 +198,83 @@ def _needs_no_person(promotion: Promotion, policy: Policy) -> bool:
         and sources <= said
         and not is_about(claim.wording, policy.protected_topics)
         and not is_disputed(item)
+        and not Promotion.objects.filter(has_extras(), id=promotion.id).exists()
         and not item.promotions.exclude(id=promotion.id).exists()
     )
 
 
-def _check_turn(actor: Actor, promotion: Promotion, claim_id: str, *, is_edit: bool) -> None:
-    if promotion.status != Promotion.Status.PENDING:
-        raise Conflict(f"This was already {promotion.status}.", code="already_decided")
-    # A model's draft that arrived while the reviewer was writing their own must not cost them theirs.
-    overtaken = is_edit and claim_id == promotion.nominated_id and promotion.claim.author_id is None
-    if claim_id and claim_id != promotion.claim_id and not overtaken:
-        raise Conflict("The wording has changed since it was shown. Read it again.", code="wording_changed")
-    if is_barred_from(actor, promotion):
-        raise Forbidden("You wrote this wording, so another reviewer must decide.", code="own_claim")
-    if has_decided(actor, promotion):
+def _check_turn(
+    actor: Actor, promotion: Promotion, rivals: Sequence[Item], chosen: dict[str, str] | None
+) -> None:
+    """A reviewer decides once, unless there is something to agree on. `chosen` is for a plain approval."""
+    if not (earlier := _own_approval(actor, promotion)):
+        return
+    # As after a lower policy, or once the rival that they disagreed about has gone.
+    is_enough = count_choices(promotion, rivals)[choices_in(earlier, rivals)] >= promotion.approvals_needed
+    is_same = chosen is not None and choices_in(Verdict(choices=chosen), rivals) == choices_in(
+        earlier, rivals
+    )
+    if not is_enough and (is_same or not rivals):
         raise Conflict("You have given your verdict. It waits for another reviewer.", code="already_reviewed")
+
+
+def _own_approval(actor: Actor, promotion: Promotion) -> Verdict | None:
+    return next((given for given in promotion.standing_approvals if given.reviewer_id == actor.user.id), None)
+
+
+def _require_stances_seen(
+    actor: Actor, promotion: Promotion, rivals: Sequence[Item], version: str | None
+) -> None:
+    """One rejection is final, so its reviewer must know what the others wanted."""
+    stances = stances_on(promotion, rivals, besides=actor.user)
+    if stances and version not in (None, version_of(stances)):
+        said = "; ".join(f"{name} {stance}" for name, stance in stances.items())
+        raise Conflict(
+            f"“{promotion.claim.title}” was not rejected, as you had not been shown that {said}. "
+            "Open it, and reject it again if you still want to.",
+            code="stale",
+        )
+
+
+def _reject(actor: Actor, promotion: Promotion, signature: Signed, batch: uuid.UUID) -> Verdict:
+    give_up_verdict(actor, promotion)
+    was = _before_deciding(promotion)
+    verdict = _record_for(actor, promotion, signature, batch=batch)
+    _settle(promotion, False, verdict.basis, [])
+    _finish(promotion, verdict, was)
+    return verdict
+
+
+def _settle_rivals(
+    actor: Actor, promotion: Promotion, rivals: Sequence[Item], choices: Sequence[str], batch: uuid.UUID
+) -> dict[str, list[str]]:
+    """Does what the approvers agreed on, and gives what undoing it takes."""
+    item, kept, replaced = promotion.item, [], []
+    for rival, choice in zip(rivals, choices, strict=True):
+        if choice == KEEP:
+            settle_as_both(actor, item, rival)
+            kept.append(str(rival.id))
+        elif choice == REPLACE and rival.is_served:
+            replace_item(actor, rival, item)
+            replaced.append(str(rival.id))
+        elif choice == REPLACE:
+            waiting = rival.promotions.get(status=Promotion.Status.PENDING)
+            turn_down(actor, waiting, "It contradicts an item that was approved.", batch)
+            record(actor.user.id, Act.REPLACED, rival, item)
+    if promotion.tier == Tier.TEAM:
+        carry_out_supersessions(actor, item, kept)
+    return {"kept": kept, "superseded": replaced}
+
+
+def _finish(promotion: Promotion, verdict: Verdict, was: dict[str, Any]) -> None:
+    if promotion.draft == Promotion.Draft.WAITING:
+        # A late draft must not replace what a person has decided on.
+        promotion.draft = promotion.note = ""
+    promotion.save()
+    if promotion.status == Promotion.Status.PENDING:
+        place(promotion)
+    verdict.undo = was | {"standing": standing_of(promotion.item), "left": promotion.status}
+    verdict.save(update_fields=["undo"])
 
 
 def _before_deciding(promotion: Promotion) -> dict[str, Any]:
@@ -173,11 +309,13 @@ def _accept(actor: Actor, promotion: Promotion, envelope: Any) -> Signed:
 
 
 def _record(promotion: Promotion, signed: Signed, **fields: Any) -> Verdict:
-    choice = signed.envelope["body"]["verdict"]
-    verdict = promotion.verdicts.create(**signed.columns, claim=promotion.claim, verdict=choice, **fields)
-    act = Act.APPROVED if choice == Verdict.Choice.APPROVE else Act.REJECTED
-    record(verdict.reviewer_id, act, promotion.item, verdict=verdict)
-    return verdict
+    verdict = signed.envelope["body"]["verdict"]
+    return promotion.verdicts.create(**signed.columns, claim=promotion.claim, verdict=verdict, **fields)
+
+
+def _record_for(actor: Actor, promotion: Promotion, signed: Signed, **fields: Any) -> Verdict:
+    own_claim = promotion.nominated.author_id == actor.user.id and not is_barred_from(actor, promotion)
+    return _record(promotion, signed, reviewer=actor.user, own_claim=own_claim, **fields)
 
 
 def _settle(promotion: Promotion, approved: bool, reason: str, quotes: list[int]) -> None:
@@ -201,4 +339,7 @@ def _settle(promotion: Promotion, approved: bool, reason: str, quotes: list[int]
     if promotion.tier == Tier.TEAM and not promotion.is_revision:
         item.review = Item.Review.APPROVED if approved else Item.Review.REJECTED
         item.review_reason, item.reviewed_at = reason, promotion.decided_at
+    elif not approved:
+        # The item is as it was, so the requests that wait on it stand.
+        return
     (save_retagged if is_retagged else save_item)(item)

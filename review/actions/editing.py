@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from django.db import transaction
+from django.db.models import F
 
 from core.access import Actor
 from core.actions.projects import lock_project
@@ -16,11 +17,13 @@ from knowledge.actions.items import save_item
 from knowledge.models import Claim, Item, Tier
 from knowledge.queries import get_item, require_active
 from knowledge.wording import Wording, clean_wording
+from review.actions.requesting import granted, request_change
 from review.actions.retagging import move_approvals, save_retagged
 from review.actions.withdrawing import archive, restore
-from review.models import Promotion
+from review.models import ChangeRequest, Promotion
 from review.queries import policy_of, require_person
 from review.queue.placing import place_pending
+from review.requests import Kind
 
 
 @transaction.atomic
@@ -38,23 +41,20 @@ def change_item(
     """`words` are any of title, content, tags and refs. For an approved item they become a proposal.
 
     `claim` stands for them when the client signs. `reason` is for archiving.
+    The status stays as it is while the policy waits for more reviewers, which `change_status` tells its caller.
     `version` is that of the `Item.state` that was shown. `revision` is the claim of the actor's
     `own_revision` that was shown beside it, or "" if there was none.
     """
     actor.require(Ability.CONTRIBUTE)
     lock_project(actor.project)
     item = get_item(actor, item_id)
-    if status and not may_manage(actor, item):
-        raise Forbidden(
-            "Only its owner archives or restores a local item, and only a reviewer an approved one."
-        )
-    if status and item.tier != Tier.LOCAL:
-        require_person(actor)
+    if status:
+        _require_manager(actor, item)
     wording = clean_wording(**vars(item.claim.wording) | words) if words else item.claim.wording
     if status not in (None, item.status) or claim is not None or wording != item.claim.wording:
         require_version(version, item.state, "This item")
     if status == Item.Status.ACTIVE:
-        restore(item, actor)
+        _set_status(actor, item, status, reason)
     if claim is not None:
         signed = accept_claim(actor, item, claim, supersedes=item.claim_id)
         if not Claim.objects.filter(id=signed.id).exists():
@@ -62,8 +62,22 @@ def change_item(
     elif wording != item.claim.wording:
         _reword(actor, item, wording, lambda: add_claim(item, wording, identity_of(actor)), revision)
     if status == Item.Status.ARCHIVED:
-        archive(item, identity_of(actor), reason or "Archived.")
+        _set_status(actor, item, status, reason)
     return item
+
+
+@transaction.atomic
+def change_status(
+    actor: Actor, item_id: Any, status: str, reason: str = "", version: str | None = None
+) -> ChangeRequest:
+    """Archives or restores the item, or asks to where the policy wants more reviewers."""
+    actor.require(Ability.CONTRIBUTE)
+    lock_project(actor.project)
+    item = get_item(actor, item_id)
+    _require_manager(actor, item)
+    if status != item.status:
+        require_version(version, item.state, "This item")
+    return _set_status(actor, item, status, reason)
 
 
 def open_revision(actor: Actor, claim: Claim) -> Promotion:
@@ -92,6 +106,29 @@ def may_manage(actor: Actor, item: Item) -> bool:
     return actor.can(Ability.REVIEW) and (item.review != Item.Review.UNNOMINATED or item.owner_id is None)
 
 
+def _require_manager(actor: Actor, item: Item) -> None:
+    if not may_manage(actor, item):
+        raise Forbidden(
+            "Only its owner archives or restores a local item, and only a reviewer an approved one."
+        )
+    if item.tier != Tier.LOCAL:
+        require_person(actor)
+
+
+def _set_status(actor: Actor, item: Item, status: str, reason: str) -> ChangeRequest:
+    kind = Kind.RESTORE if status == Item.Status.ACTIVE else Kind.ARCHIVE
+    if status == item.status:
+        return granted(kind, item)
+    request = request_change(actor, kind, item, reason=reason)
+    if request.is_waiting:
+        return request
+    if kind == Kind.RESTORE:
+        restore(item, actor)
+    else:
+        archive(item, identity_of(actor), request.reason or reason or "Archived.")
+    return request
+
+
 def _reword(
     actor: Actor, item: Item, wording: Wording, make_claim: Callable[[], Claim], revision_seen: str | None
 ) -> None:
@@ -105,7 +142,7 @@ def _reword(
         for promotion in pending.filter(claim__original=claim.original_id):
             move_approvals(promotion, claim)
         use_claim(item, claim)
-        pending.update(claim=claim, nominated=claim)
+        pending.update(claim=claim, nominated=claim, is_disagreed=F("is_disagreed") if is_retagged else False)
         (save_retagged if is_retagged else save_item)(item)
         place_pending([item])
         return
@@ -119,6 +156,7 @@ def _reword(
         raise Stale("Your proposed revision", {"Title": proposed.title, "Content": proposed.content})
     if revision:
         revision.claim = revision.nominated = make_claim()
+        revision.is_disagreed = False
         revision.save()
     else:
         open_revision(actor, make_claim())

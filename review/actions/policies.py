@@ -49,9 +49,14 @@ def change_policy(actor: Actor, tier: str, version: str | None = None, **changes
     for name, value in changes.items():
         setattr(policy, name, value)
     policy.save()
-    for stuck_id in list(
-        stuck_under(policy).filter(approvals_needed__gt=policy.approvals).values_list("id", flat=True)
-    ):
+    disagreed = actor.project.promotions.filter(status=Promotion.Status.PENDING, tier=tier, is_disagreed=True)
+    for stuck_id in [
+        promotion_id
+        for promotions in (stuck_under(policy), disagreed)
+        for promotion_id in promotions.filter(approvals_needed__gt=policy.approvals).values_list(
+            "id", flat=True
+        )
+    ]:
         # One at a time, as accepting one may retire the item of another.
         if stuck := Promotion.objects.filter(id=stuck_id, status=Promotion.Status.PENDING).first():
             lower_approvals(actor, stuck, policy.approvals)

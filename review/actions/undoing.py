@@ -4,28 +4,30 @@ This only ever lowers a tier, or returns to words that the gate had approved bef
 """
 
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from core import identities
 from core.access import Actor
 from core.actions.projects import lock_project
 from core.errors import Conflict
-from core.signing import timestamp
 from knowledge.actions.claims import use_claim
 from knowledge.actions.evidence import remove_evidence
 from knowledge.actions.items import save_item
 from knowledge.models import Endorsement, Evidence, Item, Relation, Tier
+from review.actions.deciding import retract, standing_of
+from review.actions.requesting import take_back
 from review.actions.resolving import reopen_contradictions
 from review.actions.withdrawing import leave_commons, restore
 from review.models import Promotion, Verdict
 from review.queries import require_person
 from review.queue.placing import place, place_pending
-from review.trail.recording import Act, record
+from review.requests import Kind, waiting_requests
+from review.trail.recording import Act
 
 UNDO_WITHIN = timedelta(hours=1)
 
@@ -36,12 +38,33 @@ def undoable(actor: Actor) -> QuerySet[Verdict]:
     return recent.filter(promotion__project=actor.project, undo__isnull=False).order_by("-created_at")
 
 
+@dataclass(frozen=True)
+class LastDecision:
+    # A verdict's batch, or the id of a merge that waits.
+    batch: Any
+    title: str
+
+
+def last_decision(actor: Actor) -> LastDecision | None:
+    """What the queue's Undo takes back."""
+    verdict = undoable(actor).select_related("claim").first()
+    since = verdict.created_at if verdict else timezone.now() - UNDO_WITHIN
+    merges = waiting_requests(actor).filter(
+        kind=Kind.MERGE, supports__reviewer=actor.user, supports__created_at__gt=since
+    )
+    if request := merges.order_by("supports__created_at").last():
+        return LastDecision(request.id, request.item.claim.title)
+    return LastDecision(verdict.batch, verdict.claim.title) if verdict else None
+
+
 def undo(actor: Actor, batch: Any) -> list[Promotion]:
     """Puts back in the queue what was decided together, but for items that have changed since."""
     require_person(actor)
     reopened = []
     with transaction.atomic():
         lock_project(actor.project)
+        if waiting_requests(actor).filter(id=batch, kind=Kind.MERGE).exists():
+            return list(take_back(actor, batch).item.promotions.filter(status=Promotion.Status.PENDING))
         if not (verdict_ids := list(undoable(actor).filter(batch=batch).values_list("id", flat=True))):
             raise Conflict("That was undone already, or was over an hour ago.", code="too_late")
         for verdict_id in verdict_ids:
@@ -59,28 +82,25 @@ def undo(actor: Actor, batch: Any) -> list[Promotion]:
 def _take_back(actor: Actor, verdict: Verdict) -> Promotion:
     promotion, item, was = verdict.promotion, verdict.promotion.item, verdict.undo
     assert was
-    rivals = item.promotions.filter(tier=promotion.tier, status=Promotion.Status.PENDING).exclude(
-        id=promotion.id
-    )
+    renominated = Q(is_revision=False, created_at__gt=promotion.created_at)
+    rivals = item.promotions.filter(
+        Q(status=Promotion.Status.PENDING) | renominated, tier=promotion.tier
+    ).exclude(id=promotion.id)
     later = promotion.verdicts.filter(created_at__gt=verdict.created_at, retraction__isnull=True)
-    is_as_left = (item.change, promotion.claim_id, promotion.status) == (
-        was["change"],
-        verdict.claim_id,
-        was["left"],
-    )
-    if not is_as_left or rivals.exists() or later.exists():
+    left = (was.get("standing"), verdict.claim_id, was["left"])
+    is_as_left = (standing_of(item), promotion.claim_id, promotion.status) == left
+    is_settled = promotion.status != Promotion.Status.PENDING
+    if not is_as_left or rivals.exists() or ((is_settled or verdict.is_edit) and later.exists()):
         raise Conflict("The item has changed since.")
-    named = {"promotion_id": str(promotion.id), "verdict": verdict.signature, "issued_at": timestamp()}
-    verdict.retraction = identities.sign(identities.identity_of(actor), "retraction", **named).envelope
-    verdict.save(update_fields=["retraction"])
-    record(actor.user.id, Act.UNDID, item, verdict=verdict)
+    retract(actor, verdict, Act.UNDID)
 
     if promotion.status == Promotion.Status.ACCEPTED:
         _unapprove(promotion, was)
-    _unlink(actor, item, was)
-    if promotion.tier == Tier.TEAM and not promotion.is_revision:
-        item.review, item.review_reason, item.reviewed_at = Item.Review.PENDING, "", None
-    save_item(item)
+    if is_settled:
+        _unlink(actor, item, was)
+        if promotion.tier == Tier.TEAM and not promotion.is_revision:
+            item.review, item.review_reason, item.reviewed_at = Item.Review.PENDING, "", None
+        save_item(item)
     promotion.status, promotion.decided_at, promotion.claim_id = (
         Promotion.Status.PENDING,
         None,

@@ -9,13 +9,16 @@ from django.utils import timezone
 from core.access import Actor
 from core.actions.projects import audit, lock_project
 from core.identities import Identity
+from core.versions import require_version
 from knowledge.actions.claims import retire_claim
 from knowledge.actions.items import save_item
 from knowledge.models import Item, Relation, Tier
 from knowledge.queries import get_item
 from review.actions.publishing import unpublish
-from review.models import Promotion
+from review.actions.requesting import granted, request_change
+from review.models import ChangeRequest, Promotion
 from review.queries import require_person
+from review.requests import Kind
 from review.trail.recording import Act, record
 
 
@@ -56,17 +59,21 @@ def leave_commons(item: Item, note: str) -> None:
 
 
 @transaction.atomic
-def withdraw_from_commons(actor: Actor, item_id: Any) -> Item:
+def withdraw_from_commons(actor: Actor, item_id: Any, version: str | None = None) -> ChangeRequest:
     """The team keeps the item."""
     require_person(actor)
     lock_project(actor.project)
     item = get_item(actor, item_id)
-    if item.tier == Tier.COMMONS:
+    if item.tier != Tier.COMMONS:
+        return granted(Kind.WITHDRAW, item)
+    require_version(version, item.state, "This item")
+    request = request_change(actor, Kind.WITHDRAW, item)
+    if not request.is_waiting:
         leave_commons(item, "The item was withdrawn.")
         save_item(item)
         record(actor.user.id, Act.WITHDREW, item)
         audit(actor, "withdrew from the commons", str(item.id))
-    return item
+    return request
 
 
 def _close(promotions: QuerySet[Promotion], note: str) -> None:

@@ -26,6 +26,7 @@ from review.actions import following
 from review.actions.publishing import endorse_entry, set_public
 from review.actions.withdrawing import withdraw_from_commons
 from review.api.policies import names
+from review.api.requests import WaitingSerializer, waiting_reply
 from review.commons.queries import entries, get_entry, search_entries, the_commons
 from review.models import Commons, Subscription
 
@@ -131,10 +132,11 @@ class ItemEntry(ProjectView):
         """The item's generalised version in the commons."""
         return self.show(get_or_refuse(entries(), item=get_item(self.actor, id)))
 
+    @extend_schema(responses={202: WaitingSerializer, 204: None})
     def delete(self, request: Request, id: UUID) -> Response:
         """Withdraws it from the commons and from its followers. The team keeps the item."""
-        withdraw_from_commons(self.actor, id)
-        return Response(status=204)
+        withdrawal = withdraw_from_commons(self.actor, id)
+        return waiting_reply(self.actor, withdrawal) if withdrawal.is_waiting else Response(status=204)
 
 
 class Subscriptions(ProjectView):

@@ -3,6 +3,7 @@
 from typing import Any
 from uuid import UUID
 
+from django.db import transaction
 from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -10,6 +11,8 @@ from rest_framework.response import Response
 
 from core.api.base import ProjectView
 from core.api.filters import FilterSerializer
+from core.errors import Invalid
+from core.versions import version_of
 from knowledge.actions.endorsing import LONGEST_BASIS
 from knowledge.actions.items import add_item, add_signed_item
 from knowledge.api.serializers import (
@@ -26,10 +29,15 @@ from knowledge.wording import clean_wording
 from review.actions.deciding import decide
 from review.actions.editing import change_item
 from review.actions.nominating import nominate
+from review.api.requests import WaitingSerializer, waiting_reply
 from review.commons.screening import private_details
 from review.models import Promotion, Verdict
+from review.outcomes import outcome_of_verdict
 from review.queries import get_promotion, promotions_for, queue_for, with_verdicts
 from review.quorum import stuck_among
+from review.requests import Kind, waiting_about
+from review.rivals import MOST_RIVALS, Choices, rivals_of
+from review.stances import stances_on
 
 
 class ItemFilterSerializer(FilterSerializer):
@@ -70,6 +78,10 @@ class GivenVerdictSerializer(SignedSerializer):
     claim_id = serializers.CharField()
     is_edit = serializers.BooleanField()
     own_claim = serializers.BooleanField()
+    choices = serializers.DictField(
+        child=serializers.CharField(),
+        help_text="keep or replace, by the claim_id of each item that it contradicts.",
+    )
     retraction = serializers.JSONField(allow_null=True, help_text="Signed by its reviewer, if they undid it.")
     created_at = serializers.DateTimeField()
 
@@ -95,7 +107,7 @@ class PromotionSerializer(serializers.ModelSerializer):
         fields = [
             *("id", "item_id", "status", "tier", "is_revision"),
             *("claim_id", "title", "content", "tags", "draft", "note", "created_at", "decided_at"),
-            *("proposer", "approvals", "approvals_needed", "stuck", "verdicts"),
+            *("proposer", "approvals", "approvals_needed", "is_disagreed", "stuck", "verdicts"),
         ]
 
     def get_stuck(self, promotion: Promotion) -> bool:
@@ -106,12 +118,37 @@ class PromotionSerializer(serializers.ModelSerializer):
         return promotion.id in self.stuck_ids
 
 
+class DecidedSerializer(PromotionSerializer):
+    detail = serializers.SerializerMethodField(
+        help_text="What happened, with any item that it replaced or still contradicts, or who chose otherwise."
+    )
+
+    class Meta:
+        model = Promotion
+        fields = [*PromotionSerializer.Meta.fields, "detail"]
+
+    def get_detail(self, promotion: Promotion) -> str:
+        return outcome_of_verdict(promotion)
+
+
 class CheckedPromotionSerializer(PromotionSerializer):
+    contradicts = serializers.SerializerMethodField(
+        help_text="The ids of the items that it is in conflict with."
+    )
+    version = serializers.SerializerMethodField(help_text="Of what other reviewers have chosen so far.")
     private_details = serializers.SerializerMethodField(help_text="What blocks its approval for the commons.")
 
     class Meta:
         model = Promotion
-        fields = [*PromotionSerializer.Meta.fields, "private_details"]
+        fields = [*PromotionSerializer.Meta.fields, "private_details", "contradicts", "version"]
+
+    def get_contradicts(self, promotion: Promotion) -> list[str]:
+        shown = items_for(self.context["request"].auth, as_admin=False)
+        rivals = shown.filter(id__in=[rival.id for rival in rivals_of(promotion)])
+        return list(map(str, rivals.values_list("id", flat=True)))
+
+    def get_version(self, promotion: Promotion) -> str:
+        return version_of(stances_on(promotion, rivals_of(promotion), self.context["request"].auth.user))
 
     @extend_schema_field(DetailSerializer(many=True))
     def get_private_details(self, promotion: Promotion) -> Any:
@@ -127,6 +164,19 @@ class VerdictSerializer(serializers.Serializer):
         required=False, help_text="The wording that you read. 409 if it has changed."
     )
     edit = WordingSerializer(required=False, help_text="Approve this wording instead.")
+    keep = serializers.ListField(
+        child=serializers.UUIDField(),
+        max_length=MOST_RIVALS,
+        default=list,
+        help_text="Contradicted items to keep.",
+    )
+    replace = serializers.ListField(
+        child=serializers.UUIDField(), max_length=MOST_RIVALS, default=list, help_text="Those to replace."
+    )
+    version = serializers.CharField(
+        required=False,
+        help_text="The promotion's. A rejection gets 409 if another reviewer has chosen since.",
+    )
     signed = serializers.JSONField(
         required=False, help_text="In place of verdict and basis: a verdict signed with your own key."
     )
@@ -163,10 +213,19 @@ class OneItem(ProjectView):
     def get(self, request: Request, id: UUID) -> Response:
         return self.show(get_item(self.actor, id))
 
-    @extend_schema(request=ItemChangeSerializer)
+    @extend_schema(request=ItemChangeSerializer, responses={200: ItemSerializer, 202: WaitingSerializer})
+    @transaction.atomic
     def patch(self, request: Request, id: UUID) -> Response:
-        """New words for an approved item become a pending promotion. The approved ones are served until then."""
-        return self.show(change_item(self.actor, id, **self.read_body(ItemChangeSerializer, partial=True)))
+        """New words for an approved item become a pending promotion. The approved ones are served until then.
+
+        A new status gives 202, and the item as it was, while the policy waits for another reviewer.
+        """
+        body = self.read_body(ItemChangeSerializer, partial=True)
+        item = change_item(self.actor, id, **body)
+        if body.get("status", item.status) == item.status:
+            return self.show(item)
+        waiting = waiting_about(item).get(kind__in=[Kind.ARCHIVE, Kind.RESTORE])
+        return waiting_reply(self.actor, waiting, self.show(item).data)
 
 
 class Nominations(ProjectView):
@@ -201,11 +260,16 @@ class OnePromotion(ProjectView):
 
 
 class Verdicts(ProjectView):
-    serializer_class = PromotionSerializer
+    serializer_class = DecidedSerializer
 
-    @extend_schema(request=VerdictSerializer, responses={201: PromotionSerializer})
+    @extend_schema(request=VerdictSerializer, responses={201: DecidedSerializer})
     def post(self, request: Request, id: UUID) -> Response:
         body = self.read_body(VerdictSerializer)
         if "edit" in body:
             body["edit"] = clean_wording(**vars(get_promotion(self.actor, id).claim.wording) | body["edit"])
+        keep, replace = (dict.fromkeys(body.pop(name), "") for name in ("keep", "replace"))
+        if keep.keys() & replace.keys():
+            raise Invalid("An item cannot be both kept and replaced.")
+        if keep or replace:
+            body["choices"] = Choices(keep, replace)
         return self.show(decide(self.actor, id, **body), 201)

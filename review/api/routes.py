@@ -1,6 +1,6 @@
 from django.urls import path
 
-from review.api import briefings, commons, disputes, export, items, policies, pushes
+from review.api import briefings, commons, disputes, export, items, policies, pushes, requests
 
 urlpatterns = [
     path("items", items.Items.as_view()),
@@ -12,6 +12,9 @@ urlpatterns = [
     path("promotions", items.Promotions.as_view()),
     path("promotions/<uuid:id>", items.OnePromotion.as_view()),
     path("promotions/<uuid:id>/verdicts", items.Verdicts.as_view()),
+    path("requests", requests.Requests.as_view()),
+    path("requests/<uuid:id>", requests.OneRequest.as_view()),
+    path("requests/<uuid:id>/answers", requests.Answers.as_view()),
     path("disputes", disputes.Disputes.as_view()),
     path("policies/<slug:tier>", policies.OnePolicy.as_view()),
     path("briefing", briefings.Brief.as_view()),

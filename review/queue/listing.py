@@ -15,6 +15,7 @@ from knowledge.queries import items_for, misattributed_quotes, unsettled_contrad
 from review.models import Promotion, Verdict
 from review.queries import count_to_nominate, disputed_items, queue_for, reviewers_of
 from review.queue.placing import facet
+from review.requests import Kind, waiting_requests
 
 SIMILAR = 5
 # Rejected and archived items are among the nearest too, and are then dropped.
@@ -31,13 +32,19 @@ class Counts:
     team: int = 0
     commons: int = 0
     disputed: int = 0
+    requests: int = 0
 
 
 def counts_for(actor: Actor) -> Counts:
     if not actor.can(Ability.REVIEW):
         return Counts(count_to_nominate(actor))
     by_tier = dict(queue_for(actor).order_by().values_list("tier").annotate(count=Count("*")))
-    return Counts(count_to_nominate(actor), **by_tier, disputed=disputed_items(actor).count())
+    return Counts(
+        count_to_nominate(actor),
+        **by_tier,
+        disputed=disputed_items(actor).count(),
+        requests=waiting_requests(actor).count(),
+    )
 
 
 def narrowed(actor: Actor, tier: str, **facets: Any) -> QuerySet[Promotion]:
@@ -64,12 +71,17 @@ def before(pending: QuerySet[Promotion], mark: Promotion) -> QuerySet[Promotion]
 
 
 def decidable(actor: Actor, pending: QuerySet[Promotion]) -> QuerySet[Promotion]:
-    """Without those that wait for someone else: the actor's own words, and what they have approved."""
+    """Without those that wait for someone else: the actor's own words, and what they have chosen on.
+
+    A disagreement is for everyone to look at again.
+    """
     given = Verdict.objects.filter(
         promotion=OuterRef("id"), claim=OuterRef("claim"), reviewer=actor.user, retraction__isnull=True
     )
     others = reviewers_of(actor.project).exclude(user=actor.user)
-    return pending.exclude(Exists(given)).exclude(Q(nominated__author=actor.user) & Exists(others))
+    merging = waiting_requests(actor).filter(kind=Kind.MERGE, supports__reviewer=actor.user)
+    unchosen = pending.exclude(Exists(given), is_disagreed=False).exclude(item__in=merging.values("item"))
+    return unchosen.exclude(Q(nominated__author=actor.user) & Exists(others))
 
 
 def with_conflicts(pending: QuerySet[Promotion]) -> QuerySet[Promotion]:

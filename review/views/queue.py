@@ -18,19 +18,30 @@ from core.views.base import PageRequest, go_to, project_page
 from goals.queries import goals_for
 from knowledge.actions.evidence import repetition_in
 from knowledge.forms import WordingForm
-from knowledge.models import Item, Tier
+from knowledge.models import Tier
 from knowledge.queries import evidence_for, grounds_of
 from knowledge.trust import trust_of
-from review.actions.undoing import undoable
+from review.actions.undoing import last_decision
 from review.commons.screening import private_details
 from review.forms import valid
 from review.models import Adoption, Promotion
-from review.queries import get_promotion, has_decided, is_barred_from, promotions_for, promotions_with
+from review.queries import (
+    get_promotion,
+    has_decided,
+    has_extras,
+    is_barred_from,
+    promotions_for,
+    promotions_with,
+)
 from review.queue import listing
 from review.queue.placing import values_of
 from review.quorum import is_stuck
+from review.requests import waiting_requests
+from review.rivals import count_choices, rivals_of
+from review.stances import stances_on
 
 LISTED = 40
+REQUESTS_LISTED = 3
 PANELS = ("edit", "reject", "merge")
 # On the keys 1 to 4. They reach the goal's next extractions as they are worded here.
 REASONS = ("Only for that task", "Wrong", "Too vague", "Common knowledge")
@@ -68,7 +79,9 @@ def chosen(request: PageRequest) -> HttpResponse:
     """The ticked items in full, so that a bulk decision too is on words that were shown."""
     request.actor.require(Ability.REVIEW)
     picks = valid(PicksForm({"pick": request.GET.getlist("pick")}))["pick"]
-    picked = listing.with_conflicts(promotions_with(request.actor, id__in=picks)).in_bulk()
+    picked = listing.with_conflicts(
+        promotions_with(request.actor, id__in=picks).annotate(has_extras=has_extras())
+    ).in_bulk()
     still = [picked[one] for one in picks if one in picked and picked[one].status == Promotion.Status.PENDING]
     return show_queue(request, chosen=still)
 
@@ -131,7 +144,8 @@ def show_queue(
         "sources": values_of(rows, "source"),
         "listed": rows[:LISTED],
         "more": rows[LISTED:],
-        "last": undoable(actor).select_related("claim").first(),
+        "last": last_decision(actor),
+        "requests": waiting_requests(actor)[:REQUESTS_LISTED] if counts.requests else (),
         **(_open(request, shown, pending, rows) if shown else _together(request, chosen)),
         **typed,
     }
@@ -155,7 +169,7 @@ def _next_to_decide(
 
 def _rows_from(pending: QuerySet[Promotion], start: Promotion | None) -> list[Promotion]:
     rows = listing.after(pending, start, inclusive=True) if start else pending
-    needed = ("project", "is_revision", "facets", "claim__title", "claim__content")
+    needed = ("project", "is_revision", "is_disagreed", "facets", "claim__title", "claim__content")
     return list(
         listing.with_program_text(listing.with_conflicts(rows))
         .select_related(None)
@@ -169,7 +183,7 @@ def _together(request: PageRequest, chosen: Sequence[Promotion]) -> dict[str, An
     return {
         "chosen": [(one, quotes[one.item_id]) for one in chosen],
         "picked": {one.id for one in chosen},
-        "approvable": [one for one in chosen if not vars(one)["conflicts"]],
+        "approvable": [one for one in chosen if not (vars(one)["conflicts"] or vars(one)["has_extras"])],
     }
 
 
@@ -178,9 +192,8 @@ def _open(
 ) -> dict[str, Any]:
     actor, item = request.actor, shown.item
     grounds = grounds_of(actor, item)
-    rivals = [
-        one for one in grounds.conflicts if one.review != Item.Review.UNNOMINATED and shown.tier == Tier.TEAM
-    ]
+    rivals = rivals_of(shown)
+    counts, decided = count_choices(shown, rivals), has_decided(actor, shown)
     their_quotes = evidence_for(actor, rivals, as_admin=False)
     place = rows.index(shown) if shown in rows else -1
     # An edit that was undone is offered again, as it is usually undone to be mended.
@@ -203,7 +216,12 @@ def _open(
         "form": form,
         "stuck": is_stuck(shown),
         "barred": is_barred_from(actor, shown),
-        "decided": has_decided(actor, shown),
+        "decided": decided,
+        # An approver can choose again while there is something to agree on, or enough approvals to end it.
+        "waits": decided and not rivals and shown.approvals < shown.approvals_needed,
+        "is_disagreed": len(counts) > 1,
+        "stances": stances_on(shown, rivals),
+        "others_stances": stances_on(shown, rivals, besides=actor.user),
         "adoption": Adoption.objects.filter(item=item).first(),
     }
     if shown.tier == Tier.COMMONS:

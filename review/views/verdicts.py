@@ -10,21 +10,17 @@ from django.views.decorators.http import require_POST
 
 from core.errors import Conflict
 from core.roles import Ability
-from core.views.base import PageRequest, project_page
+from core.views.base import PageRequest, project_page, version_seen
 from knowledge.actions.endorsing import LONGEST_BASIS
 from knowledge.forms import WordingForm
 from review.actions import triage, undoing
 from review.actions.deciding import decide
 from review.forms import QuotesField, ShownField, valid
 from review.models import Promotion, Verdict
+from review.outcomes import outcome_of_request, outcome_of_verdict
 from review.queries import get_promotion
+from review.rivals import Choices
 from review.views.queue import show_queue
-
-OUTCOMES = {
-    "accepted": "Approved",
-    "rejected": "Rejected",
-    "pending": "Approved, and waiting for another reviewer",
-}
 
 
 class BasisForm(forms.Form):
@@ -35,6 +31,8 @@ class BasisForm(forms.Form):
 
 class VerdictForm(BasisForm):
     claim_id = forms.CharField()
+    keep = ShownField(required=False)
+    replace = ShownField(required=False)
 
 
 class BulkForm(BasisForm):
@@ -61,21 +59,15 @@ class UndoForm(forms.Form):
 @project_page
 def verdict(request: PageRequest, id: UUID) -> HttpResponse:
     request.actor.require(Ability.REVIEW)
-    decision, edit = valid(VerdictForm(request.POST)), None
-    typed: dict[str, Any] = {}
+    decision = valid(VerdictForm(request.POST))
     if "content" in request.POST:
         typed = {"panel": "edit", "form": (form := WordingForm(request.POST))}
         if not form.is_valid():
             return _again(request, id, typed)
-        edit = form.cleaned_data["wording"]
-    elif decision["basis"]:
-        typed = {"panel": "reject", "basis": decision["basis"]}
-    try:
-        promotion = decide(request.actor, id, **decision, edit=edit)
-    except Conflict as conflict:
-        return _again(request, id, typed, conflict)
-    messages.success(request, f"{OUTCOMES[promotion.status]}: {promotion.claim.title}")
-    return show_queue(request, promotion, onward=True)
+        return _decide(request, id, decision | {"edit": form.cleaned_data["wording"]}, typed)
+    return _decide(
+        request, id, decision, {"panel": "reject", "basis": decision["basis"]} if decision["basis"] else {}
+    )
 
 
 @require_POST
@@ -83,18 +75,13 @@ def verdict(request: PageRequest, id: UUID) -> HttpResponse:
 def pair(request: PageRequest, id: UUID) -> HttpResponse:
     """A decision that involves another item."""
     actor, asked = request.actor, valid(PairingForm(request.POST))
+    if not (into := asked.pop("into")):
+        return _decide(request, id, asked | {"verdict": Verdict.Choice.APPROVE}, {})
     try:
-        if asked["into"]:
-            target = triage.merge(actor, id, asked["claim_id"], dict([asked["into"].popitem()]))
-            messages.success(request, f"Merged into: {target.claim.title}")
-        else:
-            others = asked["replace"] or asked["keep"]
-            promotion = triage.approve_against(
-                actor, id, asked["claim_id"], others, asked["quotes"], replace=bool(asked["replace"])
-            )
-            messages.success(request, f"{OUTCOMES[promotion.status]}: {promotion.claim.title}")
+        merged = triage.merge(actor, id, asked["claim_id"], dict([into.popitem()]))
     except Conflict as conflict:
         return _again(request, id, {}, conflict)
+    messages.success(request, outcome_of_request(merged))
     return show_queue(request, get_promotion(actor, id), onward=True)
 
 
@@ -123,6 +110,17 @@ def undo(request: PageRequest) -> HttpResponse:
     others = f", and {len(reopened) - 1} more" if len(reopened) > 1 else ""
     messages.success(request, f"Back in the queue: {first.claim.title}{others}")
     return show_queue(request, first)
+
+
+def _decide(request: PageRequest, id: UUID, decision: dict[str, Any], typed: dict[str, Any]) -> HttpResponse:
+    choices = Choices(decision.pop("keep"), decision.pop("replace"))
+    try:
+        promotion = decide(request.actor, id, **decision, choices=choices, version=version_seen(request))
+    except Conflict as conflict:
+        return _again(request, id, typed, conflict)
+    messages.success(request, outcome_of_verdict(promotion))
+    # A disagreement stays on screen, as the reviewer may not have seen the other's choice.
+    return show_queue(request, promotion, onward=not promotion.is_disagreed)
 
 
 def _again(

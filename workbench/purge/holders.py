@@ -33,7 +33,7 @@ from packs.models import Entry, Example, Rendering
 from packs.trials.actions.purging import purge_briefs, purge_outputs, purge_words
 from review.actions.publishing import announce
 from review.actions.withdrawing import archive
-from review.models import Adoption, Verdict
+from review.models import Adoption, ChangeRequest, Verdict
 from traces.models import Conversation, Message, Tombstone
 from workbench.purge.plans import Purge, in_parts, telling
 
@@ -107,6 +107,7 @@ def claims(purge: Purge) -> None:
         Claim.objects.filter(id__in=ids).update(title="", content="", tags=[], fingerprint="", body={})
         Embedding.objects.filter(claim__in=ids).delete()
         Verdict.objects.filter(claim__in=ids).update(body={})
+        ChangeRequest.objects.filter(item__in={claim.item_id for claim in part}).update(reason="")
         Endorsement.objects.filter(claim__in=ids, evidence=None).delete()
         Retirement.objects.filter(claim__in=ids, claim__publication=None).update(body={})
         for publication in Publication.objects.filter(claim__in=ids):

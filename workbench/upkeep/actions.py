@@ -17,8 +17,10 @@ from packs.models import Pack
 from packs.queries import packs_for
 from recurrence.actions.settling import dismiss_repeats
 from recurrence.models import Outcome
-from review.actions.editing import change_item
+from review.actions.editing import change_status
 from review.actions.resolving import dismiss_flags
+from review.actions.settling import require_open
+from review.models import ChangeRequest
 from workbench.purge.actions import scrub_after_commit
 from workbench.upkeep.queries import Look
 from workbench.upkeep.sections import get_section
@@ -34,6 +36,7 @@ def reconfirm(
     id: Any,
     *,
     claim_id: str = "",
+    version: str | None = None,
     basis: str = "",
     settle: str = "",
     flag_ids: Sequence[int] = (),
@@ -42,7 +45,7 @@ def reconfirm(
     if isinstance(_as_shown(actor, id, claim_id), Pack):
         expires_at = packs.renew_pack(actor, id).expires_at
         return f"Renewed until {expires_at:%Y-%m-%d}." if expires_at else "That pack does not expire."
-    endorse(actor, id, Opinion(Endorsement.Verdict.CORROBORATE, basis))
+    endorse(actor, id, Opinion(Endorsement.Verdict.CORROBORATE, basis), version)
     if settle in _REPEATED:
         dismiss_repeats(actor, id, _REPEATED[settle])
     elif settle:
@@ -53,17 +56,32 @@ def reconfirm(
 
 
 @transaction.atomic
-def archive(actor: Actor, id: Any, *, claim_id: str = "", reason: str = "") -> str:
+def archive(
+    actor: Actor,
+    id: Any,
+    *,
+    claim_id: str = "",
+    version: str | None = None,
+    reason: str = "",
+    flag_ids: Sequence[int] = (),
+) -> ChangeRequest | str:
     """A pack has no archive. It is deleted, or if a trial cites it, no longer offered."""
     subject = _as_shown(actor, id, claim_id)
     if isinstance(subject, Item):
-        change_item(actor, id, status=Item.Status.ARCHIVED, reason=reason or "Archived in maintenance.")
-        return "Archived. Its page can restore it."
+        if subject.status == Item.Status.ACTIVE:
+            require_open(flag_ids)
+        return change_status(actor, id, Item.Status.ARCHIVED, reason or "Archived in maintenance.", version)
     if subject.cited:
         packs.move_pack(actor, id, Pack.Catalog.ONE_OFF)
         return "The pack is now a one-off. It is kept, because a trial cites it."
     packs.delete_pack(actor, id)
     return "Pack deleted. Its items stay."
+
+
+@transaction.atomic
+def restore(actor: Actor, id: Any, *, claim_id: str = "", version: str | None = None) -> ChangeRequest:
+    _as_shown(actor, id, claim_id)
+    return change_status(actor, id, Item.Status.ACTIVE, version=version)
 
 
 @transaction.atomic
@@ -79,7 +97,8 @@ def _as_shown(actor: Actor, id: Any, claim_id: str) -> Item | Pack:
     if item := items_for(actor).filter(id=id).first():
         if claim_id not in ("", item.claim_id):
             raise Conflict(
-                "The wording has changed since it was shown. Read it again.", code="wording_changed"
+                f"The wording of “{item.claim.title}” has changed since it was shown. Read it again.",
+                code="wording_changed",
             )
         return item
     if pack := packs_for(actor).prefetch_related(None).filter(id=id).first():

@@ -12,6 +12,8 @@ from core.text import MOST_COUNTED
 from knowledge.actions.endorsing import LONGEST_BASIS
 from knowledge.gaps import actions as gaps
 from knowledge.gaps.queries import count_private
+from review.api.requests import WaitingSerializer, waiting_reply
+from review.outcomes import outcome_of_request
 from workbench.upkeep import actions
 from workbench.upkeep.queries import Look
 from workbench.upkeep.sections import KINDS, get_section, summarise
@@ -30,6 +32,7 @@ class DueSerializer(MarkedSerializer):
         child=serializers.CharField(), help_text="What the caller may do about it."
     )
     claim_id = serializers.CharField()
+    version = serializers.CharField()
     flag_ids = serializers.ListField(child=serializers.IntegerField())
     pack_id = serializers.CharField()
 
@@ -74,6 +77,7 @@ class ShownSerializer(serializers.Serializer):
         allow_blank=True,
         help_text="The wording that you read. 409 if it has changed.",
     )
+    version = serializers.CharField(required=False, help_text="Likewise, for the item's tier and status too.")
 
 
 class ReconfirmationSerializer(ShownSerializer):
@@ -139,10 +143,17 @@ class Reconfirmations(ProjectView):
 
 
 class Archivings(ProjectView):
-    @extend_schema(request=ArchivingSerializer, responses=DoneSerializer)
+    @extend_schema(request=ArchivingSerializer, responses={200: DoneSerializer, 202: WaitingSerializer})
     def post(self, request: Request) -> Response:
         """Archives an item. A pack is deleted, or made a one-off if a trial cites it."""
-        return Response({"detail": actions.archive(self.actor, **self.read_body(ArchivingSerializer))})
+        done = actions.archive(self.actor, **self.read_body(ArchivingSerializer))
+        if isinstance(done, str):
+            return Response({"detail": done})
+        return (
+            waiting_reply(self.actor, done)
+            if done.is_waiting
+            else Response({"detail": outcome_of_request(done)})
+        )
 
 
 class GapReportSerializer(serializers.Serializer):

@@ -11,6 +11,7 @@ from django.utils.text import Truncator
 
 from core.access import Actor
 from core.roles import Ability
+from core.versions import version_of
 from knowledge.gaps.queries import likely_answers
 from knowledge.models import Endorsement, Item, Tier
 from knowledge.queries import open_flags_on
@@ -22,6 +23,7 @@ from packs.trials.models import Trial
 from recurrence.queries import Case, cases_of
 from review.actions.editing import may_manage
 from review.models import Promotion
+from review.requests import waiting_about
 
 MOST_FLAGS = 3
 
@@ -40,6 +42,7 @@ class Row:
     text: str = ""
     # The wording and the flags that were shown, so that an action is of those.
     claim_id: str = ""
+    version: str = ""
     flag_ids: list[int] = field(default_factory=list)
     pack_id: str = ""
 
@@ -138,16 +141,20 @@ def resource_rows(actor: Actor, resources: Sequence[Resource]) -> list[Row]:
 def _item_rows(actor: Actor, items: Sequence[Item], reasons: Sequence[str]) -> list[Row]:
     waiting = Promotion.objects.filter(item__in=items, status=Promotion.Status.PENDING, is_revision=True)
     revised = set(waiting.values_list("item", flat=True))
+    notes = dict.fromkeys(revised, " A new wording waits for review.")
+    for request in waiting_about(*items) if actor.can(Ability.REVIEW) else ():
+        notes[request.item_id] = f"{notes.get(request.item_id, '')} A request to {request.in_words} waits."
     return [
         Row(
             "item",
             str(item.id),
             item.claim.title,
-            f"{reason} A new wording waits for review." if item.id in revised else reason,
+            reason + notes.get(item.id, ""),
             _page(actor, "item", item.id),
             _item_actions(actor, item, is_revised=item.id in revised),
             item.claim.content,
             item.claim_id,
+            version_of(item.state),
         )
         for item, reason in zip(items, reasons, strict=True)
     ]

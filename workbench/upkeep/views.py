@@ -16,9 +16,8 @@ from knowledge.actions.items import add_item
 from knowledge.forms import WordingForm
 from knowledge.gaps import actions as gaps
 from knowledge.gaps.queries import count_private, get_searches
-from knowledge.models import Item
-from review.actions.editing import change_item
 from review.forms import valid
+from review.outcomes import outcome_of_request
 from workbench.upkeep import actions
 from workbench.upkeep.queries import Look
 from workbench.upkeep.sections import get_section, summarise
@@ -29,6 +28,7 @@ ROWS_EACH, ROWS_A_PAGE = 3, 20
 class ShownForm(forms.Form):
     id = forms.UUIDField()
     claim_id = forms.CharField(required=False, max_length=64)
+    version = forms.CharField(required=False, max_length=64, empty_value=None)
     kind = forms.CharField(required=False)
     flags = forms.RegexField(r"^[0-9]{1,18}( [0-9]{1,18})*$", required=False, max_length=200)
 
@@ -89,15 +89,15 @@ def _act(request: PageRequest, as_admin: bool) -> str:
 
 
 def _act_on(actor: Actor, action: str | None, shown: dict) -> str:
-    id, claim_id = shown["id"], shown["claim_id"]
+    id, seen = shown["id"], {"claim_id": shown["claim_id"], "version": shown["version"]}
+    flag_ids = list(map(int, shown["flags"].split()))
     match action:
         case "reconfirm":
             settle = shown["kind"] if shown["kind"] in actions.SETTLED and actor.can(Ability.REVIEW) else ""
-            flag_ids = list(map(int, shown["flags"].split()))
-            return actions.reconfirm(actor, id, claim_id=claim_id, settle=settle, flag_ids=flag_ids)
+            return actions.reconfirm(actor, id, **seen, settle=settle, flag_ids=flag_ids)
         case "archive":
-            return actions.archive(actor, id, claim_id=claim_id)
+            done = actions.archive(actor, id, **seen, flag_ids=flag_ids)
+            return done if isinstance(done, str) else outcome_of_request(done)
         case "restore":
-            change_item(actor, id, status=Item.Status.ACTIVE)
-            return "Restored."
+            return outcome_of_request(actions.restore(actor, id, **seen))
     raise Invalid("Choose what to do with it.")

@@ -41,12 +41,13 @@ from knowledge.search import MOST_RANKED, Filters, search_page, tagged
 from knowledge.trust import commons_trust_of, trust_of
 from knowledge.wording import Wording
 from recurrence.timelines import timeline_of
-from review.actions.editing import change_item, may_manage, own_revision
+from review.actions.editing import change_item, change_status, may_manage, own_revision
 from review.actions.nominating import nominate
 from review.actions.withdrawing import withdraw_from_commons
 from review.commons.queries import entries
 from review.forms import OpinionForm, valid
 from review.models import Adoption, Promotion
+from review.outcomes import outcome_of_request
 from review.queries import promotions_with, with_verdicts
 from workbench.purge.plans import may_purge
 
@@ -92,9 +93,11 @@ def item(request: PageRequest, id: UUID) -> HttpResponse:
     actor = request.actor
     if request.method == "POST":
         if request.POST.get("status") in Item.Status.values:
-            change_item(actor, id, status=request.POST["status"], version=version_seen(request))
+            changed = change_status(actor, id, request.POST["status"], version=version_seen(request))
+            messages.success(request, outcome_of_request(changed))
         elif "withdraw" in request.POST:
-            withdraw_from_commons(actor, id)
+            withdrawal = withdraw_from_commons(actor, id, version_seen(request))
+            messages.success(request, outcome_of_request(withdrawal))
         else:
             promotion, _ = nominate(actor, id, request.POST.get("tier", ""), version_seen(request))
             is_pending = promotion.status == Promotion.Status.PENDING

@@ -1,0 +1,76 @@
+"""What to tell a reviewer who has just decided. Pages, the API and the command line say the same."""
+
+from django.template.defaultfilters import pluralize
+
+from knowledge.models import Item, Relation, Tier
+from knowledge.queries import opposing
+from review.models import ChangeRequest, Promotion
+from review.quorum import is_out_of_reach, reviewer_ids
+from review.requests import Kind, Policies
+from review.rivals import MOST_RIVALS, rivals_of, stance_of, titles_of
+
+_DONE = {
+    Kind.ARCHIVE: "Archived {item}. Its page can restore it.",
+    Kind.RESTORE: "Restored {item}.",
+    Kind.REPLACE: "Replaced {item} with {other}.",
+    Kind.KEEP_BOTH: "Kept both {item} and {other}.",
+    Kind.MERGE: "Merged into: {other_title}",
+    Kind.WITHDRAW: "Withdrew {item} from the commons. The team keeps it.",
+}
+
+
+def outcome_of_request(request: ChangeRequest) -> str:
+    if request.is_waiting:
+        return _waiting(request)
+    if request.status != ChangeRequest.Status.DONE:
+        return f"The request to {request.in_words} is {request.standing_in_words}."
+    other_title = request.other.claim.title if request.other else ""
+    done = _DONE[Kind(request.kind)].format(
+        item=f"“{request.item.claim.title}”", other=f"“{other_title}”", other_title=other_title
+    )
+    if request.kind == Kind.RESTORE and request.item.tier != Tier.LOCAL:
+        return f"{done} {_still_contradicted(request.item)}".strip()
+    return done
+
+
+def outcome_of_verdict(promotion: Promotion) -> str:
+    title = promotion.claim.title
+    if promotion.status == Promotion.Status.REJECTED:
+        return f"Rejected: {title}"
+    if promotion.status == Promotion.Status.ACCEPTED:
+        notes = [_replaced_by(promotion), _still_contradicted(promotion.item)]
+        said = " ".join(filter(None, notes)) if promotion.tier == Tier.TEAM else ""
+        return f"Approved “{title}”. {said}" if said else f"Approved: {title}"
+    if not promotion.is_disagreed:
+        return f"Approved, and waiting for another reviewer: {title}"
+    rivals = rivals_of(promotion)
+    stances = "; ".join(
+        f"{verdict.reviewer} {stance_of(verdict, rivals)}" for verdict in promotion.standing_approvals
+    )
+    return f"Reviewers disagree, so “{title}” stays open: {stances}. Any of you can choose again."
+
+
+def _waiting(request: ChangeRequest) -> str:
+    needed = Policies(request.project_id).needed_for(request)
+    missing = max(needed - len(request.supports.all()), 1)
+    said = (
+        f"Nothing has changed yet. The request to {request.in_words} waits for "
+        f"{missing} more reviewer{pluralize(missing)}, under Review."
+    )
+    if is_out_of_reach(request, needed, reviewer_ids(request.project)):
+        return f"{said} The project has too few: an admin can add one, or lower the number in the policy."
+    return said
+
+
+def _replaced_by(promotion: Promotion) -> str:
+    links = promotion.item.relations_out.filter(kind=Relation.Kind.SUPERSEDES, resolved_at=None)
+    replaced = [link.target for link in links.select_related("target__claim")[:MOST_RIVALS]]
+    shown = [item for item in replaced if item.review != Item.Review.UNNOMINATED]
+    return f"It replaces {titles_of(shown)}." if shown else ""
+
+
+def _still_contradicted(item: Item) -> str:
+    served = Item.objects.exclude(tier=Tier.LOCAL).select_related("claim")
+    if others := list(opposing(item, served)[:MOST_RIVALS]):
+        return f"It contradicts {titles_of(others)}. Both are served until that is settled under Flagged."
+    return ""
