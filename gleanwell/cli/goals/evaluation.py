@@ -1,17 +1,19 @@
 """Scoring a dry run against known answers."""
 
+import os
 import sys
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import pydantic
 
 from core.errors import Invalid
 from core.speakers import Kind, Speaker
-from extraction.pipeline.scoring import Label, Scored, score
+from extraction.pipeline.scoring import Label, Scored, plain, score
 from extraction.pipeline.shapes import Finding, Turn
 from gleanwell.cli.client import Client
 from gleanwell.cli.output import warn
@@ -19,12 +21,29 @@ from gleanwell.cli.traces.importer import Report, read_all
 
 
 class LabelLine(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(str_strip_whitespace=True)
+
     file: str
-    quote: Annotated[str, pydantic.Field(min_length=1)]
-    strength: Annotated[Literal["must", "may"], pydantic.BeforeValidator(lambda word: str(word).lower())] = (
-        "must"
-    )
+    quote: str
+    strength: Literal["must", "may"] = "must"
     topic: str = ""
+
+    @pydantic.field_validator("quote")
+    @classmethod
+    def _has_words(cls, quote: str) -> str:
+        if not plain(quote):
+            raise ValueError("it is empty")
+        return quote
+
+    @pydantic.field_validator("strength", mode="before")
+    @classmethod
+    def _in_any_case(cls, strength: object) -> str:
+        return str(strength or "must").strip().lower()
+
+    @pydantic.field_validator("topic", mode="before")
+    @classmethod
+    def _may_be_left_out(cls, topic: object) -> str:
+        return plain(str(topic or ""))
 
 
 @dataclass
@@ -33,22 +52,40 @@ class Answers:
     labels: list[Label] = field(default_factory=list)
     # With past verdicts, an item is wrong only if it quotes one of these messages. Nobody has judged the rest.
     rejected_messages: set[str] | None = None
+    # Labels whose quote is in no message of their transcript. No model could find them, so they are not scored.
+    not_in_transcript: list[dict[str, Any]] = field(default_factory=list)
 
 
 def from_labels(client: Client, path: Path, more: list[Path]) -> Answers:
     lines = _read_labels(path)
-    named = {line.file: (path.parent / line.file).resolve() for line in lines}
+    # The labels are UTF-8 whatever the locale is, and so are the names of files.
+    named = {line.file: (path.parent / os.fsdecode(line.file.encode())).resolve() for line in lines.values()}
     report = Report()
-    ids = {}
-    for file, conversations in read_all([*named.values(), *(one.resolve() for one in more)], report):
-        for conversation in conversations:
-            if file not in ids:
-                ids[file] = _stored_id(client, conversation.external_id, file)
+    external_ids: dict[Path, list[str]] = defaultdict(list)
+    for file, conversations in read_all([*named.values(), *(other.resolve() for other in more)], report):
+        external_ids[file] += [conversation.external_id for conversation in conversations]
     report.show_problems()
-    if report.failed or not set(named.values()) <= ids.keys():
+    if report.failed or not all(external_ids.get(file) for file in named.values()):
         raise Invalid(f"Not every transcript could be read. Files are looked for beside {path}.")
-    labels = [Label(ids[named[line.file]], line.quote, line.strength == "must", line.topic) for line in lines]
-    return Answers(list(dict.fromkeys(ids.values())), labels)
+    answers = Answers([_stored_id(client, ids[0], file) for file, ids in external_ids.items() if ids])
+
+    @cache
+    def stored(external_id: str, file: Path) -> tuple[str, list[str]]:
+        conversation_id = _stored_id(client, external_id, file)
+        messages = client.list_all(f"conversations/{conversation_id}/messages")
+        return conversation_id, [plain(message["text"]) for message in messages]
+
+    for number, line in lines.items():
+        file, quote = named[line.file], plain(line.quote)
+        for conversation_id, texts in (stored(external_id, file) for external_id in external_ids[file]):
+            if any(quote in text for text in texts):
+                answers.labels.append(Label(conversation_id, line.quote, line.strength == "must", line.topic))
+                answers.conversation_ids.append(conversation_id)
+                break
+        else:
+            answers.not_in_transcript.append({"line": number, "file": line.file, "quote": line.quote})
+    answers.conversation_ids = list(dict.fromkeys(answers.conversation_ids))
+    return answers
 
 
 def from_verdicts(client: Client, goal_id: str, limit: int) -> Answers:
@@ -96,6 +133,7 @@ def evaluate(client: Client, goal_id: str, answers: Answers, changes: dict[str, 
         "tokens": sum(run["tokens"] for run in runs),
         "found": len(result.found),
         "missed": [label.quote for label in result.missed],
+        "not_in_transcript": answers.not_in_transcript,
         "precision": sum(judged) / len(judged) if judged else None,
         "precision_first_20": sum(judged[:20]) / len(judged[:20]) if judged else None,
         "items": [
@@ -106,15 +144,17 @@ def evaluate(client: Client, goal_id: str, answers: Answers, changes: dict[str, 
     }
 
 
-def _read_labels(path: Path) -> list[LabelLine]:
+def _read_labels(path: Path) -> dict[int, LabelLine]:
+    """By line number."""
     try:
         text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise Invalid(f"Could not read {path} as UTF-8 text: {error}") from None
-    lines = []
+    lines = {}
     for number, line in enumerate(text.split("\n"), 1):
         try:
-            lines += [LabelLine.model_validate_json(line)] if line.strip() else []
+            if line.strip():
+                lines[number] = LabelLine.model_validate_json(line.strip())
         except pydantic.ValidationError as error:
             first = error.errors()[0]
             raise Invalid(
