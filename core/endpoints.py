@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -27,6 +27,7 @@ LONGEST_RETRY_AFTER = 3600
 # Past this many failures the endpoint is taken to be down, and is left alone for twice as long each time.
 STRAY_FAILURES = 2
 LONGEST_OUTAGE_PAUSE = 30
+_ANSWERED: dict[str, Any] = {"has_answered": True, "problem": "", "retry_at": None, "failures": 0}
 
 # The same object while the embedded model runs, so that what calls learn about it is kept.
 _served = lru_cache(maxsize=1)(embedded_model)
@@ -44,11 +45,20 @@ class Obstacle(Unavailable):
 
 @dataclass(frozen=True)
 class Status:
-    ready: bool
+    # A model is ready only once it has answered, and until it next fails.
+    code: Literal["ready", "untested", "extractor_unavailable"]
     detail: str = ""
     # Progress, while the embedded model is being fetched.
     done: int = 0
     total: int = 0
+
+    @property
+    def is_unavailable(self) -> bool:
+        return self.code == Obstacle.code
+
+    @property
+    def label(self) -> str:
+        return {"ready": "ready", "untested": "not tested"}.get(self.code, "unavailable")
 
 
 def model_names() -> list[str]:
@@ -65,7 +75,7 @@ def check_model_name(name: str | None) -> str:
     if not name or name == settings.LLM_MODEL:
         return DEFAULT
     raise Invalid(
-        f"No model of that name is configured. Choose from: {', '.join(model_names())}.", code="unknown_model"
+        f"No model named {name} is configured. Choose from: {', '.join(model_names())}.", code="unknown_model"
     )
 
 
@@ -73,6 +83,16 @@ def is_embedded(name: str) -> bool:
     if name != DEFAULT:
         return name == EMBEDDED
     return not settings.LLM_BASE_URL and not Endpoint.objects.filter(name=DEFAULT).exists()
+
+
+def distance_of(name: str) -> int:
+    """The best hint of who pays: 0 for the embedded model, 1 on this machine or unknown, 2 elsewhere."""
+    if is_embedded(name):
+        return 0
+    try:
+        return 1 if urlsplit(_external(name).base_url).hostname in ("localhost", "127.0.0.1", "::1") else 2
+    except Unavailable:
+        return 1
 
 
 def sizes_of(name: str) -> ChatModel:
@@ -91,16 +111,17 @@ def describe(name: str) -> str:
 
 
 def status_of(name: str) -> Status:
-    if is_embedded(name):
-        now = embedded.status()
+    if is_embedded(name) and (now := embedded.status()).phase != "ready":
         return Status(
-            now.phase in ("ready", "idle"), "" if now.phase == "ready" else now.detail, now.done, now.total
+            "untested" if now.phase == "idle" else "extractor_unavailable", now.detail, now.done, now.total
         )
     try:
-        problem = _health(_external(name)).problem
+        health = _health_of(name)
     except Unavailable as error:
-        problem = error.detail
-    return Status(not problem, problem)
+        return Status("extractor_unavailable", error.detail)
+    if health.problem:
+        return Status("extractor_unavailable", health.problem)
+    return Status("ready") if health.has_answered else Status("untested", "It has not answered a call yet.")
 
 
 @contextmanager
@@ -110,7 +131,11 @@ def calling(name: str, *, is_first_try: bool = False) -> Iterator[ChatModel]:
     Only first tries can show that the endpoint is down. A request that fails again may itself be at fault.
     """
     if is_embedded(name):
-        yield _running_embedded()
+        model = _running_embedded()
+        model.has_answered = False
+        yield model
+        if model.has_answered:
+            note_answer(name)
         return
     model = _external(name)
     health = _health(model)
@@ -139,9 +164,16 @@ def calling(name: str, *, is_first_try: bool = False) -> Iterator[ChatModel]:
 
 def note_problem(name: str, problem: str) -> None:
     """The model shows it until a call is answered."""
-    if not is_embedded(name):
-        fingerprint = _health(_external(name)).fingerprint
-        EndpointHealth.objects.update_or_create(fingerprint=fingerprint, defaults={"problem": problem})
+    _update(_health_of(name), {"problem": problem})
+
+
+def note_answer(name: str) -> None:
+    _update(_health_of(name), _ANSWERED)
+
+
+def mark_untested(name: str) -> None:
+    """An address, model and key that worked once may no longer do so when they are entered again."""
+    _update(_health_of(name), _ANSWERED | {"has_answered": False})
 
 
 def _check_that_it_answers(model: ChatModel) -> None:
@@ -154,14 +186,18 @@ def _check_that_it_answers(model: ChatModel) -> None:
 
 
 def _remember(model: ChatModel, health: EndpointHealth, learned: dict[str, Any]) -> None:
-    """Only what has changed is written, as other workers learn at the same time."""
     if model.has_answered:
-        learned = {"problem": "", "retry_at": None, "failures": 0} | learned
+        learned = _ANSWERED | learned
     learned |= {
         "refuses": sorted(model.refuses),
         "thinking_tokens": model.thinking_tokens,
         "made_up_count": model.made_up_count,
     }
+    _update(health, learned)
+
+
+def _update(health: EndpointHealth, learned: dict[str, Any]) -> None:
+    """Only what has changed is written, as other workers learn at the same time."""
     if changed := {name: value for name, value in learned.items() if value != getattr(health, name)}:
         EndpointHealth.objects.update_or_create(fingerprint=health.fingerprint, defaults=changed)
 
@@ -190,7 +226,7 @@ def _external(name: str) -> ChatModel:
         return ChatModel(settings.LLM_BASE_URL, settings.LLM_API_KEY, settings.LLM_MODEL)
     endpoint = Endpoint.objects.filter(name=name).first()
     if not endpoint:
-        raise Obstacle(f"No model named {name} is configured.", seconds=30)
+        raise Obstacle(f"The model {name} was removed. Choose another, or have it added again.", seconds=30)
     try:
         model = ChatModel(endpoint.base_url, vault.unseal(endpoint.sealed_api_key).decode(), endpoint.model)
     except Unavailable as problem:
@@ -199,6 +235,10 @@ def _external(name: str) -> ChatModel:
         # About half the context, leaving the rest for the instructions and the reply.
         return replace(model, context_tokens=tokens, window_chars=min(model.window_chars, tokens * 3 // 2))
     return model
+
+
+def _health_of(name: str) -> EndpointHealth:
+    return _health(sizes_of(name))
 
 
 def _health(model: ChatModel) -> EndpointHealth:

@@ -29,6 +29,16 @@ def spent_today(project: Project, *, external: bool = True) -> int:
     return sum(today.values_list("tokens", flat=True))
 
 
+def why_cap_is_too_small(cap: int | None, call_tokens: int) -> str:
+    """Empty if the call fits in a day on which nothing else is spent."""
+    if cap is None or call_tokens <= cap:
+        return ""
+    return (
+        f"The daily cap of {cap:,} tokens is less than one call, which needs up to {call_tokens:,}."
+        " Work waits until an admin raises the daily token cap, under Settings, to more than that."
+    )
+
+
 def spend(project: Project, tokens: int, *, external: bool) -> None:
     today = {"project": project, "day": timezone.now().date(), "external": external}
     while not Spending.objects.filter(**today).update(tokens=F("tokens") + tokens):
@@ -55,6 +65,8 @@ class CappedLedger:
         if not self.external:
             return
         cap, day = self.project.daily_token_cap, timezone.now().date()
+        if reason := why_cap_is_too_small(cap, tokens):
+            raise Obstacle(reason, seconds=LONG_WAIT_SECONDS, code=CAP_REACHED)
         today = {"project": self.project, "day": day, "external": True}
         with_room = Spending.objects.filter(**today, **({} if cap is None else {"tokens__lte": cap - tokens}))
         if not with_room.update(tokens=F("tokens") + tokens):
@@ -63,7 +75,7 @@ class CappedLedger:
                 may_clear = monotonic() < _open_until.get(self.project.id, 0)
                 raise Obstacle(
                     f"The daily cap of {cap:,} tokens is reached."
-                    " Work goes on at midnight UTC, or when an admin raises it.",
+                    " Work goes on at midnight UTC, or when an admin raises the cap under Settings.",
                     seconds=SHORT_WAIT_SECONDS if may_clear else LONG_WAIT_SECONDS,
                     code=CAP_REACHED,
                 )

@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
-from core.views import accounts, endpoints, settings, signing_in
+from core.views import accounts, settings, signing_in
 
 settings_pages = [
     path("auto-nominate", settings.auto_nominate, name="auto-nominate"),
@@ -9,8 +9,6 @@ settings_pages = [
     path("tokens/<uuid:id>/revoke", settings.revoke_token, name="revoke-token"),
     path("members", settings.members, name="members"),
     path("members/<uuid:id>", settings.member, name="member"),
-    path("models", endpoints.models, name="models"),
-    path("models/<slug:name>", endpoints.model, name="model"),
 ]
 
 urlpatterns = [

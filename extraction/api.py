@@ -24,12 +24,20 @@ class WindowSerializer(serializers.Serializer):
     until = serializers.DateTimeField(required=False, allow_null=True)
 
 
+class NewBackfillSerializer(WindowSerializer):
+    version = serializers.CharField(
+        source="seen", required=False, help_text="An estimate's, to get 409 if that estimate no longer holds."
+    )
+
+
 class EstimateSerializer(serializers.Serializer):
     conversations = serializers.IntegerField()
     unread = serializers.IntegerField()
     tokens = serializers.IntegerField()
     days_at_cap = serializers.IntegerField()
     embedded = serializers.BooleanField()
+    cap_problem = serializers.CharField(help_text="Empty unless the daily cap is less than one call.")
+    version = serializers.CharField()
 
 
 class BackfillSerializer(serializers.ModelSerializer):
@@ -132,12 +140,14 @@ class Backfills(ProjectView):
 
     @extend_schema(
         parameters=[OpenApiParameter("Idempotency-Key", location=OpenApiParameter.HEADER)],
-        request=WindowSerializer,
+        request=NewBackfillSerializer,
         responses={202: BackfillSerializer},
     )
     def post(self, request: Request, id: UUID) -> Response:
         key = request.headers.get("Idempotency-Key", "")
-        return self.show(start_backfill(self.actor, id, key=key, **self.read_body(WindowSerializer)), 202)
+        return self.show(
+            start_backfill(self.actor, id, key=key, **self.read_body(NewBackfillSerializer)), 202
+        )
 
 
 class OneBackfill(ProjectView):

@@ -22,6 +22,8 @@ class Backfill(Record):
     goal = models.ForeignKey(Goal, models.CASCADE, related_name="backfills")
     # What was estimated is what runs, even if the goal is edited meanwhile.
     version = models.ForeignKey(GoalVersion, models.CASCADE, related_name="+")
+    # The exception: the version whose model took over when the backfill was stuck. See model_changes.py.
+    moved_to = models.ForeignKey(GoalVersion, models.CASCADE, null=True, related_name="+")
     started_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     since = models.DateTimeField(null=True)
     until = models.DateTimeField(null=True)
@@ -47,6 +49,14 @@ class Backfill(Record):
     def is_finished(self) -> bool:
         return self.status not in self.UNFINISHED
 
+    @property
+    def version_in_use(self) -> GoalVersion:
+        return self.moved_to or self.version
+
+    @property
+    def remaining(self) -> int:
+        return self.total - self.processed
+
 
 class DryRun(Record):
     """A wording of a goal tried on some conversations. It makes no items."""
@@ -59,6 +69,8 @@ class DryRun(Record):
     read_whole = models.BooleanField(default=False)
     # Off when it is scored, as the rejections would give away the answers.
     steered = models.BooleanField(default=True)
+    # The editor's other fields, and the version of the goal that it was opened on, for saving afterwards.
+    unsaved = models.JSONField(default=dict)
 
 
 class Run(Record):

@@ -1,18 +1,29 @@
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from core.access import Actor, get_or_refuse
 from core.errors import Invalid
 from core.models import Project
 from core.roles import Ability
+from core.speakers import Speaker
 from extraction.models import Backfill, DryRun, Run
+from extraction.unread import count_uncovered
 from goals.models import Goal
 from traces.models import HOLDS_TEXT, Conversation, Message
 from traces.queries import open_conversation, open_to
 
 MOST_CONVERSATIONS = 100_000
+
+
+@dataclass(frozen=True)
+class UnreadNote:
+    goal: Goal
+    reason: str
+    is_partly_read: bool = False
+    needs_backfill: bool = True
 
 
 def conversations_in(
@@ -33,7 +44,7 @@ def count_window(project: Project, since: datetime | None, until: datetime | Non
     if total > MOST_CONVERSATIONS:
         raise Invalid(
             f"The window holds {total:,} conversations, and a backfill takes at most {MOST_CONVERSATIONS:,}."
-            " Narrow it with since and until.",
+            " Choose a shorter window.",
             code="too_many_conversations",
         )
     return total
@@ -95,14 +106,35 @@ def last_written(conversations: list[Conversation]) -> dict[Any, datetime]:
     return dict(messages.values_list("conversation").annotate(Max("written_at")))
 
 
-def why_unread(goal: Goal, conversation: Conversation) -> str:
-    """For a conversation that the goal has no run for."""
+def why_unread(goal: Goal, conversation: Conversation) -> UnreadNote | None:
+    """None if the goal has read all of the conversation, or has a run that will."""
+    runs = list(
+        conversation.runs.filter(goal=goal, dry_run=None).values_list("status", "backfill", "covered")
+    )
+    if not runs:
+        return _why_untouched(goal, conversation)
+    if any(status == Run.Status.WAITING and backfill_id for status, backfill_id, _ in runs):
+        return None
+    messages = conversation.messages.exclude(speaker=Speaker.SYSTEM).exclude(text="")
+    if since := goal.watching_since:
+        messages = messages.filter(Q(written_at__lt=since) | Q(backfill_only=True))
+    covered = [span for _, _, ranges in runs for span in ranges]
+    if count := count_uncovered(list(messages.values_list("id", flat=True)), covered):
+        return UnreadNote(
+            goal,
+            f"Automatic extraction will not read {count:,} of its messages.",
+            is_partly_read=bool(covered),
+        )
+    return None
+
+
+def _why_untouched(goal: Goal, conversation: Conversation) -> UnreadNote:
     if goal.status != Goal.Status.ACTIVE:
-        return f"The goal is {goal.status}."
+        return UnreadNote(goal, f"The goal is {goal.status}.")
     if not goal.watching_since:
-        return "Automatic extraction is off. A backfill would read it."
+        return UnreadNote(goal, "Automatic extraction is off.")
     if not (written_at := last_written([conversation]).get(conversation.id)):
-        return "It was imported with no times, so it may be old. A backfill would read it."
+        return UnreadNote(goal, "It was imported with no times, so it may be old.")
     if written_at < goal.watching_since:
-        return "It was written before extraction and the goal were both on. A backfill would read it."
-    return "It will be read once it has been quiet for a while."
+        return UnreadNote(goal, "It was written before extraction and the goal were both on.")
+    return UnreadNote(goal, "It will be read once it has been quiet for a while.", needs_backfill=False)

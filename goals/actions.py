@@ -10,6 +10,7 @@ from core.endpoints import check_model_name
 from core.errors import Conflict
 from core.redaction import redact
 from core.roles import Ability
+from core.versions import Stale, require_version
 from goals.models import Goal, GoalVersion
 from goals.queries import get_goal
 
@@ -25,7 +26,8 @@ def create_goal(actor: Actor, *, name: str, **fields: Any) -> tuple[Goal, bool]:
     actor.require(Ability.REVIEW)
     lock_project(actor.project)
     wording = _wording({"model": "", "reading_budget": None, "read_whole": False, **fields})
-    if (existing := _named(actor, name)) and wording == wording_of(existing.current):
+    existing = _named(actor, name)
+    if existing and not _would_change(existing, fields | wording | {"status": existing.status}):
         return existing, False
     goal = Goal(project=actor.project, active_since=timezone.now())
     version = GoalVersion(goal=goal, number=1, author=actor.user, **wording)
@@ -36,17 +38,22 @@ def create_goal(actor: Actor, *, name: str, **fields: Any) -> tuple[Goal, bool]:
 
 
 @transaction.atomic
-def change_goal(actor: Actor, goal_id: Any, **changes: Any) -> Goal:
+def change_goal(actor: Actor, goal_id: Any, *, seen: str | int | None = None, **changes: Any) -> Goal:
+    """`seen` is the version of the goal's state, or the number of its wording, that the change was made from."""
     actor.require(Ability.REVIEW)
     lock_project(actor.project)
     goal = get_goal(actor, goal_id)
-    if goal.status == Goal.Status.ARCHIVED:
-        if changes.keys() <= {"status"} and changes.get("status", goal.status) == goal.status:
-            return goal
+    if goal.status == Goal.Status.ARCHIVED and _would_change(goal, changes):
         raise Conflict(
             "An archived goal cannot be changed or reactivated. Create a new one.", code="goal_archived"
         )
     after = revised_wording(goal, changes)
+    if not _would_change(goal, changes | after):
+        return goal
+    if not isinstance(seen, int):
+        require_version(seen, goal.state, "This goal")
+    elif seen != goal.current.number:
+        raise Stale("This goal", goal.state)
     if after != wording_of(goal.current):
         goal.current = GoalVersion.objects.create(
             goal=goal, number=goal.current.number + 1, author=actor.user, **after
@@ -61,10 +68,23 @@ def revised_wording(goal: Goal, changes: dict[str, Any]) -> dict[str, Any]:
     return before | _wording({name: value for name, value in changes.items() if value != before.get(name)})
 
 
+def fields_of(goal: Goal) -> dict[str, Any]:
+    """What the editor shows."""
+    return {"name": goal.name, "min_conversations": goal.min_conversations, **wording_of(goal.current)}
+
+
+def _would_change(goal: Goal, changes: dict[str, Any]) -> bool:
+    now = fields_of(goal) | {"status": goal.status}
+    return now | changes != now
+
+
 def _apply(actor: Actor, goal: Goal, changes: dict[str, Any]) -> None:
     goal.name = changes.get("name", goal.name)
     if _named(actor, goal.name) not in (None, goal):
-        raise Conflict(f"A goal named {goal.name} already exists.", code="name_taken")
+        raise Conflict(
+            f"A goal named {goal.name} already exists. Choose another name, or edit that goal.",
+            code="name_taken",
+        )
     status = changes.get("status", goal.status)
     if status == Goal.Status.ACTIVE and goal.status != status:
         goal.active_since = timezone.now()

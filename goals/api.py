@@ -1,3 +1,4 @@
+from typing import Any
 from uuid import UUID
 
 from django.urls import path, reverse
@@ -7,11 +8,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api.base import ProjectView
-from core.endpoints import Obstacle, status_of
+from core.endpoints import status_of
+from core.versions import version_of
 from core.views.base import site_url
 from goals import actions
 from goals.models import Goal
 from goals.queries import get_goal, goals_for
+from goals.readiness import readiness_of
 
 
 class WordingSerializer(serializers.Serializer):
@@ -29,13 +32,33 @@ class NewGoalSerializer(WordingSerializer):
     min_conversations = serializers.IntegerField(min_value=1, max_value=actions.MOST_REPEATS, required=False)
 
 
+class GoalChangeSerializer(NewGoalSerializer):
+    version = serializers.CharField(
+        source="seen",
+        required=False,
+        allow_null=True,
+        help_text="The goal's `state_version`, to get 409 if anything has changed since."
+        " Its numeric `version` guards the wording alone.",
+    )
+
+    def validate_version(self, version: str | None) -> Any:
+        sent = self.initial_data["version"]
+        return sent if isinstance(sent, int) else version
+
+
 class GoalSerializer(serializers.ModelSerializer):
-    version = serializers.IntegerField(source="current.number")
+    version = serializers.IntegerField(source="current.number", help_text="Counts the goal's wordings.")
+    state_version = serializers.SerializerMethodField(
+        help_text="Changes with any field. Send it as `version`."
+    )
     instruction = serializers.CharField(source="current.instruction")
     model = serializers.CharField(source="current.model")
     reading_budget = serializers.IntegerField(source="current.reading_budget", allow_null=True)
     read_whole = serializers.BooleanField(source="current.read_whole")
-    extractor_status = serializers.SerializerMethodField(help_text="`ready` or `extractor_unavailable`")
+    extractor_status = serializers.SerializerMethodField(
+        help_text="The first that holds of `extractor_unavailable`, `goal_archived`, `goal_paused`,"
+        " `extraction_off`, `untested` and `ready`."
+    )
     extractor_detail = serializers.SerializerMethodField()
     url = serializers.SerializerMethodField(help_text="The goal's page.")
 
@@ -46,11 +69,14 @@ class GoalSerializer(serializers.ModelSerializer):
     def get_url(self, goal: Goal) -> str:
         return site_url(self.context["request"]) + reverse("goal", args=[goal.project.slug, goal.id])
 
+    def get_state_version(self, goal: Goal) -> str:
+        return version_of(goal.state)
+
     def get_extractor_status(self, goal: Goal) -> str:
-        return "ready" if status_of(goal.current.model).ready else Obstacle.code
+        return readiness_of(goal, status_of(goal.current.model)).code
 
     def get_extractor_detail(self, goal: Goal) -> str:
-        return status_of(goal.current.model).detail
+        return readiness_of(goal, status_of(goal.current.model)).detail
 
 
 class Goals(ProjectView):
@@ -72,10 +98,10 @@ class OneGoal(ProjectView):
     def get(self, request: Request, id: UUID) -> Response:
         return self.show(get_goal(self.actor, id))
 
-    @extend_schema(request=NewGoalSerializer)
+    @extend_schema(request=GoalChangeSerializer)
     def patch(self, request: Request, id: UUID) -> Response:
         return self.show(
-            actions.change_goal(self.actor, id, **self.read_body(NewGoalSerializer, partial=True))
+            actions.change_goal(self.actor, id, **self.read_body(GoalChangeSerializer, partial=True))
         )
 
 

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 
 from core.models import Project, Record, User
+from core.versions import State
 
 
 class Goal(Record):
@@ -28,6 +29,18 @@ class Goal(Record):
                 fields=["project", "name"], condition=~Q(status="archived"), name="one_name"
             )
         ]
+
+    @property
+    def state(self) -> State:
+        return {
+            "Name": self.name,
+            "Status": self.status,
+            "Instruction": self.current.instruction,
+            "Model": self.current.model,
+            "Reading budget": self.current.reading_budget or "",
+            "Read whole conversations": "yes" if self.current.read_whole else "no",
+            "Conversations needed": self.min_conversations,
+        }
 
     @property
     def watching_since(self) -> datetime | None:

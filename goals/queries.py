@@ -13,6 +13,12 @@ def goals_for(actor: Actor) -> QuerySet[Goal]:
     return actor.project.goals.select_related("current").order_by("created_at", "id")
 
 
+def goals_of_every_project() -> QuerySet[Goal]:
+    """For the instance's administrator, whose models they use. Archived goals use none."""
+    goals = Goal.objects.exclude(status=Goal.Status.ARCHIVED).select_related("current", "project")
+    return goals.order_by("project__slug", "name")
+
+
 def get_goal(actor: Actor, goal_id: Any) -> Goal:
     return get_or_refuse(goals_for(actor), id=goal_id)
 

@@ -313,6 +313,6 @@ def pages_of(actor):
         "goal": f"goals/{goal}",
         "goal, failed runs": f"goals/{goal}?status=failed",
         "dry run": f"goals/{goal}/try",
-        "scan": f"goals/{goal}/scan",
+        "backfill estimate": f"goals/{goal}/backfill",
         **{name: name for name in ("served", "commons", "packs", "sources", "settings")},
     }

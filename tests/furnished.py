@@ -66,10 +66,8 @@ def furnish(admin, teammate, odd=""):
     admin.post("briefs", {"prompt": f"Add a date picker. {odd}", **scored})
     admin.post("trials", {"pack_id": pack["id"]})
     admin.post(f"goals/{goal}/backfills")
-    admin.page(
-        f"goals/{goal}/try",
-        {"instruction": f"Keep rules. {odd}", "model": "default", "conversation": admin.say(odd or "Hello.")},
-    )
+    tried = {"instruction": f"Keep rules. {odd}", "conversation": admin.say(odd or "Hello.")}
+    admin.open(f"goals/{goal}/try").press("Start", **tried)
     settle()
     admin.list("search", q="pnpm")
     admin.page("maintenance/gaps", {"q": f"holiday rota {odd}"})

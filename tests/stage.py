@@ -14,7 +14,7 @@ from core.actions.accounts import create_sign_in_link
 from core.actions.endpoints import save_endpoint
 from core.actions.inviting import add_member
 from core.actions.projects import remove_member
-from core.models import User
+from core.models import Endpoint, User
 from core.signing import Signer, timestamp
 from core.versions import version_of
 from extraction.models import Run
@@ -207,6 +207,9 @@ def _settings(people, names):
     people["administrator"].open("settings/digest").press("Save", url=f"{names['model_url']}/{SEALED}")
     former = remove_member(administrator, Person("acme", "former", "contributor").actor.token.member_id)
     return {
+        "spare_version": version_of(Endpoint.objects.get(name="spare").state),
+        "goal_version": admin.get(f"goals/{names['goal']}")["state_version"],
+        "estimate_version": admin.post(f"goals/{names['goal']}/estimates")["version"],
         "token": owner.actor.token.id,
         "member": members.get(user__username="reader").id,
         "member_version": version_of(members.get(user__username="reader").state),

@@ -45,8 +45,8 @@ def concerns(actor: Actor, figures: Figures, yields: dict[Goal, Yield], spent: i
 
     cap = project.daily_token_cap
     held = Run.objects.filter(goal__in=yields, status=Run.Status.WAITING).exclude(code="")
-    if held.filter(code=CAP_REACHED).exists():
-        yield Concern("The daily token cap is reached, so reading waits.", "See the cap", page("settings"))
+    if reasons := held.filter(code=CAP_REACHED).values_list("reason", flat=True)[:1]:
+        yield Concern(reasons[0], "See the cap", page("settings"))
     elif cap and spent >= NEARLY_SPENT * cap:
         yield Concern(f"{spent / cap:.0%} of today's token cap is spent.", "See the cap", page("settings"))
     for goal, result in yields.items():

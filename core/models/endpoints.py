@@ -2,6 +2,7 @@ from django.db import models
 
 from core.models.base import Record
 from core.models.projects import Project
+from core.versions import State
 
 
 class Endpoint(Record):
@@ -11,7 +12,17 @@ class Endpoint(Record):
     base_url = models.CharField(max_length=500)
     model = models.CharField(max_length=200)
     sealed_api_key = models.BinaryField()
+    key_changed_at = models.DateTimeField(null=True)
     context_tokens = models.PositiveIntegerField(null=True, blank=True)
+
+    @property
+    def state(self) -> State:
+        return {
+            "Base URL": self.base_url,
+            "Model": self.model,
+            "API key changed": self.key_changed_at or "",
+            "Context tokens": self.context_tokens or "",
+        }
 
 
 class EmbeddingEndpoint(models.Model):
@@ -27,6 +38,7 @@ class EndpointHealth(models.Model):
     """What calls have shown about one address, model and key. Changing any of them starts afresh."""
 
     fingerprint = models.CharField(primary_key=True, max_length=64)
+    has_answered = models.BooleanField(default=False)
     refuses = models.JSONField(default=list)
     thinking_tokens = models.PositiveIntegerField(default=0)
     made_up_count = models.PositiveIntegerField(default=0)

@@ -22,13 +22,13 @@ class ExtractionForm(forms.Form):
     auto_extract = forms.BooleanField(
         required=False,
         label="Read new conversations automatically",
-        help_text="Only what is written from now on. To read older ones, open a goal and scan past traces.",
+        help_text="Only what is written from now on. To read older ones, open a goal and start a backfill.",
     )
     daily_token_cap = forms.IntegerField(
         required=False,
         min_value=0,
         max_value=10**15,
-        help_text="For external models. Work waits at the cap until midnight UTC. Leave empty for no cap.",
+        help_text="For external models, each UTC day. One call takes a few thousand. Leave empty for no cap.",
     )
 
 

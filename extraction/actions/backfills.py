@@ -15,6 +15,8 @@ from core.batches import Batch
 from core.errors import Conflict, Invalid
 from core.roles import Ability
 from extraction.actions.scheduling import start_runs
+from extraction.estimates import estimate_backfill
+from extraction.model_changes import has_old_model
 from extraction.models import Backfill, Run
 from extraction.queries import conversations_in, count_window, get_backfill
 from goals.models import Goal
@@ -24,13 +26,40 @@ RUNS_AHEAD = 250
 LONGEST_KEY = 255
 
 
-@transaction.atomic
+class StaleEstimate(Conflict):
+    code = "stale"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The dates, the goal or the amount to read have changed since the estimate, so nothing was started."
+            " Check the new estimate, then start again."
+        )
+
+
 def start_backfill(
-    actor: Actor, goal_id: Any, since: datetime | None = None, until: datetime | None = None, key: str = ""
+    actor: Actor,
+    goal_id: Any,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    key: str = "",
+    seen: str | None = None,
 ) -> Backfill:
+    """`seen` is the version of the estimate that the person agreed to."""
     actor.require(Ability.REVIEW)
-    lock_project(actor.project)
     goal = get_goal(actor, goal_id)
+    is_repeat = key and goal.backfills.filter(idempotency_key=key).exists()
+    # Estimating takes too long to be done under the project's lock.
+    if seen is not None and not is_repeat and not estimate_backfill(actor, goal_id, since, until).holds(seen):
+        raise StaleEstimate
+    with transaction.atomic():
+        lock_project(actor.project)
+        locked = get_goal(actor, goal_id)
+        if seen is not None and locked.current_id != goal.current_id:
+            raise StaleEstimate
+        return _start(actor, locked, since, until, key)
+
+
+def _start(actor: Actor, goal: Goal, since: datetime | None, until: datetime | None, key: str) -> Backfill:
     if len(key) > LONGEST_KEY:
         raise Invalid(f"An Idempotency-Key has at most {LONGEST_KEY} characters.")
     if key and (earlier := goal.backfills.filter(idempotency_key=key).first()):
@@ -44,6 +73,11 @@ def start_backfill(
             f"The goal is {goal.status}. Only an active goal can be backfilled.", code="goal_not_active"
         )
     total = count_window(actor.project, since, until)
+    # Left waiting, these would read the same conversations again once their model was back.
+    for older in goal.backfills.filter(status__in=Backfill.UNFINISHED):
+        if has_old_model(older, goal.current) and _lies_within(older, since, until):
+            _end(older, Backfill.Status.CANCELLED)
+            jobs.wake()
     return goal.backfills.create(
         version=goal.current,
         started_by=actor.user,
@@ -52,6 +86,11 @@ def start_backfill(
         idempotency_key=key,
         total=total,
     )
+
+
+def _lies_within(backfill: Backfill, since: datetime | None, until: datetime | None) -> bool:
+    starts_inside = not since or (backfill.since is not None and backfill.since >= since)
+    return starts_inside and (not until or (backfill.until is not None and backfill.until <= until))
 
 
 def cancel_backfill(actor: Actor, backfill_id: Any) -> Backfill:
@@ -104,7 +143,7 @@ def _feed(backfill: Backfill) -> None:
     ):
         alike = {
             "goal": backfill.goal,
-            "version": backfill.version,
+            "version": backfill.version_in_use,
             "since": backfill.since,
             "until": backfill.until,
         }

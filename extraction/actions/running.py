@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import F
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from core import endpoints, jobs
@@ -16,6 +17,7 @@ from core.monitoring import meters
 from extraction.actions.merging import file_finding
 from extraction.interruptions import start_again_if_overtaken, wait_for_erasures
 from extraction.ledger import RunLedger
+from extraction.model_changes import MODEL_CHANGED, follow_if_stuck, has_old_model
 from extraction.models import Backfill, Run
 from extraction.pipeline.extract import FAILURES_BEFORE_GIVING_UP, extract
 from extraction.pipeline.shapes import Extraction, Finding
@@ -39,7 +41,14 @@ def perform(run_id: str) -> None:
     wait_for_erasures(run)
     try:
         if run.backfill and run.goal.status == Goal.Status.PAUSED:
-            raise Obstacle("The goal is paused.", seconds=60, code="goal_paused")
+            raise Obstacle(
+                "The goal is paused. The backfill goes on when a reviewer resumes the goal.",
+                seconds=60,
+                code="goal_paused",
+            )
+        if run.backfill:
+            follow_if_stuck(run.backfill, run.goal.current)
+            run.version = run.backfill.version_in_use
         unread = unread_for(run, is_automatic=run.is_automatic)
         if not unread.ranges:
             return _finish(run, Run.Status.SKIPPED, "Every message in the window had been read already.")
@@ -67,7 +76,9 @@ HANDLER = jobs.Handler(perform, give_up)
 
 
 def _waiting_run(run_id: str) -> Run | None:
-    runs = Run.objects.select_related("goal__project", "version", "conversation", "backfill")
+    runs = Run.objects.select_related(
+        "goal__project", "goal__current", "version", "conversation", "backfill__version", "backfill__moved_to"
+    )
     return next(iter(runs.filter(id=run_id, status=Run.Status.WAITING)), None)
 
 
@@ -104,7 +115,8 @@ def _read(run: Run, unread: Unread) -> None:
         "found": found,
         "dropped": [asdict(dropped) for dropped in extraction.dropped],
     }
-    _finish(run, *_outcome(extraction))
+    status, reason = _outcome(extraction, is_whole=not unread.left_out)
+    _finish(run, status, f"{reason} {_left_out(run, unread.left_out)}" if unread.left_out else reason)
 
 
 def _file(run: Run, findings: Sequence[Finding], chat: Chat) -> list[dict[str, Any]]:
@@ -125,7 +137,7 @@ def _file(run: Run, findings: Sequence[Finding], chat: Chat) -> list[dict[str, A
     raise _Garbled(reason) if may_pass else ModelFailure(reason)
 
 
-def _outcome(extraction: Extraction) -> tuple[str, str]:
+def _outcome(extraction: Extraction, *, is_whole: bool) -> tuple[str, str]:
     found, dropped = len(extraction.findings), len(extraction.dropped)
     if extraction.partial:
         return Run.Status.PARTIAL, extraction.partial
@@ -135,10 +147,27 @@ def _outcome(extraction: Extraction) -> tuple[str, str]:
         return Run.Status.EMPTY, f"Kept none of the {dropped} that the model proposed."
     if not extraction.read:
         return Run.Status.SKIPPED, "None of the messages could be evidence for an item."
+    if not is_whole:
+        return Run.Status.EMPTY, "Only part of the conversation was read, and that part gave no item."
     return Run.Status.EMPTY, "The model found nothing that the goal asks for."
 
 
+def _left_out(run: Run, count: int) -> str:
+    messages = f"{count:,} {'earlier ' if run.is_automatic else ''}message{pluralize(count, ' was,s were')}"
+    why = (
+        "automatic extraction reads only new messages"
+        if run.is_automatic
+        else "the backfill's window is narrower"
+    )
+    return f"{messages} not read, as {why}. A backfill {'' if run.is_automatic else 'with no dates '}reads the rest."
+
+
 def _note_obstacle(run: Run, code: str, reason: str) -> None:
+    if code == Obstacle.code and run.backfill and has_old_model(run.backfill, run.goal.current):
+        code = MODEL_CHANGED
+        reason += (
+            f" The goal now uses {run.goal.current.model}: start a new backfill to read with that model."
+        )
     Run.objects.filter(id=run.id).update(code=code, reason=reason, attempts=run.attempts)
     if code:
         Backfill.objects.filter(runs=run).update(waiting_code=code, waiting_reason=reason)

@@ -20,6 +20,7 @@ from core.errors import Conflict
 from core.jobs import Priority
 from core.models import Job
 from core.roles import Ability
+from extraction.model_changes import follow_if_stuck
 from extraction.models import Backfill, Run
 from extraction.queries import last_written, runs_for
 from goals.models import Goal
@@ -95,6 +96,8 @@ def _retry(retryable: QuerySet[Run]) -> int:
         "version", "dry_run"
     )
     runs = list(wanted.select_for_update(of=["self"]))
+    for backfill in Backfill.objects.filter(id__in={run.backfill_id for run in runs}):
+        follow_if_stuck(backfill, backfill.goal.current)
     for run in runs:
         Backfill.objects.filter(runs=run).update(
             status=Backfill.Status.RUNNING,

@@ -42,11 +42,16 @@ class Call:
     messages: list[str]
     # How likely it is to be made.
     chance: float
+    max_tokens: int
+
+    @property
+    def most_tokens(self) -> int:
+        """What the call holds of the daily cap while it is open."""
+        return tokens_in("\n".join(self.messages)) + self.max_tokens
 
 
-def estimate(turns: Sequence[Turn], aim: Aim, model: ChatModel) -> int:
+def cost_of(calls: Sequence[Call], model: ChatModel) -> int:
     """In tokens, with replies and merging."""
-    calls = calls_for(turns, aim, model)
     if not model.is_small:
         return round((1 + OVERHEAD) * sum(tokens_in(text) for call in calls for text in call.messages))
     # Its reply is about as long as the last example's.
@@ -83,7 +88,9 @@ class _Rehearsal(Chat):
         parse: Callable[[dict[str, Any]], T],
         examples: Sequence[tuple[str, str]] = (),
     ) -> T:
-        self.calls.append(Call([one["content"] for one in frame(system, user, examples)], self.chance))
+        self.calls.append(
+            Call([one["content"] for one in frame(system, user, examples)], self.chance, max_tokens)
+        )
         return parse({field: _ANSWERS.get(field) for field in schema["properties"]})
 
 

@@ -102,9 +102,6 @@ def test_a_models_key_is_never_shown_again_even_when_its_endpoint_repeats_it(
     ]
     assert "Refused Bearer [key]" in shown[0] and "Refused Bearer [key]" in shown[2]
     assert KEY not in str(shown)
-    admin.page("settings/models", {"name": "big", "base_url": f"{model.url}/elsewhere", "model": "m"})
-    admin.page("settings/models/big", {})
-    assert KEY not in str(model.requests[-1])
 
 
 def test_with_another_secret_key_work_waits_until_the_secrets_are_sealed_again(

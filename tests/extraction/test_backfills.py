@@ -146,15 +146,6 @@ def test_the_command_estimates_for_the_servers_model_from_a_shell_without_its_va
     assert "0 in the window" in server.run(*command, "--until", "2020-01-01", **shell).stdout
 
 
-def test_a_scan_starts_from_the_browser_with_its_estimate(admin):
-    goal = admin.add_goal()
-    import_days(admin, 1)
-    assert "1 unread" in admin.browser.get(f"/p/acme/goals/{goal}/scan", headers={"HX-Request": "true"}).text
-    for _ in range(2):
-        assert "0 of 1" in admin.page(f"goals/{goal}/scan", {"start": "one-click"})
-    assert len(admin.list(f"goals/{goal}/backfills")) == 1
-
-
 @pytest.mark.parametrize("since", ["last week", "0001-01-01T00:00:00+14:00"])
 def test_the_command_says_how_to_write_a_time(since):
     with pytest.raises(CommandError, match="like 2026-01-31"):

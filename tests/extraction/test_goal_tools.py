@@ -20,16 +20,6 @@ def test_a_dry_run_shows_its_work_and_leaves_no_trace(admin, model):
     assert admin.get("settings")["tokens_spent_today"] == 120
 
 
-def test_a_wording_tried_in_the_browser_can_be_saved(admin, model):
-    goal = admin.add_goal()
-    form = {"instruction": "Keep tooling rules.", "model": "default", "conversation": admin.say(PNPM)}
-    path = admin.browser.post(f"/p/acme/goals/{goal}/try", form).url.removeprefix("/p/acme/")
-    settle()
-    assert f"<mark>{PNPM}</mark>" in admin.page(path)
-    admin.page(path, {})
-    assert admin.get(f"goals/{goal}")["instruction"] == "Keep tooling rules."
-
-
 def test_a_dry_run_opens_no_private_conversation(admin, reviewer, teammate, model):
     path = f"goals/{admin.add_goal()}/dry-runs"
     body = {"conversation_ids": [teammate.say(PNPM)]}
@@ -65,3 +55,20 @@ def test_eval_scores_against_labels_and_against_verdicts(server, tmp_path):
         api.post(f"promotions/{promotion['id']}/verdicts", json={"verdict": verdict}).raise_for_status()
     result = json.loads(run(*command).stdout)
     assert {item["quote"]: item["verdict"] for item in result["items"]} == {PNPM: "right", LUNCH: "wrong"}
+
+
+def test_eval_reads_labels_as_people_type_them_and_names_one_that_is_not_in_the_transcript(server, tmp_path):
+    token = server.token("labelled")
+    server.api(token).post("goals", json={"name": "Rules", "instruction": "Keep rules."})
+    said = ["Always export as Parquet.", 'Never touch the café\'s\nmenu. Always say "guest" - not user.']
+    (tmp_path / "café.json").write_text(json.dumps([{"role": "user", "content": text} for text in said]))
+    quotes = ["export\u00a0as  Parquet ", "cafe\u0301’s menu", "say “guest” – not", "the thé rule"]
+    lines = [json.dumps({"file": "café.json", "quote": quote}, ensure_ascii=False) for quote in quotes]
+    (tmp_path / "labels.jsonl").write_text("\n".join(lines), encoding="utf-8")
+    in_ascii = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    options = {"cwd": tmp_path, "GLEANWELL_TOKEN": token}
+    server.run("traces", "import", "café.json", **options)
+    done = server.run("goals", "eval", "--goal", "rules", "--labels", "labels.jsonl", **options, **in_ascii)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "Found 3 of 3 lessons." in done.stdout and "Precision 100%" in done.stdout
+    assert "rule (line 4: quote not in transcript" in done.stdout

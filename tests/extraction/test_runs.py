@@ -147,7 +147,7 @@ def test_a_goal_whose_model_needs_set_up_waits_while_others_run(admin):
         assert len(admin.list("items")) == 2 and len(other.requests) == 1
         goal = admin.get(f"goals/{stuck}")
         assert goal["extractor_status"] == "extractor_unavailable" and "401" in goal["extractor_detail"]
-        assert "extractor_unavailable" in admin.page(f"goals/{stuck}")
+        assert "model unavailable" in admin.page(f"goals/{stuck}")
 
         other.respond = {"items": []}
         save_endpoint(ensure_administrator(), name="other", base_url=other.url, model="m", api_key="right")

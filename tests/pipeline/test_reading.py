@@ -3,7 +3,7 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from extraction.pipeline.costs import calls_for, estimate
+from extraction.pipeline.costs import calls_for, cost_of
 from extraction.pipeline.extract import extract
 from extraction.pipeline.reading import DEFAULT_BUDGET, FRAME, choose
 from extraction.pipeline.shapes import Aim, Passage, Rejection
@@ -26,7 +26,7 @@ def test_a_short_conversation_is_read_whole_in_one_call(model, chat):
 def test_nothing_to_read_costs_nothing(model, chat, small_chat):
     for turns in (talk("system: Be kind."), talk("person: Ship it", read_before=1), talk("person:  "), []):
         assert extract(turns, AIM, chat).read == extract(turns, AIM, small_chat).read == []
-        assert estimate(turns, AIM, chat.model) == 0
+        assert cost_of(calls_for(turns, AIM, chat.model), chat.model) == 0
     assert model.requests == []
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from core.llm.failures import BadOutput
 from core.text import tokens_in
-from extraction.pipeline.costs import calls_for, estimate
+from extraction.pipeline.costs import calls_for, cost_of
 from extraction.pipeline.examples import DIFFERENT_CASES
 from extraction.pipeline.extract import extract
 from extraction.pipeline.judge import SHORTLIST, compare
@@ -120,7 +120,8 @@ def test_the_estimate_is_near_what_is_sent(model, small_chat):
     behave(model)
     for finding in extract(TURNS, AIM, small_chat).findings:
         compare(finding.content, ["Deploy from main on Mondays."] * SHORTLIST, small_chat)
-    assert 0.5 < estimate(TURNS, AIM, small_chat.model) / tokens_in("".join(model.prompts)) < 2
+    estimate = cost_of(calls_for(TURNS, AIM, small_chat.model), small_chat.model)
+    assert 0.5 < estimate / tokens_in("".join(model.prompts)) < 2
 
 
 def test_the_estimate_holds_the_very_prompts_that_screen_and_word_whatever_is_read(model, small_chat):

@@ -189,7 +189,7 @@ def test_a_refused_part_of_a_conversation_costs_only_that_part(admin, model):
 
 def test_a_model_that_failed_its_test_is_not_ready_until_it_answers(admin, model):
     make_administrator(admin)
-    admin.add_goal()
+    admin.start_extracting()
     model.script = [Answer("Odd trouble", 400)]
     assert "Odd trouble" in admin.page("settings/models/default", {})
     assert state_of(admin) == "extractor_unavailable"

@@ -14,8 +14,8 @@ def context(person, path="overview"):
 
 
 def test_the_checklist_follows_the_first_run_and_then_goes(admin):
-    assert "1 of 5 done" in admin.page("overview")
-    assert "2 of 5 done" in admin.page("overview/start", {})
+    assert "0 of 5 done" in admin.page("overview")
+    assert "1 of 5 done" in admin.page("overview/start", {})
     admin.say("Always use pnpm here.")
     settle()
     assert "3 of 5 done" in admin.page("overview")
@@ -77,7 +77,7 @@ def test_a_goal_is_tried_from_its_editor_before_it_reads_anything_else(admin):
     assert "Start the dry run" in admin.page("goals/new", form)
     [goal] = admin.list("goals")
     assert "Keep habits.</textarea>" in admin.page(
-        f"goals/{goal['id']}/try", form | {"instruction": "Keep habits."}
+        f"goals/{goal['id']}/try", form | {"instruction": "Keep habits.", "carry": ""}
     )
     assert admin.list("goals") == [goal] and goal["status"] == "paused"
 

@@ -94,9 +94,7 @@ def conversation(request: PageRequest, id: UUID) -> HttpResponse:
 
     items = items_for(actor).in_bulk([one.item_id for one in quotes])
     runs = list(runs_for(actor).filter(conversation=shown)[:20])
-    idle_goals = (
-        goals_for(actor).exclude(status=Goal.Status.ARCHIVED).exclude(id__in=[run.goal_id for run in runs])
-    )
+    goals = goals_for(actor).exclude(status=Goal.Status.ARCHIVED)
     kept = messages_in(shown).count() if shown.expired_at else shown.message_count
     context = {
         "conversation": shown,
@@ -111,7 +109,7 @@ def conversation(request: PageRequest, id: UUID) -> HttpResponse:
         "last_page": math.ceil(kept / MESSAGES_A_PAGE),
         "account": account_of(actor, shown),
         "runs": runs,
-        "unread": [(goal, why_unread(goal, shown)) for goal in idle_goals if kept],
+        "unread": [note for goal in goals if kept and (note := why_unread(goal, shown))],
         "is_logged": not is_open_to(actor, shown.owner_id),
     }
     return render(request, "workbench/conversation.html", context)

@@ -1,24 +1,19 @@
 """The administrator's choice of embedding model."""
 
-from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.views.decorators.cache import never_cache
 
 from core.access import require_administrator
 from core.actions.endpoints import embedding_state, use_embedding_endpoint, use_local_embeddings
 from core.embeddings import local
 from core.views.base import PageRequest, errors_on, go_to, project_page, version_seen
-from core.views.endpoints import EndpointForm
 from knowledge.vectors import progress
+from workbench.views.model_forms import AddressForm
 
 
-class EmbeddingForm(forms.Form):
-    base_url = EndpointForm.base_fields["base_url"]
-    model = EndpointForm.base_fields["model"]
-    api_key = EndpointForm.base_fields["api_key"]
-
-
+@never_cache
 @project_page
 def embedding_model(request: PageRequest) -> HttpResponse:
     require_administrator(request.user)
@@ -26,7 +21,7 @@ def embedding_model(request: PageRequest) -> HttpResponse:
         use_local_embeddings(request.user, version_seen(request))
         messages.success(request, "The local model is now in use.")
         return go_to(request, "embedding-model")
-    form = EmbeddingForm(request.POST or None)
+    form = AddressForm(request.POST or None)
     if form.is_valid():
         with errors_on(form):
             use_embedding_endpoint(request.user, **form.cleaned_data, version=version_seen(request))

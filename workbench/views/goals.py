@@ -1,51 +1,39 @@
-"""The goal pages, and backfills."""
+"""The goal pages."""
 
-import uuid
-from datetime import UTC, datetime, time
 from itertools import zip_longest
 from uuid import UUID
 
-from django import forms
 from django.contrib import messages
 from django.db.models import Case, F, Value, When
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.template.defaultfilters import pluralize
 
 from core import endpoints
 from core.roles import Ability
-from core.views.base import PageRequest, errors_on, go_to, page_of, project_page
-from extraction.actions.backfills import cancel_backfill, start_backfill
+from core.views.base import PageRequest, errors_on, go_to, page_of, project_page, version_seen
+from core.views.versions import version_to_carry
 from extraction.actions.scheduling import retry_failed_runs
-from extraction.estimates import estimate_backfill
-from extraction.models import Run
-from extraction.queries import backfills_for, get_backfill, runs_for
-from goals.actions import change_goal, create_goal, wording_of
+from extraction.models import Backfill, Run
+from extraction.queries import backfills_for, runs_for
+from extraction.unnominated import unnominated_of_goal
+from goals.actions import change_goal, create_goal, fields_of
 from goals.forms import GoalForm
 from goals.models import Goal
 from goals.queries import get_goal, goals_for
+from goals.readiness import readiness_of
 from goals.starters import STARTERS
 from traces.queries import open_to
 from workbench.figures import figures_of
 
 
-class WindowForm(forms.Form):
-    since = forms.DateField(required=False, label="From", widget=forms.DateInput({"type": "date"}))
-    until = forms.DateField(required=False, label="To", widget=forms.DateInput({"type": "date"}))
-
-    def window(self) -> tuple[datetime | None, datetime | None]:
-        since, until = self.cleaned_data["since"], self.cleaned_data["until"]
-        return since and datetime.combine(since, time.min, UTC), until and datetime.combine(
-            until, time.max, UTC
-        )
-
-
 @project_page
 def goal_list(request: PageRequest) -> HttpResponse:
     request.actor.require(Ability.CONTRIBUTE)
-    goals = sorted(goals_for(request.actor), key=lambda one: one.status == Goal.Status.ARCHIVED)
-    statuses = {name: endpoints.status_of(name) for name in {one.current.model for one in goals}}
+    goals = sorted(goals_for(request.actor), key=lambda goal: goal.status == Goal.Status.ARCHIVED)
+    statuses = {name: endpoints.status_of(name) for name in {goal.current.model for goal in goals}}
     yields = figures_of(request.actor.project).yields_of(goals)
-    rows = [(one, statuses[one.current.model], yields[one]) for one in goals]
+    rows = [(goal, readiness_of(goal, statuses[goal.current.model]), yields[goal]) for goal in goals]
     return render(request, "workbench/goals.html", {"goals": rows, "starters": STARTERS})
 
 
@@ -53,10 +41,7 @@ def goal_list(request: PageRequest) -> HttpResponse:
 def goal(request: PageRequest, id: UUID) -> HttpResponse:
     actor = request.actor
     if request.method == "POST":
-        if request.POST.get("status") in Goal.Status.values:
-            change_goal(actor, id, status=request.POST["status"])
-        else:
-            messages.success(request, f"Trying {retry_failed_runs(actor, id):,} again.")
+        messages.success(request, _act_on(request, id))
         return go_to(request, "goal", id)
     shown = get_goal(actor, id)
     runs = runs_for(actor).filter(goal=shown)
@@ -75,12 +60,16 @@ def goal(request: PageRequest, id: UUID) -> HttpResponse:
     context = {
         "goal": shown,
         "model": endpoints.describe(shown.current.model),
-        "model_status": endpoints.status_of(shown.current.model),
+        "readiness": readiness_of(shown, endpoints.status_of(shown.current.model)),
+        "unnominated": unnominated_of_goal(actor, shown),
         "waiting": waiting,
         "yields": [
-            (one, before, figures.yield_of([one.id])) for one, before in zip_longest(versions, versions[1:])
+            (version, before, figures.yield_of([version.id]))
+            for version, before in zip_longest(versions, versions[1:])
         ],
-        "failed": shown.runs.filter(status=Run.Status.FAILED, dry_run=None).count(),
+        "failed": shown.runs.filter(status=Run.Status.FAILED, dry_run=None)
+        .exclude(backfill__status=Backfill.Status.CANCELLED)
+        .count(),
         "backfills": list(backfills_for(actor).filter(goal=shown)[:5]),
         "page": page,
         "runs": page.rows,
@@ -90,54 +79,56 @@ def goal(request: PageRequest, id: UUID) -> HttpResponse:
 
 
 @project_page
-def edit_goal(request: PageRequest, id: UUID | None = None) -> HttpResponse:
+def new_goal(request: PageRequest) -> HttpResponse:
     request.actor.require(Ability.REVIEW)
-    shown = get_goal(request.actor, id) if id else None
     starter = request.GET.get("starter", "")
-    if shown:
-        initial = {
-            "name": shown.name,
-            "min_conversations": shown.min_conversations,
-            **wording_of(shown.current),
-        }
-    else:
-        initial = {"name": starter, "instruction": STARTERS[starter]} if starter in STARTERS else {}
+    initial = {"name": starter, "instruction": STARTERS[starter]} if starter in STARTERS else {}
     form = GoalForm(request.POST or None, initial=initial)
     if form.is_valid():
         with errors_on(form):
-            fields = form.cleaned_data
-            if not id and "try" in request.POST:
-                # Paused, so that it reads nothing but what it is tried on.
-                paused, _ = create_goal(request.actor, **fields, status=Goal.Status.PAUSED)
-                return go_to(request, "new-dry-run", paused.id)
-            saved = (
-                change_goal(request.actor, id, **fields) if id else create_goal(request.actor, **fields)[0]
-            )
-            return go_to(request, "goal", saved.id)
-    return render(request, "workbench/goal_form.html", {"form": form, "goal": shown, "starters": STARTERS})
+            # Paused, so that it reads nothing but what it is tried on.
+            status = Goal.Status.PAUSED if "try" in request.POST else Goal.Status.ACTIVE
+            saved, is_new = create_goal(request.actor, **form.cleaned_data, status=status)
+            if is_new:
+                messages.success(request, f"Saved {saved.name}, which is {saved.status}.")
+            else:
+                messages.warning(request, f"The project has this goal already, and it is {saved.status}.")
+            return go_to(request, "new-dry-run" if "try" in request.POST else "goal", saved.id)
+    return render(request, "workbench/goal_form.html", {"form": form, "starters": STARTERS})
 
 
 @project_page
-def scan(request: PageRequest, id: UUID) -> HttpResponse:
+def edit_goal(request: PageRequest, id: UUID) -> HttpResponse:
     request.actor.require(Ability.REVIEW)
     shown = get_goal(request.actor, id)
-    form, estimate = WindowForm(request.POST or request.GET), None
+    form = goal_form(request, shown)
     if form.is_valid():
         with errors_on(form):
-            # The key makes a double click start one backfill.
-            if key := request.POST.get("start"):
-                return go_to(request, "backfill", start_backfill(request.actor, id, *form.window(), key).id)
-            # It reads a sample of the conversations, so the page does not wait for it.
-            if request.htmx:
-                estimate = estimate_backfill(request.actor, id, *form.window())
-    context = {"goal": shown, "form": form, "estimate": estimate, "key": uuid.uuid4()}
-    return render(request, "workbench/scan.html#window" if request.htmx else "workbench/scan.html", context)
+            saved = change_goal(request.actor, id, seen=version_seen(request), **form.cleaned_data)
+            messages.success(request, f"Saved {saved.name}.")
+            return go_to(request, "goal", id)
+    context = {
+        "form": form,
+        "goal": shown,
+        "version": version_to_carry(request, form, shown.state),
+        "backfills": shown.backfills.filter(status__in=Backfill.UNFINISHED).select_related(
+            "version", "moved_to"
+        ),
+    }
+    return render(request, "workbench/goal_form.html", context)
 
 
-@project_page
-def backfill(request: PageRequest, id: UUID) -> HttpResponse:
-    if request.method == "POST":
-        cancel_backfill(request.actor, id)
-        return go_to(request, "backfill", id)
-    template = "workbench/backfill.html#progress" if request.htmx else "workbench/backfill.html"
-    return render(request, template, {"backfill": get_backfill(request.actor, id)})
+def goal_form(request: PageRequest, goal: Goal) -> GoalForm:
+    """The editor and the dry run's pages hand each other what was typed, with a button named `carry`."""
+    if "carry" in request.POST:
+        return GoalForm(initial=request.POST.dict())
+    return GoalForm(request.POST or None, initial=fields_of(goal))
+
+
+def _act_on(request: PageRequest, id: UUID) -> str:
+    if (status := request.POST.get("status")) in Goal.Status.values:
+        changed = change_goal(request.actor, id, seen=version_seen(request), status=status)
+        return f"{changed.name} is {changed.status}."
+    if count := retry_failed_runs(request.actor, id):
+        return f"Trying {count:,} run{pluralize(count)} again."
+    return "No failed run is left to try again."

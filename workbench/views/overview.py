@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
@@ -19,7 +20,7 @@ from review.queries import count_to_nominate, queue_for
 from workbench.attention import concerns
 from workbench.charts import bars, intervals, share_of, spending_chart
 from workbench.figures import AGES, Figures, Yield, figures_of
-from workbench.first_run import start_with_a_starter
+from workbench.first_run import paused_starter, start_with_a_starter
 from workbench.measures.taking import Measures, measures_of
 
 
@@ -31,9 +32,9 @@ def overview(request: PageRequest) -> HttpResponse:
     yields = figures.yields_of(list(goals_for(actor)))
     goals = [goal for goal in yields if goal.status == Goal.Status.ACTIVE]
     names = sorted({goal.current.model for goal in goals}) or [endpoints.DEFAULT]
-    models = [(endpoints.describe(name), endpoints.status_of(name)) for name in names]
+    models = [(name, endpoints.describe(name), endpoints.status_of(name)) for name in names]
     done = {
-        "model": all(status.ready for _, status in models),
+        "model": all(status.code == "ready" for _, _, status in models),
         "goal": bool(goals) and (project.auto_extract or bool(figures.conversations_read)),
         "traces": bool(figures.conversations),
         "review": bool(figures.served),
@@ -46,7 +47,9 @@ def overview(request: PageRequest) -> HttpResponse:
         # A model that fails later is a concern, and does not bring the checklist back.
         "is_set_up": all(is_done for step, is_done in done.items() if step != "model"),
         "models": models,
+        "is_model_down": any(status.is_unavailable for _, _, status in models),
         "goals": goals,
+        "paused_starter": None if goals else paused_starter(actor),
         "backfills": list(backfills_for(actor).filter(status__in=Backfill.UNFINISHED).select_related("goal")),
         "waiting": queue_for(actor).count(),
         "own": count_to_nominate(actor),
@@ -65,7 +68,8 @@ def overview(request: PageRequest) -> HttpResponse:
 @require_POST
 @project_page
 def start_extraction(request: PageRequest) -> HttpResponse:
-    start_with_a_starter(request.actor)
+    goal = start_with_a_starter(request.actor)
+    messages.success(request, f"Extraction is on, and {goal.name} reads new conversations.")
     return go_to(request, "overview")
 
 

@@ -9,10 +9,12 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from core import local_server
+from core.access import Actor
 from core.actions.projects import operator
 from extraction.actions.backfills import start_backfill
 from extraction.estimates import Estimate, estimate_backfill
 from extraction.models import Backfill
+from extraction.unnominated import unnominated_of_backfill
 from goals.models import Goal
 from goals.queries import get_goal_named
 
@@ -70,6 +72,8 @@ class Command(BaseCommand):
             f"Conversations: {estimate.conversations:,} in the window, {estimate.unread:,} unread."
             f" About {estimate.tokens:,} tokens on {model}."
         )
+        if estimate.cap_problem:
+            self.stdout.write(estimate.cap_problem)
         if estimate.days_at_cap > 1:
             self.stdout.write(f"At the daily token cap that takes {estimate.days_at_cap:,} days.")
         if options["dry_run"]:
@@ -85,7 +89,7 @@ class Command(BaseCommand):
                 raise CommandError(
                     "Stopped waiting. The backfill goes on: cancel it on the goal's page."
                 ) from None
-            self.report(backfill)
+            self.report(actor, backfill)
 
     def follow(self, backfill: Backfill) -> None:
         console = Console(stderr=True)
@@ -100,13 +104,19 @@ class Command(BaseCommand):
                 progress.update(bar, total=backfill.total, completed=backfill.processed, description=summary)
                 if backfill.waiting_reason not in ("", told):
                     told = backfill.waiting_reason
-                    console.print(f"Waiting ({backfill.waiting_code}): {told}", markup=False)
+                    console.print(f"Waiting. {told}", markup=False)
 
-    def report(self, backfill: Backfill) -> None:
+    def report(self, actor: Actor, backfill: Backfill) -> None:
         self.stdout.write(
             f"{backfill.status.capitalize()}: {backfill.processed:,} of {backfill.total:,} conversations,"
             f" {backfill.new_items:,} new items, {backfill.tokens:,} tokens."
         )
+        waiting = unnominated_of_backfill(actor, backfill)
+        if waiting.own or waiting.others:
+            self.stdout.write(
+                "Some of the new items are not in the review queue. They wait for their owners to nominate them,"
+                " under Review."
+            )
         if backfill.failed:
             raise CommandError(
                 f"{backfill.failed:,} failed. Run this again to retry them. {backfill.failure_reason}"

@@ -12,11 +12,11 @@ app = typer.Typer(help="Work on Learning Goals.", no_args_is_help=True)
 
 @app.command("list")
 def list_(project: ProjectOption = None) -> None:
-    """Show the project's goals, and whether each one's model is ready."""
+    """Show the project's goals, and what keeps any of them from reading."""
     for goal in connect(project).list_all("goals"):
         say(f"{goal['name']}: {goal['status']}, version {goal['version']}, model {goal['model']}")
         if goal["extractor_status"] != "ready":
-            say(f"  {goal['extractor_status']}: {goal['extractor_detail']}")
+            say(f"  {goal['extractor_detail']}")
 
 
 @app.command("eval")
@@ -63,6 +63,10 @@ def _show(result: dict[str, Any]) -> None:
         say(f"{item['verdict']:9} {item['content']}")
     for quote in result["missed"]:
         say(f"{'missed':9} {quote}")
+    for label in result["not_in_transcript"]:
+        say(
+            f"{'unscored':9} {label['quote']} (line {label['line']}: quote not in transcript {label['file']})"
+        )
     for failure in result["failed"]:
         say(f"{'failed':9} {failure['conversation_id']}: {failure['reason']}")
     say(

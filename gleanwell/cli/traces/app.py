@@ -102,11 +102,13 @@ def _offer_backfills(client: Client) -> None:
                 continue
             work, cost = count(estimate["unread"], "conversation"), count(estimate["tokens"], "token")
             say(f'A backfill for the goal "{goal["name"]}" would read {work}, about {cost}.')
+            if estimate["cap_problem"]:
+                warn(estimate["cap_problem"])
             if at_terminal() and typer.confirm("Start it now?"):
-                client.post(f"goals/{goal['id']}/backfills", {})
+                client.post(f"goals/{goal['id']}/backfills", {"version": estimate["version"]})
                 say(f"Started. Follow it at {goal['url']}")
             else:
-                say(f"To start it, open {goal['url']}/scan")
+                say(f"To start it, open {goal['url']}/backfill")
     except Problem as problem:
         # Most roles may send traces without managing goals.
         if problem.status != 403:

@@ -34,10 +34,11 @@ def examine() -> Iterator[tuple[str, Finding]]:
     )
     yield "set aside", with_database(background.set_aside)
     yield "clock", with_database(background.clock)
+    chat = models.chat_on_record if database.status == "ok" else models.chat
     # A default model that the environment names can be tried without the database.
-    yield "model", (_run if settings.LLM_BASE_URL else with_database)(partial(models.chat, endpoints.DEFAULT))
+    yield "model", (_run if settings.LLM_BASE_URL else with_database)(partial(chat, endpoints.DEFAULT))
     for name in models.others_in_use() if database.status == "ok" else ():
-        yield f"model {name}", _run(partial(models.chat, name))
+        yield f"model {name}", _run(partial(chat, name))
     yield "embedding model", with_database(models.embedding)
     if settings.PUBLIC_URL:
         yield "public address", _run(processes.public_address)

@@ -1,5 +1,7 @@
 """The chat models and the embedding model, each asked one tiny question."""
 
+from contextlib import suppress
+
 from core import endpoints
 from core.embedded import catalogue
 from core.embedded import state as embedded
@@ -18,6 +20,20 @@ _CHOOSE = "Set GLEANWELL_LLM_BASE_URL, _MODEL and _API_KEY, or save the model un
 def others_in_use() -> list[str]:
     names = Goal.objects.filter(status=Goal.Status.ACTIVE).values_list("current__model", flat=True)
     return sorted(set(names) - {endpoints.DEFAULT})
+
+
+def chat_on_record(name: str) -> Finding:
+    """The pages and the API show the outcome too, as they do for the Test button."""
+    finding = chat(name)
+    # A model that is not set up, or not running, shows that by itself.
+    with suppress(Unavailable):
+        if finding.status == "ok":
+            endpoints.note_answer(name)
+        elif finding.status == "failed" and (
+            not endpoints.is_embedded(name) or embedded.status().phase == "ready"
+        ):
+            endpoints.note_problem(name, finding.detail)
+    return finding
 
 
 def chat(name: str) -> Finding:
