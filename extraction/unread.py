@@ -75,7 +75,9 @@ def recent_rejections(goal: Goal, as_of: datetime) -> list[Rejection]:
     rejected = Item.objects.filter(
         project=goal.project_id, review=Item.Review.REJECTED, reviewed_at__lte=as_of, goal_version__goal=goal
     )
-    latest = rejected.order_by("-reviewed_at").values_list("claim__content", "review_reason")[
-        :MOST_REJECTIONS
-    ]
+    latest = (
+        rejected.filter(purged_at=None)
+        .order_by("-reviewed_at")
+        .values_list("claim__content", "review_reason")[:MOST_REJECTIONS]
+    )
     return [Rejection(content, reason) for content, reason in latest]

@@ -94,6 +94,12 @@ class Tombstone(Record):
     # Of its `external_id`.
     digest = models.CharField(max_length=64, db_index=True)
     webhook = models.CharField(max_length=100, null=True)  # noqa: DJ001
+    # For knowing its forks: see `traces.actions.forks`. Empty if its messages are not known.
+    opening = models.SmallIntegerField(null=True)
+    sealed_digests = models.BinaryField(default=b"")
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "opening"], name="tombstones_by_opening")]
 
     @classmethod
     def of(cls, conversation: Conversation) -> "Tombstone":
@@ -104,6 +110,13 @@ class Tombstone(Record):
             webhook=conversation.webhook,
             **origin,
         )
+
+
+class Fork(models.Model):
+    """A conversation that began as a copy of a purged one, so that its later pieces are checked too."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+")
+    tombstone = models.ForeignKey(Tombstone, models.CASCADE, related_name="forks")
 
 
 class Journal(models.Model):

@@ -19,7 +19,7 @@ from goals.models import Goal, GoalVersion
 from knowledge.models import Item
 from knowledge.queries import served_items
 from review.models import Promotion
-from workbench.models import Census
+from workbench.models import Census, PurgedRuns
 
 # Changes to items, or conversations, from which a project is large.
 LARGE = 500
@@ -118,6 +118,9 @@ def _count(project: Project) -> dict[str, Any]:
             "failed": reading["failed"],
             "tokens": reading["spent"],
         }
+    for purged in PurgedRuns.objects.filter(version__in=version_ids):
+        kept = versions[str(purged.version_id)]
+        kept |= {"read": kept.get("read", 0) + purged.read, "tokens": kept.get("tokens", 0) + purged.tokens}
     found = Item.objects.filter(goal_version__in=version_ids).values_list("goal_version")
     for version_id, *counts in found.annotate(
         Count("id"),

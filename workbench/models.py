@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from core.models import Project, User
 from core.versions import State, shown
+from goals.models import GoalVersion
 from knowledge.models import Item
 
 
@@ -86,3 +87,11 @@ class Retention(models.Model):
             "Days to keep": shown(self.days, "for ever"),
             "Also unread conversations": shown(self.include_unread),
         }
+
+
+class PurgedRuns(models.Model):
+    """What a goal's version had read and spent in conversations that were purged, and took their runs with them."""
+
+    version = models.OneToOneField(GoalVersion, models.CASCADE, primary_key=True, related_name="+")
+    read = models.PositiveIntegerField(default=0)
+    tokens = models.PositiveBigIntegerField(default=0)

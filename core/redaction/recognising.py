@@ -13,6 +13,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus, unquote
 
@@ -67,16 +68,21 @@ class Recogniser:
 
     def black_out(self, text: str) -> str:
         """With a mark for each character, so that the text keeps its length and quotes keep their places."""
+        pieces = self._split(text)
+        pieces[1::2] = [BLACK * len(found) for found in pieces[1::2]]
+        return "".join(pieces)
+
+    def find(self, text: str) -> list[str]:
+        return self._split(text)[1::2]
+
+    def _split(self, text: str) -> list[str]:
+        """Every second piece is an erased text."""
         data = _encoded(text)
         if not (spans := self._spans(data)):
-            return text
+            return [text]
         places = np.flatnonzero(_IS_KEPT[np.frombuffer(data, np.uint8)])
-        pieces, position = [], 0
-        for first, after in spans:
-            start, end = places[first], places[after - 1] + 1
-            pieces += [_decoded(data[position:start]), BLACK * len(_decoded(data[start:end]))]
-            position = end
-        return "".join(pieces) + _decoded(data[position:])
+        cuts = [cut for first, after in spans for cut in (places[first], places[after - 1] + 1)]
+        return [_decoded(data[start:end]) for start, end in pairwise([0, *cuts, len(data)])]
 
     def _spans(self, data: bytes) -> list[tuple[int, int]]:
         """In the folded bytes. Those that overlap are joined."""

@@ -2,7 +2,7 @@ from knowledge.models.claims import Claim, Embedding, Publication, Reference, Re
 from knowledge.models.deliveries import Delivery, Serving
 from knowledge.models.endorsements import Endorsement, Endorsements
 from knowledge.models.evidence import Evidence, PurgedQuote
-from knowledge.models.gaps import Gap
+from knowledge.models.gaps import Gap, PurgedWord
 from knowledge.models.items import SHELVES, Item, Relation, Tier
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "Item",
     "Publication",
     "PurgedQuote",
+    "PurgedWord",
     "Reference",
     "Relation",
     "Retirement",

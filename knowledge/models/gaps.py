@@ -26,3 +26,12 @@ class Gap(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "user", "key"], name="one_gap_a_person")]
+
+
+class PurgedWord(models.Model):
+    """A word of a purged text that may have been a secret. See `knowledge.gaps.purged`."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    # A keyed digest.
+    key = models.CharField(max_length=16, db_index=True)
+    purged_at = models.DateTimeField(auto_now_add=True)

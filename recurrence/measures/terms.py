@@ -16,10 +16,11 @@ class Term(NamedTuple):
     is_over: bool
 
 
-def terms_in(project: Project) -> dict[Any, Term]:
+def terms_in(project: Project, *, with_purged: bool = False) -> dict[Any, Term]:
     """By item id. Archived items count too, or removing those that fail would improve every figure."""
     now = timezone.now()
-    approved = project.items.filter(review=Item.Review.APPROVED, reviewed_at__isnull=False, purged_at=None)
+    approved = project.items.filter(review=Item.Review.APPROVED, reviewed_at__isnull=False)
+    approved = approved if with_purged else approved.filter(purged_at=None)
     archived = approved.filter(status=Item.Status.ARCHIVED).values("claim")
     ends = dict(
         Retirement.objects.filter(claim__in=archived, lifted_at=None).values_list("claim__item", "created_at")

@@ -54,7 +54,7 @@ def _item(actor: Actor, item: Item) -> dict[str, Any]:
         "purged_claims": [claim.id for claim in claims if not claim.body],
         "purged_quotes": sorted(purged),
         "withheld_quotes": sorted(named - purged - {one.digest for one in quotes}),
-        "endorsements": [one.envelope for one in item.endorsements.all()],
+        "endorsements": [one.envelope for one in item.endorsements.all() if one.body],
         "retirements": [one.envelope for claim in claims for one in claim.retirements.all() if one.body],
         "promotions": [_promotion(promotion) for promotion in item.promotions.all()],
     }

@@ -56,7 +56,8 @@ def test_an_admin_sees_where_a_text_stands_then_erases_it_and_the_lesson_stays(
     assert SECRET not in str(counted.html) + counted.address and "traces.Message" in holders()
     assert "Erased." in counted.press("Erase it").text
 
-    assert holders() == [] and served(admin) == [RULE.replace(SECRET, GONE)]
+    # The title was cut in the middle of the text.
+    assert holders(SECRET[:6]) == [] and served(admin) == [RULE.replace(SECRET, GONE)]
     [found] = admin.list("search", q="sign in to staging")
     assert found["tier"] == "team" and found["claim"]["claim_id"] != lesson["claim"]["claim_id"]
     assert found["trust"]["confidence"] == trusted

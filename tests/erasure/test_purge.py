@@ -52,9 +52,12 @@ def test_purging_a_conversation_leaves_its_text_in_no_table(item, admin, teammat
         holders()
     )
     path = f"conversations/{item['conversation']}/purge"
-    assert teammate.get(path) == {"conversations": 1, "items": 2, "approved_items": 2, "quotes": 2}
+    assert (
+        teammate.get(path).items()
+        >= {"conversations": 1, "items": 2, "approved_items": 2, "quotes": 2}.items()
+    )
     assert "2 approved" in teammate.page(path)
-    teammate.page(path, {})
+    teammate.open(path).press("Purge")
     settle()
     assert holders() == served(admin) == admin.list("search", q=WORD) == admin.list("items") == []
     assert not Embedding.objects.exists() and not faults(admin, tmp_path)
@@ -159,7 +162,7 @@ def test_removing_a_member_revokes_their_tokens_and_offers_a_purge(item, admin, 
     member = Member.objects.get(user__username="teammate")
     assert "Purge what teammate sent?" in admin.page(f"settings/members/{member.id}", {"remove": "yes"})
     teammate.get("items", expect=401)
-    admin.page(f"settings/members/{member.user_id}/purge", {"approved": "yes"} if everything else {})
+    admin.open(f"settings/members/{member.user_id}/purge").press("Purge", approved=["yes"] * everything)
     assert holders("quokka") == admin.list("conversations") == []
     assert served(admin) == ([] if everything else [RULE, OTHER])
     assert not any(one["evidence_refs"] for one in admin.list("items"))

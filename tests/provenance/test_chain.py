@@ -153,7 +153,7 @@ def test_verification_names_the_damaged_hop_and_no_other(made, admin, reader, da
 
 
 def test_a_purge_is_no_fault_and_leaves_no_words(made, admin, teammate):
-    teammate.page(f"conversations/{made.conversation}/purge", {})
+    teammate.post(f"conversations/{made.conversation}/purge")
     chain = admin.get(f"provenance/{made.pack['id']}")
     assert chain["broken"] == [] and "pnpm" not in json.dumps(
         [chain, admin.get(f"packs/{made.pack['id']}/provenance")]

@@ -47,10 +47,9 @@ def test_a_find_a_filter_a_prompt_and_typing_leave_no_record(admin):
     assert not Gap.objects.exists()
 
 
-def test_a_secret_is_redacted_before_the_text_is_cut(admin):
+def test_a_search_that_holds_a_secret_is_no_gap(admin):
     ask(admin, "x" * 185 + " ghp_" + "aB3dE6gH9" * 4 + " y" * 2000)
-    [stored] = Gap.objects.values_list("text", flat=True)
-    assert len(stored) <= 200 and "aB3dE6" not in stored
+    assert not Gap.objects.exists()
 
 
 def test_a_gap_is_its_askers_until_they_share_it(admin, reviewer, teammate, reader, outsider):

@@ -15,12 +15,13 @@ from django.utils import timezone
 from core import erasures
 from core.errors import TooLarge
 from core.locks import take_turn
+from core.marks import BLACK
 from core.models import Project, User
 from core.redaction import erased
 from core.vault import digest
 from traces import limits
 from traces.actions import rows
-from traces.erasing import title_after
+from traces.actions.forks import Forks
 from traces.models import Conversation, Delivery, Message, Tombstone
 from traces.shapes import READER_VERSION, ParsedMessage
 
@@ -31,6 +32,9 @@ _ORIGIN = ("project", "owner", "source", "created_at", "channel", "sender")
 _ARRIVAL = ("updated_at", "settling")
 # A webhook's delivery is recorded this soon after the conversation that it brought.
 _DELIVERED_WITHIN = timedelta(seconds=10)
+PURGED_TEXT = BLACK * 12
+# Not empty, as the next upload would fill that from the first request again.
+PURGED_TITLE = "Partly purged"
 
 # SQLite has one writer, and makes the others sleep and ask again. Threads that queue here lose no time.
 _sqlite_turn = threading.Lock()
@@ -129,7 +133,9 @@ class Writer:
         created, changed, added, revised, moved = [], [], [], [], []
         owner_id = self.owner.pk if self.owner else None
         columns, arrival = (_SUMMARY + _ARRIVAL, (self.now, True)) if is_news else (_SUMMARY, ())
+        forks = Forks(Tombstone.objects.filter(self._is_senders))
         for draft in drafts:
+            copies = forks.copies_in(draft.id, draft.messages, is_new=draft.is_new)
             count = draft.skipped + len(draft.messages)
             if count > limits.MESSAGES_A_CONVERSATION:
                 raise TooLarge(f"A conversation may have {limits.MESSAGES_A_CONVERSATION:,} messages.")
@@ -147,11 +153,13 @@ class Writer:
                 else:
                     undated = message.undated or not message.written_at
                     origin = message.backfill_only, message.copied_from, message.reader_version, message.mark
-                    text = erased.black_out(message.text)
-                    draft.title = title_after(draft.title, message.text, text)
+                    is_copy = position - draft.skipped in copies
+                    text = PURGED_TEXT if is_copy else erased.black_out(message.text)
+                    if text != message.text:
+                        draft.title = erased.black_out_cut(draft.title, erased.found_in([message.text]))
                     added.append((*placement, text, undated, *origin))
             period = min(times, default=self.now), max(times, default=self.now)
-            title = erased.black_out(draft.title)
+            title = PURGED_TITLE if copies else erased.black_out(draft.title)
             summary = draft.external_id, self.webhook, title, count, *period, *arrival, draft.id
             if draft.is_new:
                 sender = self.channel, draft.service or self.sender

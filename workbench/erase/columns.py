@@ -31,6 +31,7 @@ NO_USERS_TEXT = {
     "knowledge.Gap": "key",
     "knowledge.Item": "type",
     "knowledge.PurgedQuote": "digest",
+    "knowledge.PurgedWord": "key",
     "knowledge.Retirement": "signature",
     "memory.Resource": "hash",
     "memory.Snapshot": "hash",

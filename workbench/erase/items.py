@@ -11,7 +11,7 @@ from django.db.models import ForeignKey, Prefetch
 
 from core.identities import COMMONS, project_itself
 from core.marks import BLACK
-from core.redaction.erased import black_out
+from core.redaction.erased import black_out, black_out_cut, found_in
 from knowledge.actions.claims import add_references, retire_claim, sign_claim
 from knowledge.actions.items import save_item
 from knowledge.models import Claim, Embedding, Endorsement, Evidence, Item, Publication, PurgedQuote, Serving
@@ -57,7 +57,7 @@ def _erase_from_quotes(item: Item, quotes: dict[int, str]) -> Iterator[tuple[str
 
 def _erased(claim: Claim) -> Wording:
     wording = claim.wording
-    title, content = black_out(wording.title), black_out(wording.content)
+    title, content = black_out_cut(wording.title, found_in([wording.content])), black_out(wording.content)
     # The signed statement is the two together, and the text may run from one into the other.
     whole = black_out(f"{title}\n\n{content}")
     if whole.count(BLACK) > title.count(BLACK) + content.count(BLACK):

@@ -6,6 +6,7 @@ Most rows just change. Those that are signed, content-addressed or quoted have a
 import uuid
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -14,16 +15,16 @@ from django.db.models import Model
 from core import identities
 from core.identities import Identity
 from core.marks import BLACK
-from core.redaction.erased import black_out
+from core.redaction.erased import black_out, black_out_cut, found_in
 from knowledge.models import Claim, Delivery, Endorsement, Evidence, Gap, Retirement, SignedRecord
 from packs.cids import brief_cid
 from packs.models import Rendering
 from packs.trials.actions.purging import empty_tasks, purge_briefs, purge_outputs
 from packs.trials.models import Brief, Task
 from review.models import Adoption, Verdict
-from traces.erasing import id_after, title_after
+from traces.erasing import id_after
 from traces.models import Conversation, Message, Trace
-from workbench.erase.columns import tables, with_texts
+from workbench.erase.columns import tables, texts_in, with_texts
 from workbench.erase.items import erase_from_item
 
 # These hold a conversation's `external_id`, or several, one a line.
@@ -52,8 +53,9 @@ def _changes(row: Model) -> dict[str, Any]:
     values = {
         column: getattr(row, column) for column in tables()[type(row)].columns if column not in deferred
     }
+    text_after = partial(black_out_cut, found=found_in(texts_in(list(values.values()))))
     changed = {
-        column: with_texts(value, _ids if column in ids else black_out) for column, value in values.items()
+        column: with_texts(value, _ids if column in ids else text_after) for column, value in values.items()
     }
     return {column: value for column, value in changed.items() if value != values[column]}
 
@@ -92,7 +94,7 @@ def _message(message: Message) -> None:
         erase_from_item(item_id, changed)
     conversation = Conversation.objects.filter(id=message.conversation_id)
     title = conversation.values_list("title", flat=True).get()
-    if (after := title_after(title, message.text, text)) != title:
+    if (after := black_out_cut(title, found_in([message.text]))) != title:
         conversation.update(title=after)
 
 

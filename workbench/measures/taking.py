@@ -58,5 +58,6 @@ HANDLER = jobs.Handler(keep_measures)
 
 
 def _measure(project: Project) -> dict[str, Any]:
-    terms = terms_in(project)
-    return {"recurrence": rates_of(project, terms), "calibration": calibration_of(project, terms)}
+    # A purged item's repeats go with its quotes, but its flags stay.
+    calibration = calibration_of(project, terms_in(project, with_purged=True))
+    return {"recurrence": rates_of(project, terms_in(project)), "calibration": calibration}

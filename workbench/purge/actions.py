@@ -23,20 +23,22 @@ RETRY_SECONDS = 5
 READER_SECONDS = 0.1
 
 
-def purge_conversation(actor: Actor, conversation_id: Any) -> Purge:
+def purge_conversation(actor: Actor, conversation_id: Any, version: str | None = None) -> Purge:
     plan = partial(plans.plan_conversation, actor, conversation_id)
-    return _carry_out(actor.project, plan, partial(audit, actor, "purged conversation", str(conversation_id)))
+    return _carry_out(
+        actor.project, plan, partial(audit, actor, "purged conversation", str(conversation_id)), version
+    )
 
 
-def purge_item(actor: Actor, item_id: Any) -> Purge:
+def purge_item(actor: Actor, item_id: Any, version: str | None = None) -> Purge:
     plan = partial(plans.plan_item, actor, item_id)
-    return _carry_out(actor.project, plan, partial(audit, actor, "purged item", str(item_id)))
+    return _carry_out(actor.project, plan, partial(audit, actor, "purged item", str(item_id)), version)
 
 
-def purge_person(actor: Actor, user_id: Any, *, keep_approved: bool) -> Purge:
+def purge_person(actor: Actor, user_id: Any, *, keep_approved: bool, version: str | None = None) -> Purge:
     name = plans.get_former_member(actor, user_id).username
     plan = partial(plans.plan_person, actor, user_id, keep_approved=keep_approved)
-    return _carry_out(actor.project, plan, partial(audit, actor, "purged former member", name))
+    return _carry_out(actor.project, plan, partial(audit, actor, "purged former member", name), version)
 
 
 def purge_withdrawn_entries() -> None:
@@ -58,11 +60,15 @@ def _plan_adopted(adoption: Adoption) -> Purge:
     return Purge(item.project, items=[item], claims=list(item.claims.all()))
 
 
-def _carry_out(project: Project, plan: Callable[[], Purge], log: Callable[[], None]) -> Purge:
+def _carry_out(
+    project: Project, plan: Callable[[], Purge], log: Callable[[], None], version: str | None = None
+) -> Purge:
+    """`version` is that of the plan that was shown, if any was."""
     # Under both locks, nothing is uploaded or extracted between the plan and its end.
     with writing(project, None):
         lock_project(project)
         purge = plan()
+        purge.require_shown(version)
         for holder in HOLDERS:
             holder(purge)
         log()

@@ -2,11 +2,11 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from operator import or_
 
-from django.db.models import F, Q
+from django.db.models import Count, F, Q, QuerySet, Sum
 from django.utils import timezone
 
 from core.identities import project_itself
@@ -16,6 +16,7 @@ from extraction.models import Backfill, PaidReply, Run
 from knowledge.actions.evidence import remove_evidence
 from knowledge.actions.items import save_item
 from knowledge.gaps.actions import normalised
+from knowledge.gaps.purged import remember_words
 from knowledge.models import (
     Claim,
     Delivery,
@@ -34,7 +35,10 @@ from packs.trials.actions.purging import purge_briefs, purge_outputs, purge_word
 from review.actions.publishing import announce
 from review.actions.withdrawing import archive
 from review.models import Adoption, ChangeRequest, Verdict
+from traces.actions.forks import tombstone_of
+from traces.actions.writer import PURGED_TITLE
 from traces.models import Conversation, Message, Tombstone
+from workbench.models import PurgedRuns
 from workbench.purge.plans import Purge, in_parts, telling
 
 # Enough of a text to look it up by.
@@ -44,15 +48,14 @@ _OPENING = 200
 def passages(purge: Purge) -> None:
     """A purged item's words, where they were said and wherever an agent was given them or repeated them."""
     for conversation_id, texts in purge.passages.items():
-        _black_out(Message.objects.filter(conversation=conversation_id), texts)
-        # It is made from the first request, and the next upload would fill an empty one.
-        Conversation.objects.filter(id=conversation_id).update(title="Partly purged")
+        purge.blacked_out |= _black_out(Message.objects.filter(conversation=conversation_id), texts)
+        Conversation.objects.filter(id=conversation_id).update(title=PURGED_TITLE)
     served = {item.id for item in purge.items if item.tier != Tier.LOCAL}
     claims = [claim for claim in purge.claims if claim.item_id in served and telling([claim.content])]
     delivered = Message.objects.filter(conversation__project=purge.project).exclude(speaker=Speaker.HUMAN)
     for part in in_parts(claims):
         holding = reduce(or_, (Q(text__contains=claim.content[:_OPENING]) for claim in part))
-        _black_out(
+        purge.blacked_out |= _black_out(
             delivered.filter(holding),
             telling(text for claim in part for text in (claim.content, claim.title)),
         )
@@ -83,18 +86,18 @@ def quotes(purge: Purge) -> None:
 
 def items(purge: Purge) -> None:
     """Each stays as a tombstone. Saving it takes it out of every search index and the next pull."""
-    for item in purge.items:
-        item.refresh_from_db()
+    for planned in purge.items:
+        # A fresh copy, as the planned one must keep its title for the reply.
+        item = Item.objects.get(id=planned.id)
         archive(item, project_itself(item.project_id), "Purged.")
-        item.purged_at, item.review_reason, item.reviewed_at, item.nominate_at = (
-            timezone.now(),
-            "",
-            None,
-            None,
-        )
+        # Its review and the time of that stay, as the overview and calibration count them.
+        item.purged_at, item.review_reason, item.nominate_at = timezone.now(), "", None
         save_item(item)
     for part in in_parts(purge.items):
-        Endorsement.objects.filter(item__in=part).delete()
+        # Calibration counts flags and corroborations too, so they stay, settled and without their words.
+        endorsements = Endorsement.objects.filter(item__in=part)
+        endorsements.open_flags().update(resolved_at=timezone.now())
+        endorsements.update(body={})
         Reference.objects.filter(item__in=part).delete()
         Relation.objects.filter(Q(source__in=part) | Q(target__in=part)).delete()
         Adoption.objects.filter(item__in=part).update(claim={}, purge_due=False)
@@ -108,7 +111,7 @@ def claims(purge: Purge) -> None:
         Embedding.objects.filter(claim__in=ids).delete()
         Verdict.objects.filter(claim__in=ids).update(body={})
         ChangeRequest.objects.filter(item__in={claim.item_id for claim in part}).update(reason="")
-        Endorsement.objects.filter(claim__in=ids, evidence=None).delete()
+        Endorsement.objects.filter(claim__in=ids, evidence=None, item__purged_at=None).delete()
         Retirement.objects.filter(claim__in=ids, claim__publication=None).update(body={})
         for publication in Publication.objects.filter(claim__in=ids):
             announce(publication)
@@ -142,8 +145,8 @@ def trials(purge: Purge) -> None:
 def memory(purge: Purge) -> None:
     """Command history, snapshots and cq's details. Commands read from a purged conversation go with it."""
     commands, snapshots = purge.project.commands, Snapshot.objects.filter(resource__project=purge.project)
-    if purge.items:
-        commands.filter(Q(call__text__contains=BLACK) | Q(result__text__contains=BLACK)).delete()
+    for ids in in_parts(purge.blacked_out):
+        commands.filter(Q(call__in=ids) | Q(result__in=ids)).delete()
     for items in in_parts(purge.items):
         commands.filter(attachments__item__in=items).delete()
         snapshots.filter(attachments__item__in=items).delete()
@@ -176,6 +179,20 @@ def gaps(purge: Purge) -> None:
             gap.delete()
 
 
+def searches(purge: Purge) -> None:
+    """So that searching for a secret, to see that it is gone, does not store it again."""
+
+    def texts() -> Iterator[str]:
+        yield from (evidence.quote for evidence in purge.quotes)
+        yield from (claim.wording.text for claim in purge.claims)
+        for is_human in (Q(speaker=Speaker.HUMAN), ~Q(speaker=Speaker.HUMAN)):
+            for part in in_parts(purge.conversations):
+                said = Message.objects.filter(is_human, conversation__in=part)
+                yield from said.values_list("text", flat=True).iterator()
+
+    remember_words(purge.project, texts())
+
+
 def conversations(purge: Purge) -> None:
     """Last, as the others find their rows through these. Messages, journals and runs go with them."""
     for part in in_parts(purge.conversations):
@@ -184,7 +201,8 @@ def conversations(purge: Purge) -> None:
             Backfill.objects.filter(id=backfill_id).update(processed=F("processed") + count)
         names = [one.external_id for one in part]
         Delivery.objects.filter(project=purge.project, conversation_key__in=names).update(conversation_key="")
-        Tombstone.objects.bulk_create(Tombstone.of(one) for one in part)
+        Tombstone.objects.bulk_create(map(tombstone_of, part))
+        _keep_counts(Run.objects.filter(conversation__in=part, dry_run=None))
         Conversation.objects.filter(id__in=[one.id for one in part]).delete()
 
 
@@ -199,15 +217,30 @@ HOLDERS: list[Callable[[Purge], None]] = [
     trials,
     memory,
     gaps,
+    searches,
     conversations,
 ]
 
 
-def _black_out(messages: Iterable[Message], texts: set[str]) -> None:
-    longest_first = sorted(texts, key=len, reverse=True)
+def _keep_counts(runs: QuerySet[Run]) -> None:
+    counts = runs.values_list("version").annotate(
+        read=Count("id", filter=Q(status__in=Run.READ)), spent=Sum("tokens")
+    )
+    for version_id, read, tokens in counts:
+        PurgedRuns.objects.get_or_create(version_id=version_id)
+        PurgedRuns.objects.filter(version=version_id).update(
+            read=F("read") + read, tokens=F("tokens") + tokens
+        )
+
+
+def _black_out(messages: Iterable[Message], texts: set[str]) -> set[int]:
+    """Gives the ids of those that changed."""
+    longest_first, changed = sorted(texts, key=len, reverse=True), set()
     for message in messages:
         text = message.text
         for passage in longest_first:
             text = text.replace(passage, BLACK * len(passage))
         if text != message.text:
             Message.objects.filter(id=message.id).update(text=text)
+            changed.add(message.id)
+    return changed

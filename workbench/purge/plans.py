@@ -10,6 +10,7 @@ from core.access import Actor, former_members, get_or_refuse
 from core.errors import Forbidden
 from core.models import Project, User
 from core.roles import Ability
+from core.versions import Stale
 from knowledge.models import Claim, Evidence, Item, Tier
 from knowledge.queries import get_item
 from knowledge.statements import quotes_in
@@ -22,6 +23,13 @@ T = TypeVar("T")
 
 _IDS_AT_ONCE = 500
 _SHORTEST_TELLING = 12
+_ID_DIGITS = 8
+
+
+class Grown(Stale):
+    def __init__(self, detail: str) -> None:
+        super().__init__("This purge", {})
+        self.detail = detail
 
 
 @dataclass
@@ -36,6 +44,27 @@ class Purge:
     passages: dict[Any, set[str]] = field(default_factory=dict)
     # When it is of all that a former member sent.
     person: User | None = None
+    # The approved items that go although nobody asked for each of them, with their claims, by title.
+    named: list[Item] = field(default_factory=list)
+    # The messages that were blacked out, once the purge has done so.
+    blacked_out: set[int] = field(default_factory=set)
+
+    @property
+    def version(self) -> str:
+        """Lists the named items, where a hash would refuse a purge that has only become smaller."""
+        return "".join(f"{item.id.hex[:_ID_DIGITS]}-" for item in self.named) + "shown"
+
+    def require_shown(self, version: str | None) -> None:
+        shown = set((version or "").split("-"))
+        if version is not None and (
+            unseen := [item for item in self.named if item.id.hex[:_ID_DIGITS] not in shown]
+        ):
+            titles = ", ".join(f"“{item.claim.title}”" for item in unseen[:3]) + (
+                " and more" if unseen[3:] else ""
+            )
+            raise Grown(
+                f"This would now also purge {titles}, so nothing was purged. Read the list, then try again."
+            )
 
     @property
     def approved(self) -> int:
@@ -83,7 +112,9 @@ def plan_item(actor: Actor, item_id: Any) -> Purge:
                 one.start < end and start < one.start + len(one.quote) for start, end in spans[one.message_id]
             )
         )
-    return _completed(purge)
+    purge = _completed(purge)
+    purge.named = [other for other in purge.named if other != item]
+    return purge
 
 
 def plan_person(actor: Actor, user_id: Any, *, keep_approved: bool) -> Purge:
@@ -135,6 +166,11 @@ def _completed(purge: Purge, *, keep_approved: bool = False) -> Purge:
         purge.claims += Claim.objects.filter(item__in=items)
         purge.quotes += Evidence.objects.filter(item__in=items)
     purge.quotes = list(dict.fromkeys(purge.quotes))
+    claims = {claim.id: claim for claim in purge.claims}
+    for item in purge.items:
+        item.claim = claims[item.claim_id]
+    approved = (item for item in purge.items if item.tier != Tier.LOCAL)
+    purge.named = sorted(approved, key=lambda item: item.claim.title)
     return purge
 
 
