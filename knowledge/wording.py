@@ -1,6 +1,7 @@
 """An item's words, as they may be stored."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -15,6 +16,10 @@ MOST_TAGS = 32
 LONGEST_REF = 500
 MOST_REFS = 100
 
+_CODE_OR_WORD = re.compile(r"(`+)(?s:.+?)\1|~~~(?s:.+?)~~~|[^\s`]+|`")
+# A word of prose, in any punctuation. A flag, a path or a name with an underscore is none.
+_PROSE_WORD = re.compile(r"[(\"'“‘¿¡*]*[^\W_]+(?:[-'’，、][^\W_]+)*[)\"'”’*.,;:!?。]*")
+
 
 @dataclass(frozen=True)
 class Wording:
@@ -26,7 +31,7 @@ class Wording:
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(" ".join(self.content.casefold().split()).rstrip(".").encode()).hexdigest()
+        return fingerprint_of(self.content)
 
     def says_the_same(self, other: "Wording") -> bool:
         """Under other tags it is still the same statement."""
@@ -36,6 +41,19 @@ class Wording:
     def text(self) -> str:
         """What the search index holds."""
         return "\n".join([self.title, self.content, *self.tags])
+
+
+def fingerprint_of(content: str) -> str:
+    """Prose may differ in case, spacing and a closing full stop. Code may not: `-D` is not `-d`."""
+    parts: list[str] = []
+    for found in _CODE_OR_WORD.finditer(content):
+        word = found[0]
+        # A capital after a small letter, as in userId, marks a name from code.
+        is_prose = _PROSE_WORD.fullmatch(word) and not re.search(r"[a-z][A-Z]", word)
+        gap = " " if parts and content[found.start() - 1].isspace() else ""
+        parts.append(gap + (word.casefold() if is_prose else word))
+    # In `git add .` the stop is an argument.
+    return hashlib.sha256(re.sub(r"(?<=[^\s./])\.\Z", "", "".join(parts)).encode()).hexdigest()
 
 
 def clean_wording(title: str, content: str, tags: Iterable[str] = (), refs: Iterable[str] = ()) -> Wording:

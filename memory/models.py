@@ -19,6 +19,10 @@ class Origin(models.Model):
     tool = models.CharField(max_length=200, blank=True)
     branch = models.CharField(max_length=200, blank=True)
     commit = models.CharField(max_length=64, blank=True)
+    # For a rule of an instruction file: the file's path, the numbers of the rule's lines, and their text.
+    file = models.CharField(max_length=500, blank=True, default="")
+    lines = models.CharField(max_length=200, blank=True, default="")
+    passage = models.TextField(blank=True, default="")
     # What a cq unit has that an item has not.
     unit = models.JSONField(default=dict)
     # The job that has yet to compare it with other items.

@@ -13,10 +13,12 @@ from core.text import storable
 MOST_ENTRIES = 200
 DEFAULT_AGE_DAYS, LONGEST_AGE_DAYS = 7, 3650
 LONGEST_COMMAND = 8000
+LONGEST_PASSAGE = 4000
 SKILL = "skill"
 # The purpose of a run by `gleanwell skills check`. It tests a skill's steps, and must not become one of them.
 CHECK = "skill check"
 ERROR = "error"
+IMPORT_OF = "import of "
 
 ItemType = Literal["semantic", "procedural", "episodic", "reflection", "identity", "soul", "skill"]
 LinkKind = Literal["supersedes", "contradicts", "supports", "elaborates", "caused_by", "references"]
@@ -42,6 +44,18 @@ class Proposal(Shape):
     commands: list[UUID] = Field(default=[], max_length=100)
 
 
+class Passage(Shape):
+    file: Text = Field(min_length=1, max_length=500)
+    lines: Text = Field(max_length=200)
+    passage: Text = Field(max_length=LONGEST_PASSAGE)
+
+
+class ImportedProposal(Proposal):
+    """A rule of an instruction file, with the lines that it was made from."""
+
+    source: Passage
+
+
 class Revision(Shape):
     id: UUID
     version: Text | None = None
@@ -57,6 +71,10 @@ class Where(Shape):
     tool: Text = Field(default="", max_length=200)
     branch: Text = Field(default="", max_length=200)
     commit: str = Field(default="", pattern=r"^[0-9a-fA-F]{0,64}$")
+
+    @classmethod
+    def of_import(cls, name: str) -> "Where":
+        return cls(tool=f"{IMPORT_OF}{name.rpartition('/')[2]}"[:200])
 
 
 class Sighting(Shape):

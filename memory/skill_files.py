@@ -119,12 +119,6 @@ def proposal_of(file: SkillFile) -> dict[str, Any]:
     return {"title": file.title, "content": with_description(file.description, file.content), "type": "skill"}
 
 
-def without_front_matter(text: str) -> str:
-    """Whether or not it is valid YAML, which a Cursor rule's often is not."""
-    found = _FRONT_MATTER.match(text)
-    return text[found.end() :] if found and re.match(r"[\w-]+:", found[1] or "") else text
-
-
 def _front_matter(text: str) -> tuple[dict[str, Any], str]:
     """Its fields, and the text after it."""
     if not (found := _FRONT_MATTER.match(text)):

@@ -1,8 +1,9 @@
 from django.urls import include, path
 
-from memory import views
+from memory import import_page, views
 
 pages = [
+    path("knowledge/import", import_page.import_instructions, name="import-instructions"),
     path("memory", views.diary, name="memory"),
     path("memory/skills", views.skill_list, name="skills"),
     path("memory/resources", views.resource_list, name="resources"),

@@ -32,8 +32,12 @@ def worktrees_of(root: Path) -> set[Path]:
 
 def checkout_root(folder: Path = Path()) -> Path:
     """The top of the checkout or worktree, or the folder itself outside one."""
+    return checkout_of(folder) or folder.resolve()
+
+
+def checkout_of(folder: Path) -> Path | None:
     folder = folder.resolve()
-    return next((parent for parent in (folder, *folder.parents) if _is_checkout(parent)), folder)
+    return next((parent for parent in (folder, *folder.parents) if _is_checkout(parent)), None)
 
 
 def _is_checkout(folder: Path) -> bool:

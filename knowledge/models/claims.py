@@ -40,7 +40,7 @@ class Claim(SignedRecord):
     tags = models.JSONField(default=list)
     # The person who answers for it, also when their agent wrote it. Empty when no person does.
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
-    # Equal for contents that differ only in case and spacing.
+    # Equal for contents that differ only in the case and spacing of their prose.
     fingerprint = models.CharField(max_length=64, db_index=True)
     # The claim that first made this statement: itself, unless only the tags have changed since.
     # Compare these, and not claims' ids, to tell whether an item was reworded.

@@ -4,7 +4,6 @@ import time
 import uuid
 from collections.abc import Sequence
 from datetime import timedelta
-from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -20,11 +19,13 @@ from core.llm.failures import ModelFailure, RateLimited
 from core.models import Job, Project
 from core.spending import CappedLedger
 from extraction.actions.matching import match
-from extraction.pipeline.judge import SHORTLIST, compare
+from extraction.pipeline.judge import DISTINCT, SAME, SHORTLIST, compare
 from knowledge import search
 from knowledge.actions.evidence import link_contradiction
 from knowledge.indexing import Meaning
 from knowledge.models import Item, Relation, Tier
+from knowledge.wording import fingerprint_of
+from memory.imports.sameness import differ_in_context, differ_in_scope_or_code
 from memory.models import Origin
 from memory.shapes import SKILL
 from review.actions.withdrawing import archive
@@ -103,6 +104,15 @@ def _merge(item: Item, is_first_try: bool) -> None:
         # Under new words it stays due, and is taken up again.
         return True if item.claim_id != claim_id else None
 
+    file = Origin.objects.filter(item=item).values_list("file", flat=True).first() or ""
+
+    def judge(statement: str, others: Sequence[str]) -> list[str]:
+        relations = _judge(project, is_first_try, statement, others)
+        return [
+            DISTINCT if relation == SAME and _must_stay_apart(item, file, other) else relation
+            for other, relation in zip(others, relations, strict=True)
+        ]
+
     def nearest(meaning: Meaning) -> list[Item]:
         near = search.neighbours(project, item.owner_id, wording.text, meaning, CANDIDATES)
         allowed = _comparable(item, [one.id for one in near])
@@ -127,7 +137,7 @@ def _merge(item: Item, is_first_try: bool) -> None:
         wording,
         settled=overtaken,
         nearest=nearest,
-        judge=partial(_judge, project, is_first_try),
+        judge=judge,
         join=join,
         add=add,
     )
@@ -144,6 +154,18 @@ def _comparable(item: Item, ids: list[Any]) -> set[Any]:
     if SKILL in item.claim.tags:
         others = others.filter(type=item.type)
     return set(others.values_list("id", flat=True))
+
+
+def _must_stay_apart(item: Item, file: str, other: str) -> bool:
+    """Whatever the model says. A reviewer can still merge them, and sees both."""
+    content = item.claim.content
+    if differ_in_scope_or_code(content, other):
+        return True
+    # A file's author wrote two rules, or has since changed one.
+    from_file = Origin.objects.filter(
+        item__project=item.project_id, item__claim__fingerprint=fingerprint_of(other), file=file
+    )
+    return bool(file) and (differ_in_context(content, other) or from_file.exists())
 
 
 def _judge(project: Project, is_first_try: bool, statement: str, others: Sequence[str]) -> list[str]:

@@ -23,10 +23,10 @@ from knowledge.models import Claim, Item, Reference, Tier
 from knowledge.statements import OWN_REF
 from knowledge.wording import Wording, clean_wording
 from memory import cq_units, uris
-from memory.actions import merging
+from memory.actions import merging, replacing
 from memory.actions.attaching import Companions
 from memory.models import Origin
-from memory.shapes import SKILL, Proposal, Result, Where, each, parse
+from memory.shapes import SKILL, ImportedProposal, Proposal, Result, Where, each, parse
 from memory.text import title_of
 from review.actions.nominating import open_promotion
 from review.queries import policy_of
@@ -45,11 +45,20 @@ class Draft:
     wording: Wording
     unit: dict[str, Any]
 
+    @property
+    def source(self) -> dict[str, str]:
+        """An imported rule's file, lines and passage, as they may be stored."""
+        if not isinstance(self.proposal, ImportedProposal):
+            return {}
+        source = self.proposal.source
+        return {"file": redact(source.file)[-500:], "lines": source.lines, "passage": redact(source.passage)}
+
 
 def draft_of(entry: Any) -> Draft:
     """From a proposal, or from a cq unit."""
     is_unit = isinstance(entry, dict) and "insight" in entry
-    proposal, unit = cq_units.proposal_of(entry) if is_unit else (parse(Proposal, entry), {})
+    shape = ImportedProposal if isinstance(entry, dict) and "source" in entry else Proposal
+    proposal, unit = cq_units.proposal_of(entry) if is_unit else (parse(shape, entry), {})
     content = redact(proposal.content)
     if not content.strip():
         raise Invalid("content: it cannot be blank.")
@@ -89,12 +98,26 @@ def propose(
             item = known[draft.wording.fingerprint] = _new_item(actor, draft)
             fresh[item] = draft
             named[item] = None
-            return Result(NEW, None if dry_run else item.id)
+            return Result(NEW, item.id)
 
         results = each(parsed, file)
+        rules = {
+            item: draft.wording.content
+            for item, draft in fresh.items()
+            if isinstance(draft.proposal, ImportedProposal)
+        }
+        replaced = replacing.earlier_imports(actor, rules, known=named.keys() - fresh.keys())
+        notes = {item.id: replacing.told_of(actor, earlier, where.tool) for item, earlier in replaced.items()}
+        results = [
+            Result(NEW, None if dry_run else result.id, notes.get(result.id, ""))
+            if result.status == NEW
+            else result
+            for result in results
+        ]
         if fresh and not dry_run:
             _store(actor, fresh, where)
             companions.save({item: draft.proposal for item, draft in fresh.items()})
+            replacing.replace(actor, replaced, where.tool)
         if nominate and not dry_run:
             policy = policy_of(actor.project.id, Tier.TEAM)
             for item in named:
@@ -162,7 +185,15 @@ def _store(actor: Actor, fresh: dict[Item, Draft], where: Where) -> None:
     )
     insert_objects(
         [
-            Origin(item=item, claim=item.claim, **place, commit=where.commit, unit=draft.unit, batch=batch)
+            Origin(
+                item=item,
+                claim=item.claim,
+                **place,
+                **draft.source,
+                commit=where.commit,
+                unit=draft.unit,
+                batch=batch,
+            )
             for item, draft in fresh.items()
         ]
     )

@@ -57,10 +57,19 @@ class AttachmentSerializer(serializers.Serializer):
     command = CommandSerializer(allow_null=True)
 
 
+class PassageSerializer(serializers.Serializer):
+    file = serializers.CharField()
+    lines = serializers.CharField()
+    passage = serializers.CharField()
+
+
 class ItemContextSerializer(serializers.Serializer):
     type = serializers.CharField(source="item.type")
     content_hash = serializers.CharField(help_text="As MoltNet computes an entry's.")
     origin = OriginSerializer(allow_null=True)
+    source = PassageSerializer(  # type: ignore[assignment]
+        allow_null=True, help_text="What an imported rule was made from. For its owner and reviewers."
+    )
     relations = RelationSerializer(many=True)
     attachments = AttachmentSerializer(many=True)
 

@@ -1,107 +1,164 @@
-"""An AGENTS.md or CLAUDE.md, as one item for each rule. A rule keeps its words, and what it hangs on."""
+"""An instruction file as proposals, one for each rule. Each must mean alone what it meant in the file."""
 
 import re
 import textwrap
-from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 from typing import Any
 
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
-
-from knowledge.wording import LONGEST_TAG, LONGEST_TITLE
-from memory.skill_files import without_front_matter
-from memory.text import title_of
+from core.redaction import redact
+from knowledge.wording import LONGEST_CONTENT, LONGEST_TAG, LONGEST_TITLE
+from memory.imports.blocks import BRACKETED, MARKER, Block, Document, Kind, read_blocks
+from memory.imports.outline import Rule, rules_among
+from memory.imports.scopes import Scope, scope_of
+from memory.imports.titles import shortened, title_for
+from memory.shapes import LONGEST_PASSAGE
+from memory.text import both_ends
 
 # What `knowledge pull --into` wrote is already known.
 _OWN_BLOCK = re.compile(r"^<!-- gleanwell:begin.*?^<!-- gleanwell:end -->", re.DOTALL | re.MULTILINE)
-_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
-_INCLUDE = re.compile(r"@\S+")
-_MARKER = re.compile(r"\A *(?:[-+*]|\d+[.)])[ \t]*(?:\[[ xX]\] )?")
-# Under such a heading a numbered list holds rules. Elsewhere it may be steps, which stay together.
-_RULES = re.compile(r"rule|guideline|convention|principle|practice|standard|style|instruction", re.IGNORECASE)
-# A title carries every heading. One that reverses its rules also goes into their content.
-_REVERSING = re.compile(
-    r"\b(?:not|never|avoid|forbidden|prohibited|anti-?patterns?)\b|n['’]ts?\b|[❌🚫]", re.IGNORECASE
-)
+# "# CLAUDE.md" names the file, and governs nothing.
+_FILE_NAME = re.compile(r"(?i)\A(?:agents?|claude|gemini|copilot-instructions)\.md(?:\s*[-–—:|]\s+|\Z)")
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
+# For the words that number a part, and for closing and opening its code again.
+_ROOM_IN_PART = 200
 
 
-@dataclass
-class _Rule:
-    headings: list[str]
-    content: str
-    type: str = "semantic"
+def rules_in(text: str, name: str, folder: str = "") -> list[dict[str, Any]]:
+    """`name` is the file's path from the top of its checkout. `folder` limits every rule to that folder."""
+    scope, lines = scope_of(text, name, folder), text.split("\n")
+    # Emptied and not removed, so that the lines keep their numbers.
+    body = "\n".join([""] * scope.length + lines[scope.length :])
+    document = read_blocks(_OWN_BLOCK.sub(lambda block: "\n" * block[0].count("\n"), body))
+    tops = [block for block in document.blocks if block.level == 1]
+    proposals = []
+    for rule, notes in _rules_of(document):
+        names = [_name_of(block) for block in (*rule.context, *rule.closing)]
+        limits = list(map(redact, scope.lines(has_heading=any(names))))
+        title = title_for(
+            rule, names if any(names) else [redact(scope.description)], redact(_in_short(scope))
+        )
+        opening = "".join(f"{line}\n" for line in [*limits, *_context_lines(rule.context)])
+        parts = list(_fitted(rule, notes, LONGEST_CONTENT - len(opening)))
+        shared = {
+            "type": "procedural" if any(block.kind == Kind.STEPS for block in rule.body) else "semantic",
+            # A lone top heading names the document, and would tag every item alike.
+            "tags": _tags([block for block in rule.context if block.level and [block] != tops]),
+            "source": _source(
+                name, lines, [*rule.context, *rule.body, *rule.closing, *notes], scope.length if limits else 0
+            ),
+        }
+        for number, part in enumerate(parts, 1):
+            count = f" (part {number} of {len(parts)})" if len(parts) > 1 else ""
+            numbered = shortened(title, LONGEST_TITLE - len(count)) + count
+            proposals.append(
+                {"title": numbered, "content": opening + part + (count and f"\n{count[1:]}"), **shared}
+            )
+    return proposals
 
 
-def rules_in(text: str) -> list[dict[str, Any]]:
-    text = _OWN_BLOCK.sub("", without_front_matter(text))
-    # Pasted text often has a no-break space after a marker, which Markdown would take for prose.
-    text = re.sub(r"(?m)^( *(?:[-+*]|#+|\d+[.)]))\xa0", r"\1 ", text)
-    lines = text.split("\n")
-    nodes = SyntaxTreeNode(MarkdownIt("commonmark").enable("table").parse(text)).children
-    levels = [node.tag for node in nodes if node.type == "heading"]
-    # A lone top heading names the document.
-    document = "h1" if levels.count("h1") == 1 else ""
-    rules: list[_Rule] = []
-    headings: dict[str, str] = {}
-    # Whether the last rule is a paragraph of this section, to which code may belong.
-    is_open = False
-
-    def source(node: SyntaxTreeNode) -> str:
-        assert node.map
-        return "\n".join(lines[node.map[0] : node.map[1]]).strip("\n").rstrip()
-
-    for node in nodes:
-        words, under = source(node), [name for level, name in headings.items() if level != document]
-        lead = rules[-1].content if is_open and rules[-1].content.rstrip("*_").endswith((":", "：")) else ""
-        if node.type == "heading":
-            headings = {level: name for level, name in headings.items() if level < node.tag}
-            headings[node.tag], is_open = " ".join(node.children[0].content.strip("*_: ").split()), False
-        elif node.type in ("bullet_list", "ordered_list"):
-            context = lead or " ".join(list(headings.values())[-1:])
-            are_steps = node.type == "ordered_list" and bool(lead or under) and not _RULES.search(context)
-            entries = [words] if are_steps else [_unmarked(source(entry)) for entry in node.children]
-            if lead:
-                rules.pop()
-            for entry in filter(None, entries):
-                content = f"{lead}\n{entry}" if lead else entry
-                rules.append(_Rule(under, content, "procedural" if are_steps else "semantic"))
-            is_open = False
-        elif node.type == "hr" or all(map(_INCLUDE.fullmatch, _COMMENT.sub("", words).split())):
-            continue
-        elif lead or (is_open and node.type in ("fence", "code_block")):
-            rules[-1].content += f"\n\n{words}"
-        else:
-            rules.append(_Rule(under, words.strip()))
-            is_open = node.type == "paragraph"
-    sections = Counter(content for content, _ in {(rule.content, tuple(rule.headings)) for rule in rules})
-    return [_proposal(rule, is_repeated=sections[rule.content] > 1) for rule in rules]
+def _rules_of(document: Document) -> Iterator[tuple[Rule, list[Block]]]:
+    """Each with its link targets and footnotes. A footnote that no rule cites is a rule itself."""
+    uncited = dict.fromkeys(document.definitions.values())
+    for rule in rules_among(document.blocks):
+        if any(MARKER.sub("", block.text).strip() for block in rule.body):
+            notes = _cited(rule, document.definitions)
+            for note in notes:
+                uncited.pop(note, None)
+            yield rule, notes
+    yield from ((Rule((), (note,)), []) for note in uncited)
 
 
-def _unmarked(entry: str) -> str:
-    first, _, rest = _MARKER.sub("", entry).partition("\n")
-    return f"{first}\n{textwrap.dedent(rest)}".strip()
+def _in_short(scope: Scope) -> str:
+    return ", ".join(scope.globs) or (scope.called and "when asked for")
 
 
-def _opening(content: str) -> str:
-    """For a title: a table's columns, the first of some steps, or else the first sentence."""
-    first = content.partition("\n")[0]
-    if first.startswith("|"):
-        return title_of(", ".join(cell.strip() for cell in first.strip("| ").split("|")))
-    plain = re.sub(
-        r"\*\*|(?m:^```.*|^> )", "", _MARKER.sub("", content) if re.match(r"\d+[.)] ", first) else content
-    )
-    return title_of(re.split(r"\n *(?:[-+*]|\d+[.)]) ", plain)[0])
+def _name_of(block: Block) -> str:
+    return _FILE_NAME.sub("", block.text) if block.level else block.text
 
 
-def _proposal(rule: _Rule, *, is_repeated: bool) -> dict[str, Any]:
-    section = textwrap.shorten(" / ".join(rule.headings), LONGEST_TITLE // 2, placeholder="…")
-    words = _opening(rule.content)
-    needs_section = section and (is_repeated or _REVERSING.search(section))
-    levels = ("-".join(re.findall(r"\w+", heading.lower())) for heading in rule.headings[:2])
+def _context_lines(context: Sequence[Block]) -> Iterator[str]:
+    """Headings share one line. Lead-ins stay as they were written."""
+    for is_lead_in, blocks in groupby(context, lambda block: block.kind == Kind.PROSE):
+        names = list(filter(None, map(_name_of, blocks)))
+        if is_lead_in:
+            yield from names
+        elif names:
+            yield " > ".join(name.rstrip(":：") for name in names) + ":"
+
+
+def _cited(rule: Rule, definitions: dict[str, Block]) -> list[Block]:
+    """The link targets and footnotes that the rule needs, and those that they need."""
+    cited: dict[str, Block] = {}
+    unread = [*rule.context, *rule.body, *rule.closing]
+    while unread:
+        for label in map(str.lower, BRACKETED.findall(unread.pop(0).text)):
+            if label in definitions and label not in cited:
+                cited[label] = definitions[label]
+                unread.append(definitions[label])
+    return list(cited.values())
+
+
+def _fitted(rule: Rule, notes: list[Block], room: int) -> Iterator[str]:
+    """The rule's words. Too long for one item, they come in parts that each keep the prose at both ends."""
+    texts = [block.text for block in (*rule.body, *rule.closing)]
+    if rule.is_entry:
+        first, _, rest = MARKER.sub("", texts[0]).partition("\n")
+        texts[0] = f"{first}\n{textwrap.dedent(rest)}".rstrip()
+    if notes:
+        texts.append("\n".join(note.text for note in notes))
+    whole = "\n\n".join(texts)
+    if len(whole) <= room or room < LONGEST_CONTENT // 2:
+        yield whole
+        return
+    is_short = [len(text) < room // 8 for text in texts]
+    before = f"{texts.pop(0)}\n\n" if is_short[0] else ""
+    after = f"\n\n{texts.pop()}" if is_short[-1] else ""
+    for part in _parts("\n\n".join(texts), room - len(before) - len(after) - _ROOM_IN_PART):
+        yield before + part + after
+
+
+def _parts(text: str, room: int) -> Iterator[str]:
+    """Cut between lines. Code is fenced again in the next part, and a table gets its header again."""
+    lines = [
+        piece
+        for line in text.split("\n")
+        for piece in (textwrap.wrap(line, room // 2) if len(line) > room // 2 else [line])
+    ]
+    part, fence, header = "", "", ""
+    for line, following in pairwise([*lines, ""]):
+        if len(part) + len(line) > room:
+            yield part + fence
+            part = f"{fence}\n" if fence else header
+        part += f"{line}\n"
+        if mark := _FENCE.match(line):
+            fence = mark[1][:20] if not fence else "" if mark[1].startswith(fence) else fence
+        if "|" in line and re.fullmatch(r"[-:| ]+", following):
+            header = f"{line}\n{following}\n"[: room // 4]
+        elif "|" not in line:
+            header = ""
+    yield part.rstrip()
+
+
+def _tags(headings: list[Block]) -> list[str]:
+    levels = ("-".join(re.findall(r"\w+", heading.text.lower())) for heading in headings[:2])
+    return [tag] if (tag := ":".join(filter(None, levels))[:LONGEST_TAG]) else []
+
+
+def _source(name: str, lines: list[str], blocks: list[Block], front_matter: int) -> dict[str, str]:
+    """The lines that the item was made from, and no others: purging another item must leave none of its words."""
+    spans: list[range] = []
+    for span in sorted(
+        [range(front_matter), *(block.lines for block in blocks)], key=lambda span: span.start
+    ):
+        if spans and not any(lines[number].strip() for number in range(spans[-1].stop, span.start)):
+            spans[-1] = range(spans[-1].start, max(span.stop, spans[-1].stop))
+        elif span:
+            spans.append(span)
+    passage = "\n⋮\n".join("\n".join(lines[span.start : span.stop]) for span in spans)
+    numbers = (f"{span.start + 1}–{span.stop}" if len(span) > 1 else str(span.stop) for span in spans)
     return {
-        "title": f"{section}: {words}" if section else words,
-        "content": f"{section}:\n{rule.content}" if needs_section else rule.content,
-        "type": rule.type,
-        "tags": [tag] if (tag := ":".join(filter(None, levels))[:LONGEST_TAG]) else [],
+        "file": name[-500:],
+        "lines": shortened(", ".join(numbers), 200),
+        "passage": both_ends(redact(passage), LONGEST_PASSAGE),
     }

@@ -1,10 +1,11 @@
 """Tells the kinds of source apart, and reads each into entries for the API."""
 
+import io
 import json
 import sqlite3
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, get_args
 
 from core.errors import Invalid
@@ -31,7 +32,8 @@ class Source:
     references: list[tuple[int, int]] = field(default_factory=list)
 
 
-def read_source(path: Path) -> Source:
+def read_source(path: Path, name: str = "") -> Source:
+    """`name` is the path from the top of the checkout, which tells what folder an AGENTS.md governs."""
     try:
         if path.is_dir():
             return _pulled_folder(path)
@@ -40,24 +42,32 @@ def read_source(path: Path) -> Source:
         with path.open("rb") as file:
             if file.read(16) == b"SQLite format 3\0":
                 return _cq_store(path)
-        if not (text := read_text(path)).strip():
-            raise Invalid("It is empty.")
-        if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or text.lstrip().startswith("{"):
-            return _json(text)
-        if path.name == SKILL_FILE:
-            return Source("skill", [skill_files.proposal_of(skill_files.read(text))])
-        return Source("instructions", rules_in(text))
+        return source_in(read_text(path), name or path.name)
     except OSError as error:
         raise Invalid(f"Could not read {path}: {error.strerror}.") from None
     except Invalid as problem:
         raise Invalid(f"{path}: {problem.detail}") from None
 
 
+def source_in(text: str, name: str, folder: str = "") -> Source:
+    if not text.strip():
+        raise Invalid("It is empty.")
+    if name.lower().endswith((".json", ".jsonl", ".ndjson")) or text.lstrip().startswith("{"):
+        return _json(text)
+    if PurePosixPath(name).name == SKILL_FILE:
+        return Source("skill", [skill_files.proposal_of(skill_files.read(text))])
+    return Source("instructions", rules_in(text, name, folder))
+
+
 def read_text(path: Path) -> str:
+    return text_of(path.read_bytes(), path.name)
+
+
+def text_of(content: bytes, name: str) -> str:
     with suppress(UnicodeDecodeError):
-        if "\0" not in (text := path.read_text("utf-8-sig")):
+        if "\0" not in (text := io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()):
             return text
-    raise Invalid(f"{path.name} is not UTF-8 text. Save it as UTF-8.")
+    raise Invalid(f"{name} is not UTF-8 text. Save it as UTF-8.")
 
 
 def _pulled_folder(folder: Path) -> Source:

@@ -7,6 +7,7 @@ from typing import Literal
 from django.db.models import Count, OuterRef, QuerySet, Subquery
 
 from core.access import Actor
+from core.roles import Ability
 from knowledge.models import Item, Relation, Tier
 from knowledge.queries import items_for_agent, relations_of, tagged
 from knowledge.search import Filters, Match, search, search_with_own
@@ -68,13 +69,19 @@ class Context:
     origin: Origin | None
     relations: list[Relation]
     attachments: list[Attachment]
+    # The origin of an imported rule, for those who may read its passage.
+    source: Origin | None
 
 
 def context_of(actor: Actor, item: Item) -> Context:
+    origin = Origin.objects.filter(item=item).first()
+    # Like an earlier wording, the passage may hold what was edited out before approval.
+    may_read_passage = actor.can(Ability.REVIEW) or item.owner_id == actor.user.id
     return Context(
         item,
         entry_cid(item.type, item.claim.title, item.claim.content, item.claim.tags),
-        Origin.objects.filter(item=item).first(),
+        origin,
         list(relations_of(actor, item).filter(resolved_at=None)[:100]),
         list(attachments_on(actor, item)),
+        origin if origin and origin.file and may_read_passage else None,
     )

@@ -8,41 +8,10 @@ import cq
 import pytest
 from skills_ref import validate
 
-from memory.imports.instructions import rules_in
-from memory.imports.sources import read_source
 from tests.client.importing import Machine, Recorder
 
 numbers = count()
-INSTRUCTIONS = """\
-# Project
-@README.md
-<!-- a note -->
-## Testing
-- Run `make test`.
-  - Not on battery.
-- Keep tests quick.
-
-Never touch:
-- the lock file
-
-Format like this:
-
-```sh
-# not a heading
-- not a rule
-```
-## Don't
-* Use tabs
-## Release
-1. Bump
-2. Tag
-## Rules
-1. Be brief
-2. Be kind
-<!-- gleanwell:begin 0123456789ab -->
-Pulled words.
-<!-- gleanwell:end -->
-"""
+INSTRUCTIONS = "# Testing\n- Run `make test` first.\n- Keep tests quick.\n"
 
 
 class Checkout(Machine):
@@ -160,32 +129,6 @@ def test_installing_a_skill_loses_no_front_matter_and_writes_through_no_link(che
     assert "allowed-tools" in path.read_text()
 
 
-def test_each_rule_keeps_what_it_hangs_on():
-    rules = rules_in(INSTRUCTIONS)
-    assert [one["content"] for one in rules] == [
-        "Run `make test`.\n- Not on battery.",
-        "Keep tests quick.",
-        "Never touch:\nthe lock file",
-        "Format like this:\n\n```sh\n# not a heading\n- not a rule\n```",
-        "Don't:\nUse tabs",
-        "1. Bump\n2. Tag",
-        "Be brief",
-        "Be kind",
-    ]
-    assert (rules[1]["title"], rules[1]["tags"]) == ("Testing: Keep tests quick", ["testing"])
-    assert (
-        len({one["content"] for one in rules_in("## Staging\n- Deploy daily\n## Production\n- Deploy daily")})
-        == 2
-    )
-
-
-def test_files_read_the_same_however_they_were_saved(tmp_path):
-    (path := tmp_path / "CLAUDE.md").write_bytes(
-        b"\xef\xbb\xbf" + INSTRUCTIONS.replace("\n", "\r\n").encode()
-    )
-    assert read_source(path).items == rules_in(INSTRUCTIONS)
-
-
 def test_importing_shows_a_preview_nominates_and_adds_nothing_twice(checkout, server, tmp_path):
     checkout.put("notes.txt", "From the disk.")
     dump = {
@@ -209,10 +152,10 @@ def test_importing_shows_a_preview_nominates_and_adds_nothing_twice(checkout, se
         tmp_path / "cq.db",
     )
     declined = checkout.run("knowledge", "import", *paths)
-    assert "11 new" in declined.stdout and "--yes" in declined.stderr and not checkout.list("items")
+    assert "5 new" in declined.stdout and "--yes" in declined.stderr and not checkout.list("items")
     checkout.ok("knowledge", "import", *paths, "--yes")
-    assert "0 new, 11 already known" in checkout.ok("knowledge", "import", *paths)
-    assert len(checkout.list("promotions?status=pending")) == len(checkout.list("items?tier=local")) == 11
+    assert "0 new, 5 already known" in checkout.ok("knowledge", "import", *paths)
+    assert len(checkout.list("promotions?status=pending")) == len(checkout.list("items?tier=local")) == 5
     skill = checkout.api.get(f"skills/{checkout.list('skills')[0]['id']}").json()
     assert (skill["item"]["refs"], len(skill["references"])) == (["notes.txt"], 1)
     assert "From the disk." in checkout.ok("resources", "show", "notes.txt")

@@ -5,13 +5,23 @@ from pathlib import Path
 
 from core.errors import Problem
 from gleanwell.checkout.files import Repository
+from gleanwell.checkout.git import checkout_of, checkout_root
 from gleanwell.cli.client import Client
 from gleanwell.cli.output import count, say, warn
+from knowledge.wording import LONGEST_TITLE
 from memory import uris
+from memory.imports.previews import Preview
 from memory.imports.sources import Source
-from traces.loose import dig
+from memory.shapes import Where
 
-_LABELS = {"new": "new", "known": "known", "error": "REFUSED"}
+
+def name_of(path: Path) -> str:
+    """From the top of the file's checkout, or else from the working folder. A link counts where it stands."""
+    file = path.absolute().parent.resolve() / path.name
+    tops = (checkout_of(file.parent), checkout_root())
+    return next(
+        (file.relative_to(top).as_posix() for top in tops if top and file.is_relative_to(top)), file.name
+    )
 
 
 def leave_out_known(client: Client, repository: Repository, source: Source) -> None:
@@ -30,17 +40,18 @@ def leave_out_known(client: Client, repository: Repository, source: Source) -> N
         }
 
 
-def preview(client: Client, path: Path, source: Source) -> Counter[str]:
+def show_preview(client: Client, path: Path, source: Source, preview: Preview) -> Counter[str]:
     """Prints what would become of each entry, and counts the items by that."""
     say(f"{path} ({source.kind}): {count(len(source.items), 'item')}")
-    results = client.post_batch("proposals", "items", source.items, dry_run=True)
-    for entry, result in zip(source.items, results, strict=True):
-        note = f" ({result['detail']})" if result["detail"] else ""
-        words = str(dig(entry, "insight", "summary") or entry.get("title") or entry.get("content") or "")
-        say(f"  {_LABELS[result['status']]:<8}{' '.join(words.split())[:120]}{note}")
+    results = client.post_batch("proposals", "items", source.items, dry_run=True, tool=_tool(path))
+    rows = preview.rows(source.items, results)
+    for row in rows:
+        label = row.label.upper() if row.status == "error" else row.label
+        note = f" ({row.detail})" if row.detail else ""
+        say(f"  {label:<8}{row.title[:LONGEST_TITLE]}{note}")
     for resource in source.resources:
         say(f"  {'new':<8}resource {resource['uri']}")
-    return Counter(result["status"] for result in results)
+    return Counter(row.status for row in rows)
 
 
 def store(client: Client, repository: Repository, path: Path, source: Source) -> Counter[str]:
@@ -66,7 +77,7 @@ def store(client: Client, repository: Repository, path: Path, source: Source) ->
         "items",
         source.items,
         nominate=True,
-        tool=f"import of {path.resolve().name}"[:200],
+        tool=_tool(path),
     )
     links = [
         {"id": results[one]["id"], "links": [{"kind": "references", "id": results[other]["id"]}]}
@@ -77,3 +88,7 @@ def store(client: Client, repository: Repository, path: Path, source: Source) ->
         if result["status"] == "error":
             warn(f"Link left out: {result['detail']}")
     return Counter(result["status"] for result in results)
+
+
+def _tool(path: Path) -> str:
+    return Where.of_import(path.resolve().name).tool

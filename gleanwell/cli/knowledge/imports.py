@@ -22,15 +22,17 @@ def import_knowledge(
     """Add existing knowledge as local items, and nominate them. Importing again adds nothing."""
     from gleanwell.checkout.files import Repository
     from gleanwell.cli.knowledge import importer
+    from memory.imports.previews import Preview
     from memory.imports.sources import read_source
 
-    sources = [(path, read_source(path.expanduser())) for path in paths]
+    sources = [(path, read_source(path, importer.name_of(path))) for path in map(Path.expanduser, paths)]
     client, repository = connect(project, sending=True), Repository(checkout_root())
     say(f"For {client.destination()}:")
     totals: Counter[str] = Counter()
+    preview = Preview()
     for path, source in sources:
         importer.leave_out_known(client, repository, source)
-        totals += importer.preview(client, path, source)
+        totals += importer.show_preview(client, path, source, preview)
     say(f"{totals['new']:,} new, {totals['known']:,} already known, {totals['error']:,} refused.")
     has_news = totals["new"] or any(source.resources or source.tags for _, source in sources)
     # Known items are sent too, as some may not be nominated yet.
@@ -39,6 +41,8 @@ def import_knowledge(
             _ask(totals["new"])
         totals = sum((importer.store(client, repository, *source) for source in sources), Counter[str]())
         say(f"Imported and nominated {count(totals['new'], 'item')}.")
+        if totals["new"]:
+            say("Agents get each once it is approved in the review queue.")
     if totals["error"]:
         raise typer.Exit(1)
 

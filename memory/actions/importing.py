@@ -1,0 +1,58 @@
+"""Importing instruction files from the pages. The command reads them with the same code, and sends proposals."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from core.access import Actor
+from core.errors import Invalid
+from memory.actions.proposals import propose
+from memory.imports.previews import Preview, Row
+from memory.imports.sources import source_in
+from memory.shapes import MOST_ENTRIES, Where
+
+MOST_ITEMS = 1000
+
+
+@dataclass(frozen=True)
+class Imported:
+    # By the name of the file.
+    rows: dict[str, list[Row]]
+
+    @property
+    def totals(self) -> Counter[str]:
+        return Counter(row.status for rows in self.rows.values() for row in rows)
+
+    @property
+    def replacing(self) -> int:
+        return sum(row.status == "new" and bool(row.detail) for rows in self.rows.values() for row in rows)
+
+
+def import_files(actor: Actor, files: list[tuple[str, str]], folder: str, *, dry_run: bool) -> Imported:
+    """`files` are names and texts. `folder` limits their rules to that folder. New items are nominated."""
+    entries = [(name, _entries(name, text, folder)) for name, text in files]
+    if (count := sum(len(items) for _, items in entries)) > MOST_ITEMS:
+        raise Invalid(
+            f"This would make {count:,} items, and the page takes {MOST_ITEMS:,} at a time. "
+            "Choose fewer files, or use gleanwell knowledge import."
+        )
+    preview, imported = Preview(), Imported({})
+    with transaction.atomic():
+        for name, items in entries:
+            rows = imported.rows.setdefault(name, [])
+            for start in range(0, len(items), MOST_ENTRIES):
+                batch = items[start : start + MOST_ENTRIES]
+                results = propose(actor, batch, Where.of_import(name), nominate=True, dry_run=dry_run)
+                rows += preview.rows(batch, [vars(result) for result in results])
+    return imported
+
+
+def _entries(name: str, text: str, folder: str) -> list[dict[str, object]]:
+    try:
+        source = source_in(text, name, folder)
+    except Invalid as problem:
+        raise Invalid(f"{name}: {problem.detail}") from None
+    if source.kind not in ("instructions", "skill"):
+        raise Invalid(f"{name} holds no instructions. Import it with gleanwell knowledge import.")
+    return source.items
