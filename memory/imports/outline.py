@@ -245,8 +245,13 @@ def _leads_siblings(entry: str) -> bool:
 
 def _is_inventory(entries: list[str]) -> bool:
     """Names, paths or commands. One of them alone would be no rule."""
-    names = sum(
-        bool(_GLOSSARY_ENTRY.match(entry)) or (len(entry) <= LONGEST_NAME and not _SENTENCE_END.search(entry))
-        for entry in entries
-    )
+    names = sum(bool(_GLOSSARY_ENTRY.match(entry)) or _is_name(entry) for entry in entries)
     return names * 3 >= len(entries) * 2
+
+
+def _is_name(entry: str) -> bool:
+    return (
+        len(entry.partition(" (")[0]) <= LONGEST_NAME
+        and "\n" not in entry
+        and not _SENTENCE_END.search(entry)
+    )

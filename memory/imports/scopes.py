@@ -13,7 +13,17 @@ _GLOB_FIELDS = ("globs", "applyto", "paths", "filematchpattern")
 _MODE_FIELDS = ("alwaysapply", "trigger", "inclusion")
 _GLOB = re.compile(r"(?:\{[^{}\n]*\}|[^,\n])+")
 _EVERY_FILE = {"*", "**", "**/*"}
-_AGENT_FOLDERS = {".claude", ".clinerules", ".codex", ".cursor", ".gemini", ".kiro", ".roo", ".windsurf"}
+_AGENT_FOLDERS = {
+    ".claude",
+    ".clinerules",
+    ".codex",
+    ".cursor",
+    ".gemini",
+    ".kiro",
+    ".opencode",
+    ".roo",
+    ".windsurf",
+}
 # Agents read such a file only when they work in its folder.
 _FOLDER_FILE = re.compile(r"(?:agents?|claude|gemini)(?:\.\w+)?\.md|\.\w+rules", re.IGNORECASE)
 
