@@ -12,7 +12,8 @@ from memory.imports.previews import Preview, Row
 from memory.imports.sources import source_in
 from memory.shapes import MOST_ENTRIES, Where
 
-MOST_ITEMS = 1000
+MOST_ITEMS, MOST_LINES = 1000, 10_000
+_OTHERWISE = "Choose fewer files, or use gleanwell knowledge import."
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,11 @@ class Imported:
 
 def import_files(actor: Actor, files: list[tuple[str, str]], folder: str, *, dry_run: bool) -> Imported:
     """`files` are names and texts. `folder` limits their rules to that folder. New items are nominated."""
+    if sum(text.count("\n") for _, text in files) > MOST_LINES:
+        raise Invalid(f"The page takes {MOST_LINES:,} lines at a time. {_OTHERWISE}")
     entries = [(name, _entries(name, text, folder)) for name, text in files]
     if (count := sum(len(items) for _, items in entries)) > MOST_ITEMS:
-        raise Invalid(
-            f"This would make {count:,} items, and the page takes {MOST_ITEMS:,} at a time. "
-            "Choose fewer files, or use gleanwell knowledge import."
-        )
+        raise Invalid(f"This would make {count:,} items, and the page takes {MOST_ITEMS:,}. {_OTHERWISE}")
     preview, imported = Preview(), Imported({})
     with transaction.atomic():
         for name, items in entries:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import Any
 
+from core.errors import Invalid
 from core.redaction import redact
 from knowledge.wording import LONGEST_CONTENT, LONGEST_TAG, LONGEST_TITLE
 from memory.imports.blocks import BRACKETED, MARKER, Block, Document, Kind, read_blocks
@@ -16,12 +17,16 @@ from memory.shapes import LONGEST_PASSAGE
 from memory.text import both_ends
 
 # What `knowledge pull --into` wrote is already known.
-_OWN_BLOCK = re.compile(r"^<!-- gleanwell:begin.*?^<!-- gleanwell:end -->", re.DOTALL | re.MULTILINE)
+_OWN_BLOCK = re.compile(
+    r"^<!-- gleanwell:begin(?:(?!^<!-- gleanwell:begin).)*?^<!-- gleanwell:end -->", re.DOTALL | re.MULTILINE
+)
 # "# CLAUDE.md" names the file, and governs nothing.
 _FILE_NAME = re.compile(r"(?i)\A(?:agents?|claude|gemini|copilot-instructions)\.md(?:\s*[-–—:|]\s+|\Z)")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 # For the words that number a part, and for closing and opening its code again.
 _ROOM_IN_PART = 200
+# What governs many rules is repeated in each, so the items can be much longer than the file.
+MOST_REPEATED = 5_000_000
 
 
 def rules_in(text: str, name: str, folder: str = "") -> list[dict[str, Any]]:
@@ -31,7 +36,7 @@ def rules_in(text: str, name: str, folder: str = "") -> list[dict[str, Any]]:
     body = "\n".join([""] * scope.length + lines[scope.length :])
     document = read_blocks(_OWN_BLOCK.sub(lambda block: "\n" * block[0].count("\n"), body))
     tops = [block for block in document.blocks if block.level == 1]
-    proposals = []
+    proposals, room = [], len(text) + MOST_REPEATED
     for rule, notes in _rules_of(document):
         names = [_name_of(block) for block in (*rule.context, *rule.closing)]
         limits = list(map(redact, scope.lines(has_heading=any(names))))
@@ -40,6 +45,8 @@ def rules_in(text: str, name: str, folder: str = "") -> list[dict[str, Any]]:
         )
         opening = "".join(f"{line}\n" for line in [*limits, *_context_lines(rule.context)])
         parts = list(_fitted(rule, notes, LONGEST_CONTENT - len(opening)))
+        if (room := room - sum(len(opening) + len(part) for part in parts)) < 0:
+            raise Invalid("Its headings and footnotes are too long to repeat in each rule. Split the file.")
         shared = {
             "type": "procedural" if any(block.kind == Kind.STEPS for block in rule.body) else "semantic",
             # A lone top heading names the document, and would tag every item alike.

@@ -125,11 +125,11 @@ def _runs(blocks: Blocks) -> list[_Run]:
 def _starts_subject(run: _Run, block: Block) -> bool:
     """One paragraph with its own subject may still close the list above it. The next such paragraph does not."""
     return bool(
-        run.blocks
+        len(run.blocks) > 1
         and len(run.labels) < 2
         and _RUN_IN.match(run.blocks[-1].text)
         and _RUN_IN.match(block.text)
-        and any(earlier.kind != Kind.PROSE for earlier in reversed(run.blocks))
+        and run.blocks[-2].kind != Kind.PROSE
         and not _POINTS_BACK.search(block.text)
     )
 

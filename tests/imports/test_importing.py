@@ -76,8 +76,9 @@ def test_a_contributor_pastes_rules_for_a_folder_and_sees_them_wait(admin, teamm
         ("x" * (2**20 + 1), "CLAUDE.md", "more than 1.0"),
         ("- A rule.\n" * 1001, "CLAUDE.md", "1,001 items"),
         ('{"facts": []}', "dump.json", "holds no instructions"),
+        ("A.\n" * 10_001, "CLAUDE.md", "10,000 lines"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_mistake_shows_on_the_form_with_what_was_typed(admin, content, name, said):
     tab = preview(admin, content, name, folder="web")
@@ -144,7 +145,7 @@ def test_stored_fingerprints_are_made_again(admin):
     import_file(admin, "Use `git branch -d`.")
     lower = Claim.objects.get().fingerprint
     Claim.objects.update(content="Use `git branch -D`.")
-    import_module("knowledge.migrations.0008_fingerprints_keep_code").fingerprint_again(apps, None)
+    import_module("knowledge.migrations.0010_fingerprints_keep_code").fingerprint_again(apps, None)
     assert Claim.objects.get().fingerprint != lower
     assert "0 new" in preview(admin, "Use `git branch -D`.").text
     assert "1 new" in preview(admin, "Use `git branch -d`.").text

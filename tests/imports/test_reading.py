@@ -165,6 +165,11 @@ def test_endless_nesting_is_refused():
         contents("<never>\n" * 500 + "Run it.\n" + "</never>\n" * 500)
 
 
+def test_a_footnote_too_long_to_repeat_is_refused():
+    with pytest.raises(Invalid, match="too long to repeat"):
+        contents("- Read the note first.[^1]\n" * 1000 + f"\n[^1]: {'Long. ' * 2000}")
+
+
 def test_files_read_the_same_however_they_were_saved(tmp_path):
     text = f"---\npaths: src/**\n---\n# Never\n{BULLETS}"
     (path := tmp_path / "CLAUDE.md").write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())

@@ -19,7 +19,7 @@ def fingerprint_again(apps, schema_editor):
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("knowledge", "0007_original_claims"),
+        ("knowledge", "0009_purged_words"),
     ]
 
     operations = [migrations.RunPython(fingerprint_again, migrations.RunPython.noop)]
