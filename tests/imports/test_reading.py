@@ -167,7 +167,7 @@ def test_endless_nesting_is_refused():
 
 def test_a_footnote_too_long_to_repeat_is_refused():
     with pytest.raises(Invalid, match="too long to repeat"):
-        contents("- Read the note first.[^1]\n" * 1000 + f"\n[^1]: {'Long. ' * 2000}")
+        contents("- Read the note[^1] before you start.\n" * 1000 + f"\n[^1]: {'Long. ' * 2000}")
 
 
 def test_files_read_the_same_however_they_were_saved(tmp_path):
