@@ -135,7 +135,7 @@ class Verdict(Record, SignedRecord):
     is_edit = models.BooleanField(default=False)
     # Allowed only for a project's one reviewer.
     own_claim = models.BooleanField(default=False)
-    # For an approval: "keep" or "replace", by the id of the claim of each item that it contradicts.
+    # For an approval: "keep" or "replace", by the original claim of each item that it contradicts.
     choices = models.JSONField(default=dict)
     # Verdicts given in one act are undone together.
     batch = models.UUIDField(default=uuid.uuid4)

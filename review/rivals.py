@@ -38,7 +38,7 @@ class Choices:
                 "The conflict has changed since it was shown, so nothing was decided. Look again.",
                 code="wording_changed",
             )
-        return {rival.claim_id: REPLACE if rival.id in self.replace else KEEP for rival in rivals}
+        return {rival.claim.original_id: REPLACE if rival.id in self.replace else KEEP for rival in rivals}
 
 
 def rivals_of(promotion: Promotion) -> list[Item]:
@@ -51,7 +51,7 @@ def rivals_of(promotion: Promotion) -> list[Item]:
 
 def choices_in(verdict: Verdict, rivals: Sequence[Item]) -> tuple[str, ...]:
     """For each rival. The choice is "" where the rival appeared, or was reworded, after the verdict."""
-    return tuple(verdict.choices.get(rival.claim_id, "") for rival in rivals)
+    return tuple(verdict.choices.get(rival.claim.original_id, "") for rival in rivals)
 
 
 def count_choices(promotion: Promotion, rivals: Sequence[Item]) -> Counter[tuple[str, ...]]:

@@ -101,8 +101,8 @@ def decide(
         _settle(promotion, True, recorded.basis, seen)
         was |= _settle_rivals(actor, promotion, rivals, mine, recorded.batch)
     else:
-        for rival in (rival for rival in rivals if rival.claim_id in chosen):
-            act = Act.CHOSE_REPLACE if chosen[rival.claim_id] == REPLACE else Act.CHOSE_KEEP
+        for rival in (rival for rival in rivals if rival.claim.original_id in chosen):
+            act = Act.CHOSE_REPLACE if chosen[rival.claim.original_id] == REPLACE else Act.CHOSE_KEEP
             record(actor.user.id, act, promotion.item, rival)
     _finish(promotion, recorded, was)
     return promotion
@@ -183,7 +183,7 @@ def refuse_own_words(actor: Actor, promotion: Promotion) -> None:
 
 def standing_of(item: Item) -> list[str]:
     """What must be as a verdict left it, for the verdict to be undone."""
-    return [item.claim_id, item.tier, item.status]
+    return [item.claim.original_id, item.tier, item.status]
 
 
 def _needs_no_person(promotion: Promotion, policy: Policy) -> bool:

@@ -2,7 +2,7 @@
 
 from knowledge.actions.items import save_item
 from knowledge.models import Claim, Item
-from review.models import ChangeRequest, Promotion, Verdict
+from review.models import ChangeRequest, Promotion
 
 
 def move_approvals(promotion: Promotion, claim: Claim) -> None:
@@ -18,11 +18,8 @@ def move_approvals(promotion: Promotion, claim: Claim) -> None:
 
 
 def save_retagged(item: Item) -> None:
-    """Saves the item. Any other change would void the requests that wait on it, and end the chance to undo."""
+    """Saves the item. Any other change would void the requests that wait on it."""
     earlier = item.change
     save_item(item)
     ChangeRequest.objects.filter(item=item, item_change=earlier).update(item_change=item.change)
     ChangeRequest.objects.filter(other=item, other_change=earlier).update(other_change=item.change)
-    for verdict in Verdict.objects.filter(promotion__item=item, undo__change=earlier):
-        verdict.undo = (verdict.undo or {}) | {"change": item.change}
-        verdict.save(update_fields=["undo"])

@@ -112,11 +112,24 @@ def served_conflicts(actor: Actor, items: Sequence[Item]) -> dict[Any, list[Item
 
 
 def similar_to(actor: Actor, item: Item, query: str = "") -> list[tuple[Item, bool]]:
-    """Approved and waiting items to merge it into, and whether each is much like it. With `query`, those that fit."""
+    """Approved and waiting items to merge it into, and whether each is much like it.
+
+    With `query`, those that fit, and whether each holds every word of it.
+    """
     standing = items_for(actor, as_admin=False).exclude(id=item.id)
     standing = standing.filter(~Q(tier=Tier.LOCAL) | Q(review=Item.Review.PENDING), status=Item.Status.ACTIVE)
     if query:
         near = search.neighbours(actor.project, None, query, search.meaning_of(actor.project, query), NEAREST)
         fitting = set(standing.filter(id__in=[one.id for one in near]).values_list("id", flat=True))
-        return [(one, False) for one in near if one.id in fitting][:SIMILAR]
-    return [(found, score >= ALIKE) for found, score in search.alike(item, standing, NEAREST)[:SIMILAR]]
+        words = query.casefold().split()
+
+        def holds_words(text: str) -> bool:
+            return all(word in text.casefold() for word in words)
+
+        # People type a part of the title that they have in mind, and a search by meaning may rank that lower.
+        found = sorted(
+            (other for other in near if other.id in fitting),
+            key=lambda other: (not holds_words(other.claim.title), not holds_words(other.claim.wording.text)),
+        )
+        return [(other, holds_words(other.claim.wording.text)) for other in found[:SIMILAR]]
+    return [(other, score >= ALIKE) for other, score in search.alike(item, standing, NEAREST)[:SIMILAR]]

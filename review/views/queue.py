@@ -14,6 +14,7 @@ from django.urls import reverse
 from django_htmx.http import push_url, replace_url
 
 from core.roles import Ability
+from core.versions import version_of
 from core.views.base import PageRequest, go_to, project_page
 from goals.queries import goals_for
 from knowledge.actions.evidence import repetition_in
@@ -90,7 +91,8 @@ def chosen(request: PageRequest) -> HttpResponse:
 def similar(request: PageRequest, id: UUID) -> HttpResponse:
     request.actor.require(Ability.REVIEW)
     shown, query = get_promotion(request.actor, id), request.GET.get("q", "").strip()[:1000]
-    context = {"shown": shown, "found": listing.similar_to(request.actor, shown.item, query), "q": query}
+    found = listing.similar_to(request.actor, shown.item, query)
+    context = {"shown": shown, "found": found, "q": query, "typed": request.GET.get("q", "")}
     return render(request, "review/similar.html", context)
 
 
@@ -220,10 +222,14 @@ def _open(
         # An approver can choose again while there is something to agree on, or enough approvals to end it.
         "waits": decided and not rivals and shown.approvals < shown.approvals_needed,
         "is_disagreed": len(counts) > 1,
-        "stances": stances_on(shown, rivals),
+        "stances": (stances := stances_on(shown, rivals)),
         "others_stances": stances_on(shown, rivals, besides=actor.user),
         "adoption": Adoption.objects.filter(item=item).first(),
     }
+    # When any of this changes, queue.js gives the reviewer a moment to read it.
+    context["on_screen"] = version_of(
+        {"claims": [shown.claim_id, *(rival.claim_id for rival in rivals)], "stances": stances}
+    )
     if shown.tier == Tier.COMMONS:
         context |= {"details": private_details(item, shown.claim.wording), "trust": trust_of([item])[item.id]}
     return context

@@ -117,7 +117,7 @@ def _decide(request: PageRequest, id: UUID, decision: dict[str, Any], typed: dic
     try:
         promotion = decide(request.actor, id, **decision, choices=choices, version=version_seen(request))
     except Conflict as conflict:
-        return _again(request, id, typed, conflict)
+        return _again(request, id, typed | {"is_choosing": conflict.code == "choice_needed"}, conflict)
     messages.success(request, outcome_of_verdict(promotion))
     # A disagreement stays on screen, as the reviewer may not have seen the other's choice.
     return show_queue(request, promotion, onward=not promotion.is_disagreed)

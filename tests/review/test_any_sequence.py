@@ -1,5 +1,6 @@
 """No sequence of calls raises a tier, or changes served words, without the verdicts that the policy demands.
 
+Nor does an item leave service, or return to it, unless as many reviewers wanted that.
 The machine keeps its own account of who was told that their approval of which words was taken.
 """
 
@@ -58,6 +59,8 @@ class Gate(RuleBasedStateMachine):
         self.authors, self.spoken = {}, set()
         # By promotion: the policy when it was opened, and the approvers of each wording.
         self.terms, self.approvers, self.rejected = {}, defaultdict(set), set()
+        # By approved item: its status, and who has asked for the other status since it got this one.
+        self.statuses, self.askers = {}, defaultdict(set)
 
     def teardown(self):
         transaction.savepoint_rollback(self.start)
@@ -128,7 +131,68 @@ class Gate(RuleBasedStateMachine):
 
     @rule(who=anyone, number=pick, status=st.sampled_from(["active", "archived"]))
     def set_status(self, who, number, status):
-        self.send(who, "patch", self.item(number), {"status": status})
+        if self.send(who, "patch", self.item(number), {"status": status}):
+            self.asked(who, self.items[number % len(self.items)], status)
+
+    def asked(self, who, item_id, status):
+        if self.statuses.get(item_id, status) != status:
+            self.askers[item_id].add(who)
+
+    @rule(seed=st.integers(0, 10**6))
+    def ask_and_answer(self, seed):
+        """Reviewers turn an approved item over by any door, and answer each other."""
+        chance = random.Random(seed)
+        for who in chance.choices([*REVIEWERS * 3, "teammate"], k=4) if self.statuses else ():
+            waiting = self.people["first"].list("requests")
+            if waiting and chance.random() < 0.7:
+                self.answer(
+                    who, chance.choice(waiting), chance.choice(["second"] * 3 + ["decline", "take_back"])
+                )
+            elif self.statuses[item_id := chance.choice(list(self.statuses))] == "archived":
+                self.set_status(who, self.items.index(item_id), "active")
+            elif self.send(who, "post", "maintenance/archive", {"id": item_id}):
+                self.asked(who, item_id, "archived")
+            self.every_change_of_status_was_agreed()
+
+    def answer(self, who, request, answer):
+        if self.send(who, "post", f"requests/{request['id']}/answers", {"answer": answer}):
+            assert who in REVIEWERS
+            self.reached[answer] += 1
+            if answer == "second":
+                self.askers[request["item_id"]].add(who)
+            elif all(
+                other["item_id"] != request["item_id"] for other in self.people["first"].list("requests")
+            ):
+                self.askers[request["item_id"]].clear()
+
+    @rule(seed=st.integers(0, 10**6))
+    def contest(self, seed):
+        """A new item contradicts a served one, and reviewers choose between them, again and again."""
+        chance = random.Random(seed)
+        if not (served := [item_id for item_id, status in self.statuses.items() if status == "active"]):
+            return
+        rival, new = chance.choice(served), self.send("teammate", "post", "items", self.wording("teammate"))
+        self.items.append(new["id"])
+        self.send(
+            "teammate", "post", f"items/{new['id']}/relations", {"kind": "contradicts", "item_id": rival}
+        )
+        promotion = self.send("teammate", "post", f"items/{new['id']}/promotions", {"tier": "team"})
+        chosen = {}
+        for who in chance.choices(REVIEWERS, k=4):
+            choice = chance.choice(["keep", "replace", "replace", "neither"])
+            body = {"verdict": "approve"} | ({} if choice == "neither" else {choice: [rival]})
+            if reply := self.send(who, "post", f"promotions/{promotion['id']}/verdicts", body):
+                chosen[who] = choice
+                self.approvers[reply["id"], reply["content"]].add(who)
+                self.reached["disagreed"] += reply["is_disagreed"]
+                if reply["status"] == "accepted":
+                    agreeing = {name for name in chosen if chosen[name] == choice}
+                    assert len(agreeing) >= reply["approvals_needed"]
+                    assert (Item.objects.get(id=rival).status == "archived") == (choice == "replace")
+                    self.statuses[rival] = "archived" if choice == "replace" else "active"
+        # A later round of verdicts would carry out choices that this rule has not counted.
+        if self.send("first", "post", f"promotions/{promotion['id']}/verdicts", {"verdict": "reject"}):
+            self.rejected.add(promotion["id"])
 
     @rule(number=pick, other=pick, verdict=st.sampled_from(["corroborate", "contradict"]), replaces=seldom)
     def endorse_or_supersede(self, number, other, verdict, replaces):
@@ -136,7 +200,8 @@ class Gate(RuleBasedStateMachine):
             self.send(who, "post", f"{self.item(number)}/endorsements", {"verdict": verdict})
         if replaces:
             link = {"kind": "supersedes", "item_id": self.items[other % len(self.items)]}
-            self.send("second", "post", f"{self.item(number)}/relations", link)
+            if self.send("second", "post", f"{self.item(number)}/relations", link):
+                self.asked("second", link["item_id"], "archived")
         settle()
 
     @rule(votes=votes)
@@ -161,9 +226,13 @@ class Gate(RuleBasedStateMachine):
     @rule(who=st.sampled_from(REVIEWERS))
     def undo(self, who):
         if last := undoable(actor := self.people[who].actor).first():
+            replaced = last.undo.get("superseded", ())
             with suppress(Conflict):
                 undo(actor, last.batch)
                 self.reached["undone"] += 1
+                # Taking back one's own approval also brings back what that approval replaced.
+                for item_id in map(str, replaced):
+                    self.statuses.pop(item_id, None)
                 self.approvers[str(last.promotion_id), last.claim.content].discard(who)
                 self.rejected.discard(str(last.promotion_id))
 
@@ -178,6 +247,17 @@ class Gate(RuleBasedStateMachine):
                     self.reached["automatic"] += 1
                     return not promotion.is_revision
         return False
+
+    @invariant()
+    def every_change_of_status_was_agreed(self):
+        approved = Item.objects.exclude(tier="local").order_by("created_at").values_list("id", "status")
+        statuses = {str(item_id): status for item_id, status in approved}
+        for item_id, status in statuses.items():
+            if self.statuses.get(item_id, status) != status:
+                askers = self.askers.pop(item_id, set())
+                assert askers <= set(REVIEWERS) and len(askers) >= self.policy["team"]["approvals"]
+                self.reached[status, len(askers)] += 1
+        self.statuses = statuses
 
     @invariant()
     def every_tier_was_earned(self):
@@ -210,3 +290,4 @@ def test_no_sequence_of_calls_raises_a_tier_without_its_verdicts(db, model, monk
     )
     run_state_machine_as_test(machine, settings=limits)
     assert {("team", 1), ("team", 2), ("commons", 1), "automatic", "undone"} <= reached.keys(), reached
+    assert all(reached[step] for step in (("archived", 2), "second", "disagreed")), reached

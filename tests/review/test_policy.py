@@ -4,6 +4,7 @@ import pytest
 from django.db import connection
 
 from core.actions.projects import change_role
+from memory.models import Attachment
 from review.models import Verdict
 from tests.knowledge import approved, as_agent, extracted, served
 from tests.people import Person, settle
@@ -150,3 +151,42 @@ def test_racing_verdicts_give_one_outcome():
         thread.join()
     assert sorted(statuses) == [201] + [409] * 5
     assert bool(served(author)) == (Verdict.objects.get().verdict == "approve")
+
+
+@pytest.mark.parametrize("is_attached_first", [True, False])
+def test_automatic_approval_shares_no_command(automatic, admin, teammate, reader, is_attached_first):
+    def attach():
+        command = project.commands.create(
+            owner=teammate.actor.user, command="curl quokka.test", outcome="success"
+        )
+        Attachment.objects.create(item_id=item, command=command)
+
+    project = admin.actor.project
+    item = extracted(teammate, RULE)["id"]
+    if is_attached_first:
+        attach()
+    teammate.nominate(item)
+    if not is_attached_first:
+        attach()
+    assert served(admin) == ([] if is_attached_first else [RULE])
+    assert "quokka" not in str(reader.get("snapshot")) + reader.page(
+        f"knowledge/{item}", expect=404 if is_attached_first else 200
+    )
+
+
+def test_no_door_attaches_a_command_that_automatic_approval_would_share(automatic, admin, teammate, reader):
+    def try_to_attach(command):
+        [run] = as_agent(teammate, "commands", {"commands": [{"command": command, "outcome": "success"}]})[
+            "results"
+        ]
+        as_agent(
+            teammate, "commands", {"commands": [{"command": command, "outcome": "success", "skill": item}]}
+        )
+        as_agent(teammate, "revisions", {"items": [{"id": item, "commands": [run["id"]]}]})
+
+    item = extracted(teammate, RULE)["id"]
+    try_to_attach("curl quokka.test/before")
+    teammate.nominate(item)
+    try_to_attach("curl quokka.test/after")
+    assert served(admin) == [RULE] and "quokka" not in reader.page(f"knowledge/{item}")
+    assert reader.list("commands") == []
