@@ -64,7 +64,8 @@ const isPoll = (element) => element?.getAttribute("hx-trigger")?.startsWith("eve
 
 // A success takes away the errors from before its request. An error raised since is still news.
 document.addEventListener("htmx:beforeSend", ({ detail: { elt, xhr } }) => {
-  const earlier = isPoll(elt) ? [] : notes(LASTING);
+  const isUnasked = isPoll(elt) || elt.getAttribute("hx-trigger")?.startsWith("load");
+  const earlier = isUnasked ? [] : notes(LASTING);
   xhr.addEventListener("load", () => xhr.status < 400 && earlier.forEach((note) => note.remove()));
 });
 
