@@ -30,7 +30,7 @@ class WordingForm(forms.Form):
         if self.errors:
             return fields
         try:
-            lists = fields["tags"].split(","), fields["refs"].splitlines()
+            lists = fields["tags"].split(","), fields.get("refs", "").splitlines()
             return {"wording": clean_wording(fields["title"], fields["content"], *lists)}
         except Invalid as problem:
             raise forms.ValidationError(problem.detail) from None

@@ -96,7 +96,7 @@ def open_flags_on(actor: Actor, items: Sequence[Item]) -> dict[Any, list[Endorse
     flags = (
         Endorsement.objects.filter(item__in=items)
         .open_flags()
-        .select_related("key__user", "duplicate_of")
+        .select_related("key__user", "duplicate_of", "claim", "publication__claim")
         .order_by("id")
     )
     if not actor.can(Ability.REVIEW):

@@ -1,13 +1,16 @@
 """How an item's words and quotes stand in a signed claim. Imports no Django."""
 
 import hashlib
+from contextlib import suppress
 from typing import Any
+from uuid import UUID
 
 from knowledge.wording import LONGEST_TITLE, Wording
 
 # Refs that tie a claim to Gleanwell's own records. The others are what the item is about.
 OWN_REF = "gleanwell:"
 QUOTE_REF = f"{OWN_REF}quote:"
+SERIES_REF = f"{OWN_REF}entry:"
 _DERIVED_TITLE = 80
 
 
@@ -31,6 +34,15 @@ def refs_in(body: dict[str, Any]) -> tuple[str, ...]:
 def quotes_in(body: dict[str, Any]) -> list[str]:
     uris = (ref["uri"] for ref in body.get("refs", ()))
     return [uri.removeprefix(QUOTE_REF) for uri in uris if uri.startswith(QUOTE_REF)]
+
+
+def series_in(body: dict[str, Any]) -> UUID | None:
+    """Of a commons' claim: what it shares with the entries that it corrects."""
+    for ref in body.get("refs", ()):
+        if ref["uri"].startswith(SERIES_REF):
+            with suppress(ValueError):
+                return UUID(ref["uri"].removeprefix(SERIES_REF))
+    return None
 
 
 def quote_digest(salt: str, quote: str) -> str:

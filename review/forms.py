@@ -86,7 +86,10 @@ class SubscriptionForm(forms.Form):
         label="Another Gleanwell's feed",
         help_text="Such as https://HOST/commons/feed. Leave empty for this server's commons.",
     )
-    topics = NamesField(required=False, help_text="Tags or words, separated by commas. Leave empty for all.")
+    topics = NamesField(
+        required=False,
+        help_text="Tags or words, separated by commas. They are added to those that you have. Leave empty for all.",
+    )
 
 
 def valid(form: forms.Form) -> dict:

@@ -282,13 +282,22 @@ class Subscription(Record):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "url"], name="one_subscription")]
 
+    @property
+    def state(self) -> State:
+        return {"Topics": ", ".join(self.topics) or "Every topic"}
+
 
 class Adoption(models.Model):
-    """Where an item that came from a commons came from."""
+    """An entry of a commons that a project has taken. An item has one more for each correction."""
 
-    item = models.OneToOneField(Item, models.CASCADE, related_name="adoption")
+    item = models.ForeignKey(Item, models.CASCADE, related_name="adoptions")
+    # The item's own claim of the entry's words.
+    wording = models.ForeignKey(Claim, models.CASCADE, related_name="+")
     url = models.CharField(max_length=500, blank=True)
     entry = models.UUIDField(db_index=True)
+    series = models.UUIDField(db_index=True)
+    # A correction that is still to be proposed, as another wording of the item is under review.
+    is_waiting = models.BooleanField(default=False, db_index=True)
     # The commons' signed claim, and its counts when last read.
     claim = models.JSONField()
     corroborations = models.PositiveBigIntegerField(default=0)
@@ -296,3 +305,14 @@ class Adoption(models.Model):
     withdrawn_at = models.DateTimeField(null=True)
     # Its commons has purged it, and this server has yet to.
     purge_due = models.BooleanField(default=False, db_index=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    @property
+    def is_in_use(self) -> bool:
+        return self.has_words_of(self.item.claim)
+
+    def has_words_of(self, claim: Claim) -> bool:
+        """Under whatever tags and refs."""
+        return (claim.title, claim.content) == (self.wording.title, self.wording.content)

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from review.views import commons, disputes, nominations, queue, requests, settings, trail, verdicts
+from review.views import commons, disputes, entries, nominations, queue, requests, settings, trail, verdicts
 
 pages = [
     path("review", queue.queue, name="queue"),
@@ -19,6 +19,8 @@ pages = [
     path("review/undo", verdicts.undo),
     path("commons", commons.browse, name="commons"),
     path("commons/<uuid:id>/endorse", commons.endorse, name="endorse-entry"),
+    path("knowledge/<uuid:id>/commons/correct", entries.correct, name="correct-entry"),
+    path("knowledge/<uuid:id>/commons/withdraw", entries.withdraw, name="withdraw-entry"),
     path("settings/policy", settings.policy, name="policy"),
     path("settings/keys", settings.keys, name="keys"),
     path("settings/commons", commons.settings, name="commons-settings"),

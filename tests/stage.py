@@ -133,7 +133,6 @@ def _items(people, names):
         "item_claim": owner.get(f"items/{item}")["claim"]["claim_id"],
         "item_version": owner.get(f"items/{item}")["version"],
         "local_version": owner.get(f"items/{local}")["version"],
-        "shared_version": version_of(entry.item.state),
         "entry_version": version_of(entry.state),
         "other": other,
         "unit": unit_id(UUID(item)),

@@ -82,6 +82,8 @@ class Publication(Record):
 
     item = models.ForeignKey(Item, models.CASCADE, related_name="publications")
     claim = models.OneToOneField(Claim, models.CASCADE, related_name="publication")
+    # An entry's words never change: a correction is a new entry. An item's entries share the first one's id.
+    series = models.UUIDField()
     retirement = models.OneToOneField(Retirement, models.CASCADE, null=True, related_name="+")
     # The commons' counter when it was published, withdrawn or purged.
     change = models.PositiveBigIntegerField(unique=True)

@@ -23,7 +23,7 @@ from knowledge.actions.items import save_item
 from knowledge.models import Endorsement, Evidence, Item, Relation, Tier
 from knowledge.statements import quotes_in
 from knowledge.wording import Wording
-from review.actions.publishing import publish
+from review.actions.publishing import replace_entry
 from review.actions.requesting import take_back_merges
 from review.actions.resolving import carry_out_supersessions, replace_item, settle_as_both
 from review.actions.retagging import save_retagged
@@ -285,6 +285,7 @@ def _before_deciding(promotion: Promotion) -> dict[str, Any]:
     return {
         "proposed": promotion.claim_id,
         "served": item.claim_id,
+        "entry": item.publications.filter(retirement=None).values_list("claim", flat=True).first(),
         "counted": list(counted.values_list("id", flat=True)),
         "would_supersede": [str(target) for target in planned.values_list("target", flat=True)],
     }
@@ -325,7 +326,7 @@ def _settle(promotion: Promotion, approved: bool, reason: str, quotes: list[int]
     is_retagged = promotion.is_revision and promotion.claim.original_id == item.claim.original_id
     if approved and promotion.tier == Tier.COMMONS:
         # The team keeps its own wording, with the specifics that it needs.
-        publish(item, promotion.claim.wording)
+        replace_entry(item, promotion.claim.wording)
         item.tier = Tier.COMMONS
     elif approved:
         if promotion.is_revision and not is_retagged:

@@ -14,21 +14,14 @@ from django.utils import timezone
 from core import erasures, jobs, outages
 from core.access import Actor, get_or_refuse, require_administrator
 from core.actions.projects import audit, lock_project
-from core.errors import Invalid, Problem
-from core.identities import project_itself
-from core.redaction import erased
+from core.errors import Conflict, Invalid, Problem
 from core.roles import Ability
-from knowledge.actions.claims import sign_claim
-from knowledge.actions.items import create_item
-from knowledge.models import Item, Publication, Tier
-from knowledge.statements import wording_in
-from knowledge.wording import clean_wording
-from review.actions.nominating import open_promotion
-from review.actions.withdrawing import archive
+from core.versions import require_version
+from review.actions.adopting import propose_waiting, take_entry
+from review.actions.policies import MOST_NAMES
 from review.commons.feed import FeedPage, fetch_page, read_page, write_page
-from review.models import Adoption, Commons, Subscription
-from review.queries import policy_of, require_person
-from review.queue.topics import is_about
+from review.models import Commons, Subscription
+from review.queries import require_person
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +38,10 @@ def subscriptions_for(actor: Actor) -> QuerySet[Subscription]:
 def subscribe(
     actor: Actor, url: str = "", topics: Sequence[str] = (), key: str = ""
 ) -> tuple[Subscription, bool]:
-    """With no `url`, to this server's commons. `key` is the commons' address, if it is known beforehand."""
+    """With no `url`, to this server's commons. `key` is the commons' address, if it is known beforehand.
+
+    `topics` are added to those that the project has from that commons. An empty list stands for every topic.
+    """
     require_person(actor, Ability.ADMINISTER)
     if url:
         require_administrator(actor.user)
@@ -55,21 +51,67 @@ def subscribe(
         key = _read(url, key or (known.key if known else ""), 0).key
     except Problem as problem:
         raise Invalid(problem.detail, code=problem.code) from None
-    # From the start again, as other topics may let in earlier entries.
-    start = {"topics": list(topics), "key": key, "cursor": 0, "due_at": timezone.now(), "problem": ""}
-    subscription, created = Subscription.objects.update_or_create(
-        project=actor.project, url=url, defaults=start
-    )
-    audit(actor, "subscribed", url[:200] or "this server's commons")
+    with transaction.atomic():
+        lock_project(actor.project)
+        subscription, created = Subscription.objects.get_or_create(project=actor.project, url=url)
+        subscription.key, subscription.problem = key, ""
+        takes_all = not topics or not (created or subscription.topics)
+        _set_topics(subscription, [] if takes_all else [*subscription.topics, *topics])
+        audit(actor, "subscribed", _name_of(subscription))
     return subscription, created
 
 
-def unsubscribe(actor: Actor, subscription_id: Any) -> None:
-    """Its items stay, and withdrawals no longer reach them."""
-    require_person(actor, Ability.ADMINISTER)
-    subscription = get_or_refuse(subscriptions_for(actor), id=subscription_id)
+@transaction.atomic
+def change_topics(
+    actor: Actor, subscription_id: Any, topics: Sequence[str], version: str | None = None
+) -> Subscription:
+    """An empty list stands for every topic. Items that came by a removed topic stay, and follow their entries."""
+    subscription = _lock_subscription(actor, subscription_id)
+    if list(topics) != subscription.topics:
+        require_version(version, subscription.state, "This subscription")
+        _set_topics(subscription, topics)
+        audit(actor, "changed topics", _name_of(subscription))
+    return subscription
+
+
+@transaction.atomic
+def remove_topic(actor: Actor, subscription_id: Any, topic: str) -> None:
+    subscription = _lock_subscription(actor, subscription_id)
+    if subscription.topics == [topic]:
+        raise Conflict("That is the only topic left. Unsubscribe to take nothing more from this commons.")
+    if not subscription.topics:
+        raise Conflict(
+            "This subscription now takes every topic. To narrow it, unsubscribe and subscribe again."
+        )
+    change_topics(actor, subscription.id, [name for name in subscription.topics if name != topic])
+
+
+@transaction.atomic
+def unsubscribe(actor: Actor, subscription_id: Any, version: str | None = None) -> None:
+    """Its items stay, and corrections and withdrawals no longer reach them."""
+    subscription = _lock_subscription(actor, subscription_id)
+    require_version(version, subscription.state, "This subscription")
     subscription.delete()
-    audit(actor, "unsubscribed", subscription.url[:200] or "this server's commons")
+    audit(actor, "unsubscribed", _name_of(subscription))
+
+
+def _lock_subscription(actor: Actor, subscription_id: Any) -> Subscription:
+    require_person(actor, Ability.ADMINISTER)
+    lock_project(actor.project)
+    return get_or_refuse(subscriptions_for(actor), id=subscription_id)
+
+
+def _set_topics(subscription: Subscription, topics: Sequence[str]) -> None:
+    subscription.topics = list({topic.casefold(): topic for topic in topics}.values())
+    if len(subscription.topics) > MOST_NAMES:
+        raise Invalid(f"A subscription can have {MOST_NAMES} topics. Remove some first.")
+    # From the start again, as a new topic may let in entries that were passed over.
+    subscription.cursor, subscription.due_at = 0, timezone.now()
+    subscription.save()
+
+
+def _name_of(subscription: Subscription) -> str:
+    return subscription.url[:200] or "this server's commons"
 
 
 def read_soon(actor: Actor, subscription_id: Any) -> Subscription:
@@ -106,6 +148,7 @@ def catch_up(subscription_id: str) -> None:
                 subject = f"{subscription_id} {subscription.cursor}"
                 job = jobs.new_job(f"{__name__}.REREAD", subject, jobs.Priority.BULK, lane=subscription_id)
                 jobs.set_aside(job, error)
+            propose_waiting(subscription)
         if not page.more:
             break
     return None
@@ -157,43 +200,10 @@ def _take_all(subscription: Subscription, page: FeedPage) -> Exception | None:
             page.check(entry)
             with transaction.atomic(), erasures.following():
                 erasures.follow_latest(subscription.project)
-                _take(subscription, entry)
+                take_entry(subscription, entry)
         except Exception as error:
             if outages.caused(error):
                 raise
             logger.warning("Entry %s of a commons waits.", entry["id"], exc_info=True)
             failure = error
     return failure
-
-
-def _take(subscription: Subscription, entry: dict[str, Any]) -> None:
-    project = subscription.project
-    counts = {name: entry[name] for name in ("corroborations", "contradictions")}
-    adopted = Adoption.objects.filter(item__project=project, url=subscription.url, entry=entry["id"])
-    if adoption := adopted.select_related("item__claim").first():
-        if not entry["retirement"]:
-            adopted.update(**counts)
-            return
-        if not adoption.withdrawn_at:
-            archive(
-                adoption.item, project_itself(project.id), "Withdrawn from the commons that it came from."
-            )
-        adopted.update(withdrawn_at=adoption.withdrawn_at or timezone.now(), purge_due=entry["purged"])
-    elif (
-        not entry["retirement"]
-        and not Publication.objects.filter(id=entry["id"], item__project=project).exists()
-    ):
-        body = entry["claim"]["body"]
-        theirs = wording_in(body)
-        try:
-            wording = clean_wording(theirs.title, theirs.content, theirs.tags)
-        except Invalid:
-            return  # Beyond an item's limits, so no Gleanwell wrote it.
-        if subscription.topics and not is_about(wording, subscription.topics):
-            return
-        item = Item(project=project, type="procedural" if body["kind"] == "procedural" else "semantic")
-        create_item(sign_claim(item, wording, project_itself(project.id)))
-        # The commons' signature cannot be kept without the text that this project has erased.
-        signed = entry["claim"] if erased.black_out(theirs.text) == theirs.text else {}
-        Adoption.objects.create(item=item, url=subscription.url, entry=entry["id"], claim=signed, **counts)
-        open_promotion(item, None, policy_of(project.id, Tier.TEAM))

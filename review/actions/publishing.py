@@ -14,9 +14,9 @@ from core.versions import require_version
 from knowledge.actions.claims import retire_claim, sign_claim
 from knowledge.actions.endorsing import Opinion, record_opinion
 from knowledge.models import Endorsement, Item, Publication
-from knowledge.statements import OWN_REF
+from knowledge.statements import SERIES_REF
 from knowledge.wording import Wording
-from review.commons.queries import get_entry, the_commons
+from review.commons.queries import entry_of, get_entry, get_latest_entry, the_commons
 from review.models import Commons
 from review.queries import require_person
 
@@ -24,23 +24,37 @@ from review.queries import require_person
 def publish(item: Item, wording: Wording) -> None:
     """A new claim, which names nothing of the project's: not its item, its quotes or its earlier claims."""
     entry_id = uuid.uuid4()
+    series = item.publications.order_by("-created_at").values_list("series", flat=True).first() or entry_id
     claim = sign_claim(
         item,
         replace(wording, refs=()),
         COMMONS,
         space=the_commons().space,
-        subject=f"{OWN_REF}entry:{entry_id}",
+        subject=f"{SERIES_REF}{series}",
     )
     claim.save(force_insert=True)
-    announce(Publication(id=entry_id, item=item, claim=claim))
+    announce(Publication(id=entry_id, item=item, claim=claim, series=series))
+
+
+def replace_entry(item: Item, wording: Wording) -> None:
+    """Publishes in place of the item's entry, if it has one."""
+    earlier = entry_of(item)
+    # The new entry goes first, so that followers do not take the old one's end for a withdrawal.
+    publish(item, wording)
+    if earlier:
+        _retire(earlier, "Corrected by its project.")
 
 
 def unpublish(item: Item) -> None:
-    for publication in item.publications.filter(retirement=None).select_related("claim"):
+    if entry := entry_of(item):
         # The team's own reason may be private.
-        publication.retirement = retire_claim(publication.claim, COMMONS, "Withdrawn by its project.")
-        Endorsement.objects.filter(publication=publication).update(counts=False)
-        announce(publication)
+        _retire(entry, "Withdrawn by its project.")
+
+
+def _retire(entry: Publication, reason: str) -> None:
+    entry.retirement = retire_claim(entry.claim, COMMONS, reason)
+    Endorsement.objects.filter(publication=entry).update(counts=False)
+    announce(entry)
 
 
 def announce(publication: Publication) -> None:
@@ -57,8 +71,10 @@ def endorse_entry(
 ) -> tuple[Endorsement, bool]:
     """From any project. A flag reaches the reviewers of the project that it came from."""
     actor.require(Ability.READ)
-    lock_project(get_entry(entry_id).item.project)
-    publication = get_entry(entry_id)
+    # Whoever names no version has not seen the words of a correction.
+    find = get_entry if version is None else get_latest_entry
+    lock_project(find(entry_id).item.project)
+    publication = find(entry_id)
     require_version(version, publication.state, "This entry")
     endorsement, created = record_opinion(actor, publication.claim, opinion, publication)
     if created:

@@ -20,6 +20,7 @@ from knowledge.actions.evidence import remove_evidence
 from knowledge.actions.items import save_item
 from knowledge.models import Endorsement, Evidence, Item, Relation, Tier
 from review.actions.deciding import retract, standing_of
+from review.actions.publishing import replace_entry
 from review.actions.requesting import take_back
 from review.actions.resolving import reopen_contradictions
 from review.actions.withdrawing import leave_commons, restore
@@ -116,6 +117,11 @@ def _unapprove(promotion: Promotion, was: dict[str, Any]) -> None:
     if promotion.is_retagging:
         use_claim(item, item.claims.get(id=was["served"]))
         item.evidence.filter(id__in=was["quotes"]).update(audience=Evidence.Audience.REVIEWERS)
+        return
+    if promotion.tier == Tier.COMMONS and was.get("entry"):
+        if not (before := item.claims.get(id=was["entry"])).content:
+            raise Conflict("The entry's earlier wording has been erased.")
+        replace_entry(item, before.wording)
         return
     if promotion.tier == Tier.COMMONS or item.tier != Tier.COMMONS:
         leave_commons(item, "The approval that it rested on was undone.")

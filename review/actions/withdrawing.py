@@ -9,7 +9,6 @@ from django.utils import timezone
 from core.access import Actor
 from core.actions.projects import audit, lock_project
 from core.identities import Identity
-from core.versions import require_version
 from knowledge.actions.claims import retire_claim
 from knowledge.actions.items import save_item
 from knowledge.models import Item, Relation, Tier
@@ -59,14 +58,13 @@ def leave_commons(item: Item, note: str) -> None:
 
 
 @transaction.atomic
-def withdraw_from_commons(actor: Actor, item_id: Any, version: str | None = None) -> ChangeRequest:
+def withdraw_from_commons(actor: Actor, item_id: Any) -> ChangeRequest:
     """The team keeps the item."""
     require_person(actor)
     lock_project(actor.project)
     item = get_item(actor, item_id)
     if item.tier != Tier.COMMONS:
         return granted(Kind.WITHDRAW, item)
-    require_version(version, item.state, "This item")
     request = request_change(actor, Kind.WITHDRAW, item)
     if not request.is_waiting:
         leave_commons(item, "The item was withdrawn.")

@@ -8,7 +8,6 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from core.access import get_or_refuse
 from core.api.base import ProjectView
 from core.api.filters import FilterSerializer, link_to_page
 from core.api.pagination import Pagination
@@ -16,18 +15,20 @@ from core.identities import COMMONS, signer_of
 from core.roles import Ability
 from core.versions import version_of
 from knowledge.actions.endorsing import Opinion
-from knowledge.api.serializers import ClaimSerializer, TrustSerializer
+from knowledge.api.serializers import ClaimSerializer, SeenSerializer, TrustSerializer, WordingSerializer
 from knowledge.api.trust import EndorsementSerializer, OpinionSerializer
 from knowledge.models import Publication
 from knowledge.queries import get_item
 from knowledge.search import MOST_RANKED
 from knowledge.trust import commons_trust_of
+from knowledge.wording import clean_wording
 from review.actions import following
+from review.actions.correcting import correct_entry, withdraw_entry
 from review.actions.publishing import endorse_entry, set_public
-from review.actions.withdrawing import withdraw_from_commons
+from review.api.items import PromotionSerializer
 from review.api.policies import names
 from review.api.requests import WaitingSerializer, waiting_reply
-from review.commons.queries import entries, get_entry, search_entries, the_commons
+from review.commons.queries import entries, get_entry, get_entry_of, search_entries, the_commons
 from review.models import Commons, Subscription
 
 
@@ -68,11 +69,23 @@ class EntryQuerySerializer(FilterSerializer):
 
 class SubscriptionSerializer(serializers.ModelSerializer):
     topics = names()
+    version = serializers.SerializerMethodField()
 
     class Meta:
         model = Subscription
         read_only_fields = ["read_at", "problem"]
-        fields = ["id", "url", "topics", "key", "created_at", *read_only_fields]
+        fields = ["id", "url", "topics", "key", "version", "created_at", *read_only_fields]
+
+    def get_version(self, subscription: Subscription) -> str:
+        return version_of(subscription.state)
+
+
+class TopicsSerializer(SeenSerializer):
+    topics = names(required=True)
+
+
+class CorrectionSerializer(WordingSerializer, SeenSerializer):
+    refs = None
 
 
 class Settings(ProjectView):
@@ -130,12 +143,24 @@ class ItemEntry(ProjectView):
 
     def get(self, request: Request, id: UUID) -> Response:
         """The item's generalised version in the commons."""
-        return self.show(get_or_refuse(entries(), item=get_item(self.actor, id)))
+        return self.show(get_entry_of(get_item(self.actor, id)))
 
-    @extend_schema(responses={202: WaitingSerializer, 204: None})
+    @extend_schema(request=CorrectionSerializer, responses={202: PromotionSerializer})
+    def patch(self, request: Request, id: UUID) -> Response:
+        """Proposes new words for the entry alone. It stands as it is until they are approved."""
+        self.actor.require(Ability.REVIEW)
+        entry, words = (
+            get_entry_of(get_item(self.actor, id)),
+            self.read_body(CorrectionSerializer, partial=True),
+        )
+        version = words.pop("version", version_of(entry.state))
+        promotion = correct_entry(self.actor, id, clean_wording(**vars(entry.claim.wording) | words), version)
+        return Response(PromotionSerializer(promotion).data, 202)
+
+    @extend_schema(parameters=[SeenSerializer], responses={202: WaitingSerializer, 204: None})
     def delete(self, request: Request, id: UUID) -> Response:
-        """Withdraws it from the commons and from its followers. The team keeps the item."""
-        withdrawal = withdraw_from_commons(self.actor, id)
+        """Withdraws it from the commons. The team keeps the item, and followers decide about their copies."""
+        withdrawal = withdraw_entry(self.actor, id, **self.read_query(SeenSerializer))
         return waiting_reply(self.actor, withdrawal) if withdrawal.is_waiting else Response(status=204)
 
 
@@ -148,7 +173,10 @@ class Subscriptions(ProjectView):
 
     @extend_schema(responses={200: SubscriptionSerializer, 201: SubscriptionSerializer})
     def post(self, request: Request) -> Response:
-        """With no `url`, to this server's commons. Only the instance's administrator follows another's feed."""
+        """With no `url`, to this server's commons. Only the instance's administrator follows another's feed.
+
+        Subscribing again adds the `topics` to those that it has.
+        """
         subscription, created = following.subscribe(self.actor, **self.read_body(SubscriptionSerializer))
         return self.show(subscription, 201 if created else 200)
 
@@ -156,8 +184,14 @@ class Subscriptions(ProjectView):
 class OneSubscription(ProjectView):
     serializer_class = SubscriptionSerializer
 
+    @extend_schema(request=TopicsSerializer)
+    def patch(self, request: Request, id: UUID) -> Response:
+        """Replaces its topics. An empty list stands for every topic."""
+        return self.show(following.change_topics(self.actor, id, **self.read_body(TopicsSerializer)))
+
+    @extend_schema(parameters=[SeenSerializer])
     def delete(self, request: Request, id: UUID) -> Response:
-        following.unsubscribe(self.actor, id)
+        following.unsubscribe(self.actor, id, **self.read_query(SeenSerializer))
         return Response(status=204)
 
 

@@ -14,9 +14,9 @@ from review.models import Policy
 from review.quorum import warning_about
 
 
-def names() -> serializers.ListField:
+def names(*, required: bool = False) -> serializers.ListField:
     name = serializers.CharField(max_length=policies.LONGEST_NAME)
-    return serializers.ListField(child=name, max_length=policies.MOST_NAMES, required=False)
+    return serializers.ListField(child=name, max_length=policies.MOST_NAMES, required=required)
 
 
 class PolicySerializer(serializers.Serializer):

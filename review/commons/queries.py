@@ -7,13 +7,14 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from core.access import get_or_refuse
 from core.embeddings import local
+from core.errors import NotFound
 from knowledge.index.hybrid import Index, Scope
-from knowledge.models import Publication
+from knowledge.models import Item, Publication
 from knowledge.search import MOST_RANKED
 from review.models import Commons
 
+NO_ENTRY = "The commons has no such entry. Its project may have corrected or withdrawn it."
 _ALL = "all"
 
 
@@ -36,7 +37,26 @@ def entries() -> QuerySet[Publication]:
 
 
 def get_entry(entry_id: Any) -> Publication:
-    return get_or_refuse(entries(), id=entry_id)
+    if not (entry := entries().filter(id=entry_id).first()):
+        raise NotFound(NO_ENTRY)
+    return entry
+
+
+def get_latest_entry(entry_id: Any) -> Publication:
+    """That entry, or the correction that now stands in its place."""
+    if not (entry := entries().filter(item__publications=entry_id).first()):
+        raise NotFound(NO_ENTRY)
+    return entry
+
+
+def entry_of(item: Item) -> Publication | None:
+    return entries().filter(item=item).first()
+
+
+def get_entry_of(item: Item) -> Publication:
+    if not (entry := entry_of(item)):
+        raise NotFound("This item is not in the commons. Its entry may have been withdrawn.")
+    return entry
 
 
 def search_entries(query: str, start: int, end: int) -> list[Publication]:

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
@@ -31,7 +31,7 @@ from knowledge.trust import commons_trust_of
 from review.actions import following
 from review.actions.publishing import endorse_entry, set_public
 from review.commons.feed import write_page
-from review.commons.queries import entries, get_entry, search_entries, the_commons
+from review.commons.queries import entries, get_latest_entry, search_entries, the_commons
 from review.forms import OpinionForm, SubscriptionForm, valid
 
 LONGEST_QUERY = 1000
@@ -61,14 +61,21 @@ def settings(request: PageRequest) -> HttpResponse:
     form = SubscriptionForm(sent if "topics" in sent else None)
     if form.is_valid():
         with errors_on(form):
-            following.subscribe(actor, **form.cleaned_data)
-            messages.success(request, "Subscribed. Its entries will join the queue.")
+            subscription, _ = following.subscribe(actor, **form.cleaned_data)
+            topics = ", ".join(subscription.topics) or "every topic"
+            messages.success(request, f"Subscribed to {topics}. The entries will join the queue.")
     elif "public" in sent:
         set_public(actor, bool(sent["public"]))
+        messages.success(request, f"The commons is now {'public' if sent['public'] else 'private'}.")
     elif "read" in sent:
         following.read_soon(actor, sent["read"])
+        messages.success(request, "The commons will be read in a moment.")
+    elif "remove" in sent:
+        following.remove_topic(actor, sent.get("subscription", ""), sent["remove"])
+        messages.success(request, f"Removed {sent['remove']}. The items that it brought stay.")
     elif "stop" in sent:
-        following.unsubscribe(actor, sent["stop"])
+        following.unsubscribe(actor, sent["stop"], version_seen(request))
+        messages.success(request, "Unsubscribed. The items that it brought stay.")
     if sent and not form.errors:
         return go_to(request, "commons-settings")
     if not request.user.is_superuser:
@@ -98,7 +105,8 @@ def public_list(request: HttpRequest) -> HttpResponse:
 
 @public
 def public_entry(request: HttpRequest, id: UUID) -> HttpResponse:
-    entry = get_entry(id)
+    if (entry := get_latest_entry(id)).id != id:
+        return redirect("public-entry", entry.id)
     context = {"entry": entry, "trust": commons_trust_of([entry])[entry.id]}
     return render(request, "review/public_entry.html", context)
 

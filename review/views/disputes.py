@@ -38,7 +38,8 @@ def disputes(request: PageRequest) -> HttpResponse:
     rows = [
         (
             item,
-            flags[item.id],
+            [flag for flag in flags[item.id] if not flag.publication_id],
+            [flag for flag in flags[item.id] if flag.publication_id],
             [
                 card
                 for card in cards

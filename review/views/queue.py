@@ -23,6 +23,7 @@ from knowledge.models import Tier
 from knowledge.queries import evidence_for, grounds_of
 from knowledge.trust import trust_of
 from review.actions.undoing import last_decision
+from review.commons.queries import entry_of
 from review.commons.screening import private_details
 from review.forms import valid
 from review.models import Adoption, Promotion
@@ -224,6 +225,7 @@ def _open(
         "is_disagreed": len(counts) > 1,
         "stances": (stances := stances_on(shown, rivals)),
         "others_stances": stances_on(shown, rivals, besides=actor.user),
+        "entry": entry_of(item) if item.tier == Tier.COMMONS else None,
         "adoption": Adoption.objects.filter(item=item).first(),
     }
     # When any of this changes, queue.js gives the reviewer a moment to read it.

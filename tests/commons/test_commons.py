@@ -157,7 +157,7 @@ def test_other_projects_confirm_and_flag_without_being_named(teammate, reviewer,
     outsider.get(f"items/{item}", expect=404)
 
 
-def test_a_subscriber_reviews_entries_and_loses_the_withdrawn(admin, teammate, reviewer, outsider):
+def test_a_subscriber_reviews_entries_and_their_withdrawals(admin, teammate, reviewer, outsider):
     item, entry = published(teammate, reviewer)
     published(teammate, reviewer, "Water the plants.")
     admin.post("subscriptions")
@@ -172,6 +172,7 @@ def test_a_subscriber_reviews_entries_and_loses_the_withdrawn(admin, teammate, r
 
     reviewer.call("delete", f"items/{item}/commons")
     settle()
+    outsider.open("review/requests").press("Agree")
     assert served(outsider) == [] and admin.get(f"items/{item}")["tier"] == "team"
     outsider.get(f"commons/entries/{entry['id']}", expect=404)
 

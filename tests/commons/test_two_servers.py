@@ -1,46 +1,14 @@
 """A laptop's Gleanwell and a team's, used through their commands and HTTP."""
 
-import json
 import os
 
 import httpx2
-import pytest
 
-from tests.fake_model import FakeModel
-from tests.real_server import Server, eventually
-from tests.scripted import Extractor
+from tests.commons.servers import listed, operator, send, stored_bytes
+from tests.real_server import eventually
 
 RULE = "Always drain the zanzibar queue before a restart."
 GENERAL = {"title": "Drain first", "content": "Drain a queue before restarting it."}
-
-
-def operator(server):
-    """The instance's administrator, as a command on the server's machine is."""
-    return server.api(json.loads((server.folder / "home/server.json").read_text())["key"])
-
-
-def send(api, path, body=None, method="POST"):
-    response = api.request(method, path, json=body or {})
-    assert response.is_success, response.text
-    return response.json() if response.content else None
-
-
-def listed(api, path, **query):
-    return api.get(path, params=query).json()["results"]
-
-
-def stored_bytes(server):
-    return b"".join(path.read_bytes() for path in (server.folder / "home").rglob("*") if path.is_file())
-
-
-@pytest.fixture
-def servers(tmp_path_factory):
-    with (
-        FakeModel(Extractor()) as fake,
-        Server(tmp_path_factory.mktemp("laptop"), fake) as laptop,
-        Server(tmp_path_factory.mktemp("team"), fake) as team,
-    ):
-        yield laptop.start(), team.start()
 
 
 def test_push_verify_follow_withdraw_and_purge(servers):
@@ -92,7 +60,7 @@ def test_push_verify_follow_withdraw_and_purge(servers):
     assert len(mine.get("snapshot").json()["items"]) == 1
     send(admin, f"items/{item}/commons", method="DELETE")
     send(mine, f"subscriptions/{following}/readings")
-    eventually(lambda: mine.get("snapshot").json()["items"] == [])
+    assert eventually(lambda: listed(mine, "requests"))[0]["item_id"] == offered["item_id"]
 
     assert os.environ.get("DATABASE_URL") or b"zanzibar" in stored_bytes(team)
     send(admin, f"items/{item}/purge")

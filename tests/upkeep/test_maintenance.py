@@ -177,7 +177,8 @@ def test_an_item_that_its_commons_withdrew_is_listed_and_can_be_restored(admin):
     item = admin.publish("Use pnpm.")
     admin.patch(f"items/{item}", {"status": "archived"})
     assert due(admin, "withdrawn") == []
-    Adoption.objects.create(item_id=item, entry=item, claim={}, withdrawn_at=timezone.now())
+    taken = {"entry": item, "series": item, "claim": {}, "wording": Claim.objects.get()}
+    Adoption.objects.create(item_id=item, **taken, withdrawn_at=timezone.now())
     assert row_of(admin, "withdrawn")["actions"] == ["restore"]
     admin.page("maintenance", {"action": "restore", "id": item})
     assert due(admin, "withdrawn") == [] and served(admin) == ["Use pnpm."]

@@ -55,6 +55,8 @@ def purge_adoptions(ids: Sequence[Any]) -> None:
 def _plan_adopted(adoption: Adoption) -> Purge:
     item = adoption.item
     Adoption.objects.filter(id=adoption.id).update(claim={}, purge_due=False)
+    if not adoption.is_in_use:
+        return Purge(item.project, claims=list(filter(adoption.has_words_of, item.claims.all())))
     if item.evidence.exists() or item.claims.exclude(author=None).exists():
         return Purge(item.project)
     return Purge(item.project, items=[item], claims=list(item.claims.all()))

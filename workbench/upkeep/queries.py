@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, QuerySet, Subquery
+from django.db.models import Exists, F, Max, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone
 
@@ -103,10 +103,10 @@ class Look:
         return due.order_by("since", "id") if self.actor.can(Ability.REVIEW) else due.none()
 
     def withdrawn_items(self) -> QuerySet[Item]:
-        """Approved, then archived because their commons withdrew them: the one way out that no member chose."""
+        """Archived after their commons withdrew them. A purge there is the one way out that no member chose."""
         lately = Adoption.objects.filter(withdrawn_at__gt=timezone.now() - WITHDRAWALS_SHOWN_FOR)
         gone = items_for(self.actor).filter(id__in=lately.values("item"), status=Item.Status.ARCHIVED)
-        dated = gone.exclude(tier=Tier.LOCAL).annotate(since=F("adoption__withdrawn_at"))
+        dated = gone.exclude(tier=Tier.LOCAL).annotate(since=Max("adoptions__withdrawn_at"))
         return dated.order_by("-since", "id")
 
     def expiring_packs(self) -> QuerySet[Pack]:

@@ -74,6 +74,9 @@ def contested_rows(actor: Actor, items: Sequence[Item]) -> list[Row]:
         if is_reviewer and not some:
             # Confirming one side would settle nothing.
             row.actions[0] = "compare"
+        elif some and all(flag.publication_id for flag in some):
+            # The team's own wording is not in question, and only the Flagged page acts on an entry alone.
+            row.title, row.text, row.actions = some[0].claim.title, some[0].claim.content, ["compare"]
     return rows
 
 

@@ -92,7 +92,7 @@ SECTIONS = [
     Section(
         "withdrawn",
         "Withdrawn by their commons",
-        "These were archived because the commons that they came from withdrew them.",
+        "These were archived after the commons that they came from withdrew them.",
         Look.withdrawn_items,
         rows.dated("Withdrawn on"),
     ),

@@ -43,8 +43,7 @@ from knowledge.wording import Wording
 from recurrence.timelines import timeline_of
 from review.actions.editing import change_item, change_status, may_manage, own_revision
 from review.actions.nominating import nominate
-from review.actions.withdrawing import withdraw_from_commons
-from review.commons.queries import entries
+from review.commons.queries import entry_of
 from review.forms import OpinionForm, valid
 from review.models import Adoption, Promotion
 from review.outcomes import outcome_of_request
@@ -95,9 +94,6 @@ def item(request: PageRequest, id: UUID) -> HttpResponse:
         if request.POST.get("status") in Item.Status.values:
             changed = change_status(actor, id, request.POST["status"], version=version_seen(request))
             messages.success(request, outcome_of_request(changed))
-        elif "withdraw" in request.POST:
-            withdrawal = withdraw_from_commons(actor, id, version_seen(request))
-            messages.success(request, outcome_of_request(withdrawal))
         else:
             promotion, _ = nominate(actor, id, request.POST.get("tier", ""), version_seen(request))
             is_pending = promotion.status == Promotion.Status.PENDING
@@ -107,7 +103,7 @@ def item(request: PageRequest, id: UUID) -> HttpResponse:
     promotions = []
     if actor.can(Ability.CONTRIBUTE):
         promotions = list(with_verdicts(promotions_with(actor, item=shown)).order_by("-created_at"))
-    entry = entries().filter(item=shown).first()
+    entry = entry_of(shown)
     context = {
         "item": shown,
         "grounds": grounds_of(actor, shown),
