@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from core.access import Actor
+from core.access import Actor, nominates_automatically
 from core.text import MOST_COUNTED
 from extraction.models import Backfill
 from goals.models import Goal
@@ -37,17 +37,20 @@ def unnominated_of_backfill(actor: Actor, backfill: Backfill) -> Unnominated:
 
 
 def _waiting(goal: Goal) -> QuerySet[Item]:
-    """Not those that the next sweep has yet to look at."""
     return goal.project.items.filter(
         review=Item.Review.UNNOMINATED,
         status=Item.Status.ACTIVE,
         purged_at=None,
-        nominate_at=None,
         goal_version__goal=goal,
     )
 
 
 def _count(actor: Actor, goal: Goal, items: QuerySet[Item]) -> Unnominated:
+    # The next sweep is about to nominate some, which therefore wait for nobody.
+    due = Item.objects.filter(nominate_at__isnull=False).order_by("nominate_at")
+    for owner_id in set(due.values_list("owner", flat=True)[: MOST_COUNTED + 1]):
+        if goal.min_conversations == 1 and nominates_automatically(goal.project, owner_id):
+            items = items.exclude(nominate_at__isnull=False, owner=owner_id)
     own, others = (
         part.values("id")[: MOST_COUNTED + 1].count()
         for part in (items.filter(open_to(actor)), items.exclude(open_to(actor)))

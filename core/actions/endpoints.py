@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from core import endpoints, jobs, vault
 from core.access import require_administrator
+from core.embedded import state as embedded
 from core.embeddings.remote import RemoteModel
 from core.errors import Conflict, Invalid, Unavailable
 from core.llm.chat import ask_for_a_sign
@@ -90,6 +91,11 @@ def delete_endpoint(user: User, name: str, seen: str | None = None) -> None:
 def try_endpoint(user: User, name: str) -> None:
     """Raises with the reason if it does not answer."""
     require_administrator(user)
+    if endpoints.is_embedded(name) and embedded.status().phase == "idle":
+        embedded.request()
+        raise Unavailable(
+            "It is starting now, and is downloaded the first time. Test it again once it has loaded."
+        )
     EndpointHealth.objects.update(retry_at=None)
     try:
         with endpoints.calling(name) as model:

@@ -85,7 +85,7 @@ def test_it_waits_at_the_daily_cap_and_then_goes_on(admin, model, items):
     admin.patch("settings", {"daily_token_cap": 10})
     dataset = finished(admin)
     assert (dataset["status"], model.requests) == ("running", [])
-    assert "daily cap" in dataset["reason"]
+    assert "daily cap of 10 tokens is less than one call" in dataset["reason"]
     admin.get(f"datasets/{dataset['id']}/export", expect=409)
     admin.patch("settings", {"daily_token_cap": None})
     jobs.work()

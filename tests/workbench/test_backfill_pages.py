@@ -8,8 +8,9 @@ from core.actions.accounts import ensure_administrator
 from core.actions.endpoints import delete_endpoint, save_endpoint
 from core.endpoints import distance_of
 from core.models import EndpointHealth
+from extraction.actions.backfills import feed_backfills
 from tests.fake_model import Answer, FakeModel
-from tests.people import settle
+from tests.people import Person, settle
 from tests.scripted import Extractor, is_extraction
 
 pytestmark = pytest.mark.usefixtures("model")
@@ -142,8 +143,11 @@ def test_items_that_wait_for_their_owners_are_counted_and_not_shown(admin, revie
     teammate.say(PNPM)
     teammate.say(TABS)
     admin.say("Always write dates in UTC.")
+    Person("acme", "bot", "ingest").say("Never deploy on Fridays.")
     backfill = start(reviewer, goal)
-    settle()
+    # The page stops asking when the backfill ends, which may be before the sweep that nominates.
+    feed_backfills()
+    jobs.work()
     for path in (f"goals/backfills/{backfill}", goal):
         seen, own = reviewer.open(path), teammate.open(path)
         assert "3 items wait for their owners" in seen.text and "pnpm" not in seen.text

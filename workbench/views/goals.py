@@ -46,6 +46,9 @@ def goal(request: PageRequest, id: UUID) -> HttpResponse:
     shown = get_goal(actor, id)
     runs = runs_for(actor).filter(goal=shown)
     waiting = runs.filter(status=Run.Status.WAITING).exclude(code="").first()
+    if waiting and waiting.code == endpoints.Obstacle.code and waiting.version.model != shown.current.model:
+        # The run has yet to notice that the goal has another model.
+        waiting = None
     if request.GET.get("status") in Run.Status.values:
         runs = runs.filter(status=request.GET["status"])
     readable = open_to(actor, "conversation__")
