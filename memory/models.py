@@ -4,6 +4,7 @@ from django.utils import timezone
 
 from core.models import Project, Record, User
 from core.models.base import index_where_set
+from core.versions import State, version_of
 from knowledge.models import Claim, Item
 from knowledge.wording import LONGEST_REF, LONGEST_TAG
 from memory.shapes import DEFAULT_AGE_DAYS
@@ -51,9 +52,17 @@ class Resource(Record):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "uri"], name="one_resource")]
 
+    @property
+    def state(self) -> State:
+        return {"Days until it is overdue": self.max_age_days}
+
+    @property
+    def version(self) -> str:
+        return version_of(self.state)
+
 
 class Snapshot(Record):
-    """A resource as one person saw it. Never changed, as it may have been approved."""
+    """A resource as one person saw it. It may have been approved, so its text can only be forgotten."""
 
     resource = models.ForeignKey(Resource, models.CASCADE, related_name="snapshots")
     owner = models.ForeignKey(User, models.PROTECT, related_name="+")

@@ -4,12 +4,14 @@ import hashlib
 import posixpath
 import re
 from enum import StrEnum
+from typing import Any
 
 from core.errors import Invalid
 from core.redaction import redact
 from knowledge.mirror.documents import digest
 from knowledge.statements import OWN_REF
 from knowledge.wording import LONGEST_REF
+from memory.text import clipped
 
 COMMAND = "command:"
 LONGEST_SNAPSHOT = 100_000
@@ -55,3 +57,9 @@ def checked(uri: str) -> str:
 def hash_of(content: bytes) -> str:
     """Text has one hash, whichever line endings a checkout gave it."""
     return hashlib.sha256(content).hexdigest() if b"\0" in content else digest(content)
+
+
+def sighting_of(content: bytes) -> dict[str, Any]:
+    """Its hash, and its redacted text unless it is binary."""
+    text = "" if b"\0" in content else content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    return {"hash": hash_of(content), "snapshot": clipped(text, LONGEST_SNAPSHOT)}

@@ -7,6 +7,7 @@ from django.utils.text import slugify
 
 from core.models import Project, Record, User
 from core.text import tokens_in
+from core.versions import State, version_of
 from knowledge.layout import Level, Statement
 from knowledge.models import Claim, Item
 
@@ -44,6 +45,18 @@ class Pack(Record):
     @property
     def pinned(self) -> bool:
         return self.catalog == self.Catalog.PINNED
+
+    @property
+    def state(self) -> State:
+        successors = sorted(self.successors.all(), key=lambda successor: successor.created_at)
+        return {
+            "Place in the catalog": self.get_catalog_display(),
+            "Superseded by": ", ".join(successor.name for successor in successors),
+        }
+
+    @property
+    def version(self) -> str:
+        return version_of(self.state)
 
     @property
     def skill_name(self) -> str:

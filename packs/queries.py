@@ -1,6 +1,6 @@
 """Reading packs: what they hold, what has changed under them, and how two differ."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,8 @@ from rapidfuzz.distance import Indel
 from core.access import Actor, get_or_refuse
 from core.errors import Invalid
 from core.roles import Ability
-from knowledge.layout import Layout, lay_out
+from core.versions import version_of
+from knowledge.layout import Layout, Level, lay_out
 from knowledge.models import Item, Relation, Tier
 from knowledge.queries import items_for, served_items
 from knowledge.search import Filters, search_within
@@ -62,6 +63,11 @@ def outdated_in(pack: Pack) -> list[Entry]:
     return [entry for entry in pack.entries.all() if entry.problem]
 
 
+def is_empty(entries: Iterable[Entry]) -> bool:
+    """Whether the budget leaves out every item."""
+    return all(entry.level == Level.DROPPED for entry in entries)
+
+
 def holds_unapproved(pack_id: Any) -> bool:
     """If so, its Markdown is not to be shown."""
     return Entry.objects.filter(UNAPPROVED, pack=pack_id).exists()
@@ -82,8 +88,10 @@ def items_by_id(actor: Actor, item_ids: Sequence[Any]) -> list[Item]:
     found = items_for(actor, as_admin=False).in_bulk(wanted)
     for item_id in wanted:
         if item_id not in found or not found[item_id].is_served:
+            named = f"“{found[item_id].claim.title}”" if item_id in found else f"The item {item_id}"
             raise Invalid(
-                f"{item_id} is not an approved, active item of this project.", code="item_not_approved"
+                f"{named} is not an approved, active item of this project. Leave it out.",
+                code="item_not_approved",
             )
     return [found[item_id] for item_id in wanted]
 
@@ -99,6 +107,11 @@ class Preview:
     layout: Layout
     # Not saved.
     entries: list[Entry]
+
+    @property
+    def version(self) -> str:
+        """Of what the items say, whatever their order and tags."""
+        return version_of({str(entry.item_id): entry.claim.original_id for entry in self.entries})
 
 
 def preview(items: Sequence[Item], token_budget: int | None) -> Preview:

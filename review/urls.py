@@ -1,6 +1,17 @@
 from django.urls import include, path
 
-from review.views import commons, disputes, entries, nominations, queue, requests, settings, trail, verdicts
+from review.views import (
+    commons,
+    disputes,
+    entries,
+    export,
+    nominations,
+    queue,
+    requests,
+    settings,
+    trail,
+    verdicts,
+)
 
 pages = [
     path("review", queue.queue, name="queue"),
@@ -10,6 +21,7 @@ pages = [
     path("review/requests", requests.requests, name="requests"),
     path("review/requests/<uuid:id>", requests.answer, name="answer-request"),
     path("review/trail", trail.trail, name="trail"),
+    path("review/export.json", export.export, name="export"),
     path("review/<uuid:id>", queue.queue, name="promotion"),
     path("review/<uuid:id>/verdict", verdicts.verdict),
     path("review/<uuid:id>/pair", verdicts.pair),

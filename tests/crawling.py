@@ -22,7 +22,8 @@ def crawl(person, each=2):
         content = response.getvalue()
         sizes[address] = len(content)
         links = (
-            urljoin(address, html.unescape(link)) for link in re.findall('href="([^"#]+)', content.decode())
+            urljoin(address, html.unescape(link))
+            for link in re.findall('href="([^"#]+)', content.decode(errors="replace"))
         )
         due += [link for link in links if link.startswith(root)]
     return sizes

@@ -21,7 +21,9 @@ from extraction.models import Run
 from gleanwell.cq.units import unit_id
 from knowledge.gaps.actions import note_gap
 from knowledge.models import Evidence, Publication
+from memory.queries.tags import get_tag
 from packs.cids import output_cid
+from packs.models import Example
 from recurrence.models import Repeat
 from review.models import Verdict
 from tests.furnished import furnish
@@ -174,9 +176,12 @@ def _records(people, names):
     note = {"content": f"Tried pnpm on {UNNOMINATED} today.", "type": "episodic", "refs": [seen["uri"]]}
     skill = first("proposals", items=[{"content": f"Release {APPROVED} by its tag.", "type": "skill"}])
     people["reviewer"].decide(owner.nominate(skill))
+    resource = first("resources", resources=[seen])
     return {
         "command": first("commands", commands=[run]),
-        "resource": first("resources", resources=[seen]),
+        "resource": resource,
+        "resource_version": owner.get(f"resources/{resource}")["version"],
+        "tag_version": get_tag(owner.actor, "unused").version,
         "uri": seen["uri"],
         "note": first("proposals", items=[note]),
         "skill": skill,
@@ -194,9 +199,18 @@ def _packs(people, names):
     earlier = owner.post("packs", {**fields, "item_ids": [names["other"]]})["id"]
     pack = owner.post("packs", {**fields, "item_ids": [names["item"]], "supersedes": earlier})["id"]
     owner.post(f"packs/{pack}/renderings")
-    dataset = people["reviewer"].post("datasets")["id"]
+    dataset = people["reviewer"].post("datasets", {"test_percent": 0})["id"]
     people["reviewer"].post(f"datasets/{dataset}/cancel")
-    return {"pack": pack, "dataset": dataset}
+    Example.objects.filter(dataset=dataset).update(questions=["How is it done?"])
+    previews = {
+        f"{name}_preview": owner.post("packs/preview", {"item_ids": [names[name]]})["version"]
+        for name in ("item", "other")
+    }
+    versions = {
+        "pack_version": owner.get(f"packs/{pack}")["version"],
+        "brief_version": owner.get(f"briefs/{names['brief']}")["version"],
+    }
+    return {"pack": pack, "dataset": dataset, **previews, **versions}
 
 
 def _settings(people, names):

@@ -10,7 +10,6 @@ from core.errors import Invalid, NotFound
 from core.files import file_errors
 from gleanwell.checkout.git import checkout_name, git_output
 from memory import uris
-from memory.text import clipped
 
 # A larger file gets a hash and no snapshot.
 LARGEST_READ = 10 * 2**20
@@ -53,7 +52,7 @@ class Repository:
                 raise Invalid(f"{uri} is ignored by git, or is no file of this repository.")
             if real.stat().st_size > LARGEST_READ:
                 return {"hash": self._hash(real)}
-            return sighting_of(real.read_bytes())
+            return uris.sighting_of(real.read_bytes())
 
     @cached_property
     def _files(self) -> set[str]:
@@ -74,8 +73,3 @@ class Repository:
             return uris.hash_of(path.read_bytes())
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def sighting_of(content: bytes) -> dict[str, Any]:
-    text = "" if b"\0" in content else content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-    return {"hash": uris.hash_of(content), "snapshot": clipped(text, uris.LONGEST_SNAPSHOT)}

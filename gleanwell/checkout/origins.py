@@ -7,6 +7,7 @@ from pathlib import Path
 from core.errors import Invalid
 from knowledge.mirror.documents import content_of
 from memory import skill_files
+from memory.front_matter import split
 
 _NAMED = re.compile(r'^\s*(claim_id|gleanwell\.(?:claim_id|rendering_cid)): "([a-z0-9]+)"$', re.MULTILINE)
 
@@ -16,9 +17,15 @@ class Origin:
     # A claim's id or a rendering's CID.
     reference: str
     content: str
+    # A skill's own front matter.
+    front_matter: str | None = None
 
     def says(self, signed: str) -> bool:
         """Whichever line endings git or an editor gave the file."""
+        if self.front_matter is not None:
+            front, signed = split(signed)
+            if front.rest != self.front_matter:
+                return False
         return self.content.splitlines() == signed.strip().splitlines()
 
 
@@ -35,6 +42,7 @@ def origin_of(path: Path) -> Origin:
     field, reference = named.groups()
     if field == "claim_id":
         return Origin(reference, content_of(text.encode()))
-    return Origin(
-        reference, skill_files.read(text).content if field == "gleanwell.claim_id" else body.strip()
-    )
+    if field == "gleanwell.claim_id":
+        skill = skill_files.read(text)
+        return Origin(reference, skill.body, skill.front.rest)
+    return Origin(reference, body.strip())

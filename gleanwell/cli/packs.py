@@ -153,7 +153,8 @@ def delete(pack_id: PackId, project: ProjectOption = None) -> None:
 def install(
     pack_id: PackId,
     directory: Annotated[
-        Path | None, typer.Option("--dir", file_okay=False, help="By default .claude/skills in the checkout.")
+        Path | None,
+        typer.Option("--dir", file_okay=False, help="By default both .claude/skills and .agents/skills."),
     ] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Replace a skill that is edited or not this pack's.")
@@ -165,13 +166,15 @@ def install(
 
     client = connect(project)
     pack = client.get(f"packs/{pack_id}")
-    folder = directory.expanduser() if directory else checkout_root() / skills.SKILL_FOLDERS[0]
-    path = skills.path_for(folder, pack)
-    with file_errors("write", path):
-        if not force:
+    paths = skills.paths_for(pack["skill_name"], checkout_root(), directory)
+    for path in () if force else paths:
+        with file_errors("read", path):
             skills.check_place(path, pack)
-        skills.install(path, pack, client.post(f"packs/{pack_id}/renderings", {}))
-    say(f"Installed {path}")
+    file = skills.file_of(pack, client.post(f"packs/{pack_id}/renderings", {}))
+    for path in paths:
+        with file_errors("write", path):
+            skills.install(path, file)
+        say(f"Installed {path}")
     _warn_of_budget(pack)
     for successor in pack["superseded_by"]:
         warn(f"This pack is superseded by {successor}.")

@@ -1,8 +1,12 @@
 """Packs installed as Agent Skills. Each file says what it holds, so that it can be checked in any clone."""
 
 import hashlib
+import io
 import os
 import re
+import stat
+import time
+import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,8 +20,10 @@ from knowledge.markup import yaml
 from knowledge.mirror.documents import digest
 
 SKILL_FILE = "SKILL.md"
+# Claude Code looks only in the first. Codex and Gemini CLI look in the second.
+INSTALL_FOLDERS = (".claude/skills", ".agents/skills")
 # Where agents look for a checkout's skills.
-SKILL_FOLDERS = (".claude/skills", ".agents/skills", ".codex/skills", ".gemini/skills", ".cursor/skills")
+SKILL_FOLDERS = (*INSTALL_FOLDERS, ".codex/skills", ".gemini/skills", ".cursor/skills")
 # Enough of a claim's id to tell it from any other in a project.
 _CLAIM_DIGITS = 16
 _FIELD = re.compile(r'^  gleanwell\.(\w+): "([^"\n]*)"\r?$', re.MULTILINE)
@@ -48,10 +54,22 @@ def front_matter_of(name: str, description: str, facts: Mapping[str, str]) -> st
     return f"---\nname: {yaml(name)}\ndescription: {yaml(description)}\nmetadata:\n{''.join(metadata)}"
 
 
-def path_for(folder: Path, pack: Mapping[str, Any]) -> Path:
-    if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", pack["skill_name"]):
-        raise Invalid(f"The server calls this skill {pack['skill_name']!r}, which is not a skill's name.")
-    return folder / str(pack["skill_name"]) / SKILL_FILE
+def paths_for(name: str, root: Path, folder: Path | None) -> list[Path]:
+    """In `folder`, or else wherever agents look in the checkout at `root`."""
+    if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
+        raise Invalid(f"The server calls this skill {name!r}, which is not a skill's name.")
+    folders = [folder.expanduser()] if folder else [root / place for place in INSTALL_FOLDERS]
+    return [place / name / SKILL_FILE for place in folders]
+
+
+def zipped(name: str, file: bytes) -> bytes:
+    """The skill's folder, to unpack beside other skills."""
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as folder:
+        member = zipfile.ZipInfo(f"{name}/{SKILL_FILE}", time.gmtime()[:6])
+        member.external_attr = (stat.S_IFREG | 0o644) << 16
+        folder.writestr(member, file, zipfile.ZIP_DEFLATED)
+    return archive.getvalue()
 
 
 def check_place(path: Path, pack: Mapping[str, Any]) -> None:
@@ -71,7 +89,8 @@ def check_place(path: Path, pack: Mapping[str, Any]) -> None:
     )
 
 
-def install(path: Path, pack: Mapping[str, Any], rendering: Mapping[str, Any]) -> None:
+def file_of(pack: Mapping[str, Any], rendering: Mapping[str, Any]) -> bytes:
+    """From the API's forms of both."""
     facts = {
         "project": pack["project"],
         "pack_id": pack["id"],
@@ -86,7 +105,10 @@ def install(path: Path, pack: Mapping[str, Any], rendering: Mapping[str, Any]) -
     description = pack["description"] or f"Approved knowledge of {pack['project']}: {pack['name']}."
     head = front_matter_of(pack["skill_name"], description, facts)
     body = f"---\n\n{rendering['markdown']}"
-    data = f'{head}  gleanwell.digest: "{digest((head + body).encode())}"\n{body}'.encode()
+    return f'{head}  gleanwell.digest: "{digest((head + body).encode())}"\n{body}'.encode()
+
+
+def install(path: Path, data: bytes) -> None:
     if path.is_symlink() or not path.exists() or path.read_bytes() != data:
         write_atomically(path, data)
     place = os.fsencode(path.resolve())

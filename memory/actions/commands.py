@@ -16,7 +16,8 @@ from core.roles import Ability
 from knowledge.models import Tier
 from knowledge.queries import items_for_agent
 from memory.actions.attaching import attach, show_again
-from memory.models import Attachment
+from memory.models import Attachment, Command
+from memory.queries.attachments import shared_in
 from memory.queries.commands import commands_for
 from memory.shapes import CHECK, CommandRun, Result, each, parse
 from memory.text import clipped
@@ -33,13 +34,21 @@ def record_commands(actor: Actor, entries: Sequence[Any]) -> list[Result]:
     return each(entries, partial(_record, actor))
 
 
-def forget_command(actor: Actor, command_id: Any) -> None:
-    """One's own. An admin may also delete one that was shared."""
+@transaction.atomic
+def forget_command(actor: Actor, command_id: Any) -> bool:
+    """One's own, or for an admin one that was shared. Returns whether the whole run went.
+
+    An approved item keeps a command that was approved with it, and only the output goes, unless an admin asks.
+    """
     actor.require(Ability.CONTRIBUTE)
-    commands = commands_for(actor)
-    get_or_refuse(
-        commands if actor.can(Ability.ADMINISTER) else commands.filter(open_to(actor)), id=command_id
-    ).delete()
+    lock_project(actor.project)
+    is_admin, commands = actor.can(Ability.ADMINISTER), commands_for(actor)
+    command = get_or_refuse(commands if is_admin else commands.filter(open_to(actor)), id=command_id)
+    if not is_admin and shared_in(actor).filter(command=command).exists():
+        Command.objects.filter(id=command.id).update(output="")
+        return False
+    command.delete()
+    return True
 
 
 def _record(actor: Actor, entry: Any) -> Result:

@@ -12,12 +12,13 @@ from core.actions.projects import lock_project
 from core.errors import Conflict
 from core.redaction import redact
 from core.roles import Ability
+from core.versions import require_version
 from knowledge.actions.endorsing import report_changes
 from knowledge.models import Tier
 from memory import uris
 from memory.actions.attaching import attach, show_again
 from memory.models import Attachment, Resource, Snapshot
-from memory.queries.resources import dependents_of, resources_for
+from memory.queries.resources import dependents_of, resources_for, snapshots_to_forget, unused_resources
 from memory.shapes import Result, Sighting, each, parse
 from memory.text import clipped
 
@@ -31,15 +32,38 @@ def save_resources(actor: Actor, entries: Sequence[Any], repository: str | None 
 
 
 @transaction.atomic
-def forget_resource(actor: Actor, resource_id: Any) -> None:
-    """Deletes the actor's snapshots of it, or everyone's for an admin. Items keep their refs."""
+def set_max_age(actor: Actor, resource_id: Any, max_age_days: int, version: str | None = None) -> None:
+    resource = _to_change(actor, resource_id)
+    if max_age_days != resource.max_age_days:
+        require_version(version, resource.state, "This resource")
+        resource.max_age_days = max_age_days
+        resource.save(update_fields=["max_age_days"])
+
+
+@transaction.atomic
+def forget_snapshots(actor: Actor, resource_id: Any) -> int:
+    """Deletes the text of the actor's snapshots, or everyone's for an admin. The resource is still tracked."""
+    resource = _to_change(actor, resource_id)
+    forgotten = snapshots_to_forget(actor, resource).exclude(text="").update(text="")
+    if not resource.snapshots.exclude(text="").exists():
+        # Or the next refresh would send the text again.
+        resource.keeps_text = False
+        resource.save(update_fields=["keeps_text"])
+    return forgotten
+
+
+@transaction.atomic
+def stop_tracking(actor: Actor, resource_id: Any) -> bool:
+    """Deletes those snapshots whole. Returns whether the resource went too: not while others or an item need it."""
+    resource = _to_change(actor, resource_id)
+    snapshots_to_forget(actor, resource).delete()
+    return bool(unused_resources(actor.project).filter(id=resource.id).delete()[0])
+
+
+def _to_change(actor: Actor, resource_id: Any) -> Resource:
     actor.require(Ability.CONTRIBUTE)
     lock_project(actor.project)
-    resource = get_or_refuse(resources_for(actor), id=resource_id)
-    is_admin = actor.can(Ability.ADMINISTER) and not actor.agent
-    (resource.snapshots.all() if is_admin else resource.snapshots.filter(owner=actor.user)).delete()
-    if not resource.snapshots.exists():
-        resource.delete()
+    return get_or_refuse(resources_for(actor), id=resource_id)
 
 
 def _save(actor: Actor, repository: str | None, entry: Any) -> Result:

@@ -8,10 +8,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api.base import ProjectView
-from memory.actions.resources import forget_resource, save_resources
+from memory.actions.resources import forget_snapshots, save_resources, set_max_age, stop_tracking
 from memory.api.base import ResultsSerializer, batch_of, show_results
 from memory.queries import resources
-from memory.shapes import Sighting
+from memory.shapes import LONGEST_AGE_DAYS, Sighting
 
 
 class ResourceSnapshotSerializer(serializers.Serializer):
@@ -35,6 +35,18 @@ class ResourceSerializer(serializers.Serializer):
     checked_at = serializers.DateTimeField(source="resource.checked_at", allow_null=True)
     changed_at = serializers.DateTimeField(source="resource.changed_at", allow_null=True)
     overdue = serializers.BooleanField(source="is_overdue")
+    version = serializers.CharField(source="resource.version")
+
+
+class MaxAgeSerializer(serializers.Serializer):
+    max_age_days = serializers.IntegerField(min_value=1, max_value=LONGEST_AGE_DAYS)
+    version = serializers.CharField(default=None, help_text="The resource's, for a 409 if it has changed.")
+
+
+class ForgettingSerializer(serializers.Serializer):
+    stop_tracking = serializers.BooleanField(
+        default=False, help_text="Delete the resource too, unless someone else or an item needs it."
+    )
 
 
 class WholeResourceSerializer(ResourceSerializer):
@@ -79,9 +91,16 @@ class OneResource(ProjectView):
     def get(self, request: Request, id: UUID) -> Response:
         return self.show(resources.get_resource(self.actor, id=id))
 
+    @extend_schema(request=MaxAgeSerializer)
+    def patch(self, request: Request, id: UUID) -> Response:
+        set_max_age(self.actor, id, **self.read_body(MaxAgeSerializer))
+        return self.get(request, id)
+
+    @extend_schema(parameters=[ForgettingSerializer])
     def delete(self, request: Request, id: UUID) -> Response:
-        """Deletes the caller's snapshots of it, or everyone's for an admin."""
-        forget_resource(self.actor, id)
+        """Deletes the text of the caller's snapshots, or everyone's for an admin. It is still tracked."""
+        is_stopping = self.read_query(ForgettingSerializer)["stop_tracking"]
+        (stop_tracking if is_stopping else forget_snapshots)(self.actor, id)
         return Response(status=204)
 
 

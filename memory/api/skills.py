@@ -9,20 +9,26 @@ from rest_framework.response import Response
 
 from core.api.base import ProjectView
 from core.marks import DELIVERED
-from knowledge import servings
 from knowledge.api.serializers import TrustSerializer
-from knowledge.models import Delivery, Item
-from knowledge.queries import served_items
-from memory.queries.skills import get_skill, skills_for
-from memory.skill_files import description_of
+from knowledge.models import Item
+from memory.actions.skills import serve_skill
+from memory.queries.skills import skills_for
+from memory.skill_files import description_of, name_of
 
 
 class ListedSkillSerializer(serializers.Serializer):
     id = serializers.UUIDField()
     claim_id = serializers.CharField()
+    original_claim_id = serializers.CharField(
+        source="claim.original_id", help_text="The first claim with these words, whatever its tags."
+    )
+    name = serializers.SerializerMethodField(help_text="Of its folder, once it is installed.")
     tier = serializers.CharField()
     title = serializers.CharField(source="claim.title")
     description = serializers.SerializerMethodField(help_text="Its first paragraph.")
+
+    def get_name(self, item: Item) -> str:
+        return name_of(item.claim.title, str(item.id), item.claim.content)
 
     def get_description(self, item: Item) -> str:
         return description_of(item.claim.title, item.claim.content)
@@ -58,8 +64,5 @@ class OneSkill(ProjectView):
 
     def get(self, request: Request, id: UUID) -> Response:
         """Recorded as served, once for each person and wording."""
-        skill = get_skill(self.actor, id)
-        servings.record_once(
-            self.actor, Delivery.Channel.PULL, served_items(self.actor.project).filter(id=id)
-        )
+        skill = serve_skill(self.actor, id)
         return Response({"source": DELIVERED, **SkillSerializer(skill).data})

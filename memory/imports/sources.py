@@ -4,7 +4,7 @@ import io
 import json
 import sqlite3
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any, get_args
 
@@ -135,6 +135,7 @@ def _factsets(dump: dict[str, Any]) -> Source:
     places |= {("skills", str(skill.get("name"))): place for place, skill in enumerate(skills, len(facts))}
     for place, skill in enumerate(skills, len(facts)):
         file = skill_files.read(as_text(skill.get("content")).replace("\r\n", "\n"))
+        front = replace(file.front, description=as_text(skill.get("description")) or file.front.description)
         named = {
             kind: list(map(_key, _list(dig(skill, "references", kind))))
             for kind in ("facts", "skills", "resources")
@@ -142,7 +143,7 @@ def _factsets(dump: dict[str, Any]) -> Source:
         source.items.append(
             {
                 "title": as_text(skill.get("title") or skill.get("name")),
-                "content": skill_files.with_description(as_text(skill.get("description")), file.content),
+                "content": replace(file, front=front).content,
                 "type": "skill",
                 "tags": _tags(skill),
                 "refs": [

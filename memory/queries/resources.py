@@ -9,6 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from core.access import Actor, get_or_refuse
+from core.models import Project
 from core.roles import Ability
 from knowledge.models import Item, Reference
 from knowledge.queries import items_for_agent
@@ -88,6 +89,18 @@ def overdue_resources(actor: Actor) -> QuerySet[Resource]:
     )
     past = (Q(max_age_days=days, checked_at__lt=now - timedelta(days=days)) for days in limits)
     return resources_for(actor).filter(Q(*past, checked_at=None, _connector=Q.OR))
+
+
+def snapshots_to_forget(actor: Actor, resource: Resource) -> QuerySet[Snapshot]:
+    """The actor's own, or everyone's for an admin."""
+    is_admin = actor.can(Ability.ADMINISTER) and not actor.agent
+    return resource.snapshots.all() if is_admin else resource.snapshots.filter(owner=actor.user)
+
+
+def unused_resources(project: Project) -> QuerySet[Resource]:
+    """Those that nobody has a snapshot of, and that no item refers to."""
+    referred_to = Reference.objects.filter(uri=OuterRef("uri"), item__project=project)
+    return project.resources.filter(~Exists(referred_to), snapshots=None)
 
 
 def untracked_files(actor: Actor) -> list[str]:

@@ -3,7 +3,8 @@ from typing import Any
 
 from django import template
 
-from knowledge.models import Item, Relation
+from knowledge.models import Claim, Item, Relation
+from memory.front_matter import split
 from memory.models import Attachment
 from memory.queries.items import context_of
 
@@ -39,3 +40,12 @@ def _size(attachment: Attachment) -> int:
     if command := attachment.command:
         return len(command.command) + len(command.output)
     return len(attachment.snapshot.text) if attachment.snapshot else 0
+
+
+@register.inclusion_tag("memory/skill_settings.html")
+def skill_settings(item: Item, claim: Claim) -> dict[str, Any]:
+    """What installing this wording would tell an agent, as an install reads it and not as it was typed."""
+    front, _ = split(claim.content if item.type == "procedural" else "")
+    others = dict(front.fields)
+    tools = others.pop("allowed-tools", "").partition(":")[2].strip()
+    return {"tools": tools, "has_hooks": "hooks" in others, "others": "".join(others.values()).strip()}

@@ -16,12 +16,14 @@ from core.clock import trusted_now
 from core.errors import Conflict, Forbidden, Invalid
 from core.redaction import redact
 from core.roles import Ability
+from core.text import tokens_in
+from core.versions import Stale, require_version
 from knowledge import servings
-from knowledge.layout import Level
+from knowledge.layout import Level, blocks_of, lay_out
 from knowledge.models import Delivery, Item
 from packs.cids import rendering_cid
 from packs.models import LONGEST_DESCRIPTION, LONGEST_NAME, Entry, Pack, Rendering
-from packs.queries import SUPERSESSIONS, get_pack, items_by_id, markdown_of, outdated_in, preview
+from packs.queries import SUPERSESSIONS, get_pack, is_empty, items_by_id, markdown_of, outdated_in, preview
 
 LIFETIME = timedelta(days=7)
 
@@ -36,14 +38,28 @@ def create_pack(
     token_budget: int | None = None,
     catalog: str = "",
     supersedes: Any = None,
+    version: str | None = None,
+    supersedes_version: str | None = None,
 ) -> tuple[Pack, bool]:
-    """Making the same pack again gives the existing one, with a new lease of life."""
+    """Making the same pack again gives the existing one, with a new lease of life.
+
+    `version` is that of the preview that was shown, and `supersedes_version` that of the earlier pack.
+    """
     actor.require(Ability.CONTRIBUTE)
     lock_project(actor.project)
     if not (items := items_by_id(actor, item_ids)):
-        raise Invalid("A pack needs at least one approved, active item.", code="no_items")
+        raise Invalid("A pack needs at least one approved, active item. Choose some.", code="no_items")
     earlier = get_pack(actor, supersedes) if supersedes else None
     draft = preview(items, token_budget)
+    if version not in (None, draft.version):
+        raise Stale("The wording of an item", {})
+    if is_empty(draft.entries):
+        needed = lay_out([], None).tokens + tokens_in(blocks_of(items[0].statement)[0])
+        raise Invalid(
+            f"No item fits in {token_budget:,} tokens, so the pack would be empty. "
+            f"Raise the budget to {needed:,} for the first item.",
+            code="budget_too_small",
+        )
     fields = {
         "project": actor.project,
         "name": " ".join(redact(name).split())[:LONGEST_NAME],
@@ -57,6 +73,7 @@ def create_pack(
         known = alike.first()
     pack = known or Pack(**fields, cid=draft.cid, creator=actor.user, supersedes=earlier)
     if earlier and not known:
+        require_version(supersedes_version, earlier.state, "The pack that this supersedes")
         pack.ancestor_ids = [str(earlier.id), *earlier.ancestor_ids]
         # Only a reviewer's successor takes over a pin.
         catalog = catalog or ("" if earlier.pinned and not actor.can(Ability.REVIEW) else earlier.catalog)
@@ -69,13 +86,15 @@ def create_pack(
 
 
 @transaction.atomic
-def refresh_pack(actor: Actor, pack_id: Any) -> tuple[Pack, bool]:
+def refresh_pack(actor: Actor, pack_id: Any, version: str | None = None) -> tuple[Pack, bool]:
     """A successor with each item's present wording, or its replacement. A current pack is its own."""
     actor.require(Ability.CONTRIBUTE)
     lock_project(actor.project)
     pack = get_pack(actor, pack_id)
     if not (item_ids := current_items_of(pack)):
-        raise Conflict("Every item in this pack has been withdrawn.", code="no_items")
+        raise Conflict(
+            "Every item in this pack has been withdrawn. Make a new pack from other items.", code="no_items"
+        )
     return create_pack(
         actor,
         name=pack.name,
@@ -83,6 +102,7 @@ def refresh_pack(actor: Actor, pack_id: Any) -> tuple[Pack, bool]:
         item_ids=item_ids,
         token_budget=pack.token_budget,
         supersedes=pack.id,
+        supersedes_version=version,
     )
 
 
@@ -103,12 +123,13 @@ def current_items_of(pack: Pack) -> list[Any]:
 
 
 @transaction.atomic
-def move_pack(actor: Actor, pack_id: Any, catalog: str) -> Pack:
+def move_pack(actor: Actor, pack_id: Any, catalog: str, version: str | None = None) -> Pack:
     actor.require(Ability.CONTRIBUTE)
     lock_project(actor.project)
     pack = get_pack(actor, pack_id)
     if catalog != pack.catalog:
         _require_keeper(actor, pack)
+        require_version(version, pack.state, "This pack")
         if catalog == Pack.Catalog.PINNED:
             require_current(pack)
         _place(actor, pack, catalog)
@@ -133,14 +154,18 @@ def may_keep(actor: Actor, pack: Pack) -> bool:
 
 
 @transaction.atomic
-def delete_pack(actor: Actor, pack_id: Any) -> None:
+def delete_pack(actor: Actor, pack_id: Any, version: str | None = None) -> None:
     actor.require(Ability.CONTRIBUTE)
     lock_project(actor.project)
     pack = get_pack(actor, pack_id)
     _require_keeper(actor, pack)
+    require_version(version, pack.state, "This pack")
     if pack.pinned or pack.cited:
         raise Conflict(
-            "Unpin the pack first." if pack.pinned else "A trial cites this pack.", code="pack_kept"
+            "Unpin the pack first."
+            if pack.pinned
+            else "A trial cites this pack, so it is kept. Mark it as one-off instead.",
+            code="pack_kept",
         )
     pack.delete()
 
@@ -208,9 +233,17 @@ def _require_keeper(actor: Actor, pack: Pack) -> None:
 
 def require_current(pack: Pack) -> None:
     if outdated := outdated_in(pack):
-        named = ", ".join(f"{entry.item_id} was {entry.problem}" for entry in outdated[:5])
+        named = ", ".join(
+            f"{f'“{entry.title}”' if entry.title else 'an item'} was {entry.problem}"
+            for entry in outdated[:5]
+        )
         raise Conflict(
-            f"This pack is out of date: item {named}{' and more' * (len(outdated) > 5)}. "
-            f"Run `gleanwell packs refresh {pack.id}` for a successor.",
+            f"This pack is out of date: {named}{' and more' * (len(outdated) > 5)}. "
+            "Make a current successor on its page, or with `gleanwell packs refresh`.",
             code="pack_outdated",
+        )
+    # Earlier releases could make such a pack.
+    if is_empty(pack.entries.all()):
+        raise Conflict(
+            "No item fits in this pack's token budget. Make a successor with a larger one.", code="pack_empty"
         )

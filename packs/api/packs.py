@@ -46,13 +46,14 @@ class PackSerializer(serializers.ModelSerializer):
     outdated = serializers.SerializerMethodField(help_text="One of its entries has a `problem`.")
     item_ids = serializers.SerializerMethodField()
     entries = EntrySerializer(many=True)
+    version = serializers.CharField()
 
     class Meta:
         model = Pack
         fields = [
             *("id", "cid", "name", "description", "skill_name", "project", "creator", "token_budget"),
             *("catalog", "pinned", "cited", "expires_at", "supersedes", "superseded_by", "ancestor_ids"),
-            *("outdated", "item_ids", "entries", "created_at"),
+            *("outdated", "item_ids", "entries", "version", "created_at"),
         ]
 
     def get_superseded_by(self, pack: Pack) -> list[UUID]:
@@ -96,9 +97,17 @@ class NewPackSerializer(SelectionSerializer):
     )
     catalog = serializers.ChoiceField(Pack.Catalog.values, default="")
     supersedes = serializers.UUIDField(default=None, allow_null=True)
+    version = serializers.CharField(
+        default=None, help_text="The preview's, for a 409 if an item was reworded."
+    )
+    supersedes_version = serializers.CharField(default=None, help_text="That of the pack to supersede.")
 
 
-class PlaceSerializer(serializers.Serializer):
+class PackVersionSerializer(serializers.Serializer):
+    version = serializers.CharField(default=None, help_text="The pack's, for a 409 if it has changed.")
+
+
+class PlaceSerializer(PackVersionSerializer):
     catalog = serializers.ChoiceField(Pack.Catalog.values)
 
 
@@ -109,6 +118,7 @@ class PackQuerySerializer(serializers.Serializer):
 
 class PreviewSerializer(serializers.Serializer):
     cid = serializers.CharField()
+    version = serializers.CharField()
     tokens = serializers.IntegerField(source="layout.tokens")
     markdown = serializers.CharField(source="layout.markdown")
     entries = EntrySerializer(many=True)
@@ -160,9 +170,16 @@ class Packs(PackView):
     @extend_schema(request=NewPackSerializer, responses={200: PackSerializer, 201: PackSerializer})
     def post(self, request: Request) -> Response:
         body = self.read_body(NewPackSerializer)
-        fields = {
-            name: body[name] for name in ("name", "description", "token_budget", "catalog", "supersedes")
-        }
+        names = (
+            "name",
+            "description",
+            "token_budget",
+            "catalog",
+            "supersedes",
+            "version",
+            "supersedes_version",
+        )
+        fields = {name: body[name] for name in names}
         item_ids = body["item_ids"] if "item_ids" in body else [item.id for item in self.selected(body)]
         pack, created = packs.create_pack(self.actor, item_ids=item_ids, **fields)
         return self.show(pack, 201 if created else 200)
@@ -183,19 +200,20 @@ class OnePack(PackView):
     @extend_schema(request=PlaceSerializer)
     def patch(self, request: Request, id: UUID) -> Response:
         """Moves it in the catalog. Pinning and unpinning take a reviewer."""
-        return self.show(packs.move_pack(self.actor, id, self.read_body(PlaceSerializer)["catalog"]))
+        return self.show(packs.move_pack(self.actor, id, **self.read_body(PlaceSerializer)))
 
+    @extend_schema(parameters=[PackVersionSerializer])
     def delete(self, request: Request, id: UUID) -> Response:
         """Its items stay."""
-        packs.delete_pack(self.actor, id)
+        packs.delete_pack(self.actor, id, **self.read_query(PackVersionSerializer))
         return Response(status=204)
 
 
 class Refresh(PackView):
-    @extend_schema(request=None, responses={200: PackSerializer, 201: PackSerializer})
+    @extend_schema(request=PackVersionSerializer, responses={200: PackSerializer, 201: PackSerializer})
     def post(self, request: Request, id: UUID) -> Response:
         """A successor with each item's present wording or replacement, and without withdrawn ones."""
-        pack, created = packs.refresh_pack(self.actor, id)
+        pack, created = packs.refresh_pack(self.actor, id, **self.read_body(PackVersionSerializer))
         return self.show(pack, 201 if created else 200)
 
 

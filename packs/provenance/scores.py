@@ -30,7 +30,7 @@ def result_hop(actor: Actor, trial: Trial, root_id: str) -> Hop:
         detail=f"{trial.created_at:%Y-%m-%d}, answered by {answerer}. {trial.reason}".strip(),
         path=page(actor, "trial", trial.id),
         address=trial.cid,
-        unless_broken=State.SOUND if trial.signature else State.UNCHECKED,
+        unless_broken=State.SOUND if trial.status == Trial.Status.DONE else State.UNCHECKED,
         faults=faults["result", trial.id],
     )
     # The rendering that it measures has a hop of its own.

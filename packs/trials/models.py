@@ -11,6 +11,7 @@ from django.db import models
 from django.db.models import Q
 
 from core.models import Key, Project, Record, User
+from core.versions import State, version_of
 from knowledge.models import Claim, Evidence, Item
 from packs.models import Rendering
 from packs.trials.briefs import LONGEST_NAME
@@ -42,6 +43,8 @@ class Brief(Record):
     is_private = models.BooleanField(default=False)
     # Offered for new trials. Not once it is archived, nor when it came with one trial, from a file.
     is_listed = models.BooleanField(default=True)
+    # The brief that an edit of this one made.
+    successor = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
 
     class Meta:
         indexes = [models.Index(fields=["project", "created_at", "id"])]
@@ -49,6 +52,24 @@ class Brief(Record):
     @property
     def is_purged(self) -> bool:
         return not self.prompt
+
+    @property
+    def state(self) -> State:
+        """Holds its text, so it is only for someone who may read that."""
+        return {
+            "Name": self.name,
+            "Prompt": self.prompt,
+            "Scored by": "\n".join(line["text"] for line in self.checks + self.rubric),
+            "Offered for new trials": "yes" if self.is_listed else "no",
+            "Private": "yes" if self.is_private else "no",
+        }
+
+    @property
+    def version(self) -> str:
+        """Every member sees it, so it is made from the id and not from the text, which never changes."""
+        return version_of(
+            {"id": self.id, "name": self.name, "listed": self.is_listed, "private": self.is_private}
+        )
 
 
 class Draft(Record):

@@ -74,6 +74,13 @@ def get_brief(actor: Actor, brief_id: Any) -> Brief:
     return get_or_refuse(briefs_for(actor), id=brief_id)
 
 
+def latest_of(actor: Actor, brief: Brief) -> Brief:
+    """What it has become through edits, which may be itself."""
+    while brief.successor_id and (successor := briefs_for(actor).filter(id=brief.successor_id).first()):
+        brief = successor
+    return brief
+
+
 def briefs_by_id(actor: Actor, brief_ids: Sequence[Any]) -> list[Brief]:
     found = briefs_for(actor).in_bulk(brief_ids)
     if missing := [one for one in brief_ids if one not in found]:

@@ -35,7 +35,7 @@ def faults_in_result(trial: Trial) -> Iterator[Fault]:
     for rendering in filter(None, (trial.rendering, trial.predecessor)):
         if rendering.markdown and cids.rendering_cid(rendering.markdown) != rendering.cid:
             yield Fault("rendering", rendering.id, "Its Markdown does not hash to its CID.")
-    if trial.status != Trial.Status.DONE:
+    if trial.status != Trial.Status.DONE and not trial.signature:
         return
     if reason := fault_in_signature("trial_result", trial, trial.project_id):
         yield Fault("result", trial.id, reason)
@@ -63,8 +63,18 @@ def faults_in_task(task: Task) -> Iterator[Fault]:
             yield Fault("output", task.id, reason)
         elif not named.items() <= task.body.items():
             yield Fault("output", task.id, "Its signature is for another task, input or output.")
-    if trial.signature and line_of(task) not in trial.body.get("tasks", ()):
+    if trial.signature and not _is_as_signed(task):
         yield Fault("score", task.id, "It is not the score in the signed result.")
+
+
+def _is_as_signed(task: Task) -> bool:
+    """A retry works on the tasks that the result has no score for, and their scores wait for the next result."""
+    lines = task.trial.body.get("tasks", ())
+    if task.score is None or task.trial.status == Trial.Status.RUNNING:
+        unscored = {"task_id": str(task.id), "input_cid": task.input_cid, "score": None}
+        if any(unscored.items() <= line.items() for line in lines):
+            return True
+    return line_of(task) in lines
 
 
 def input_cid_of(prompt: str, rendering: Rendering | None, answer_words: int) -> str:

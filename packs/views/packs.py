@@ -12,7 +12,7 @@ from django.shortcuts import render
 from core.errors import Invalid
 from core.roles import Ability
 from core.text import tokens_in
-from core.views.base import PageRequest, errors_on, go_to, page_of, project_page
+from core.views.base import PageRequest, errors_on, go_to, page_of, project_page, version_seen
 from knowledge.layout import LARGEST_BUDGET, SMALLEST_BUDGET
 from knowledge.queries import served_items
 from knowledge.search import Filters, tag_inventory
@@ -24,6 +24,7 @@ from packs.trials.queries import trials_for
 MOST_CANDIDATES = 20
 MOST_TAGS = 40
 MOST_TRIALS = 5
+MOST_COMPARED = 100
 
 
 class PackForm(forms.Form):
@@ -61,23 +62,19 @@ def catalog(request: PageRequest) -> HttpResponse:
 def pack(request: PageRequest, id: UUID) -> HttpResponse:
     actor = request.actor
     if request.method == "POST":
-        if "delete" in request.POST:
-            packs.delete_pack(actor, id)
-            messages.success(request, "Pack deleted. Its items stay.")
-            return go_to(request, "packs")
-        if "refresh" in request.POST:
-            return go_to(request, "pack", packs.refresh_pack(actor, id)[0].id)
-        if request.POST.get("catalog") not in Pack.Catalog.values:
-            raise Invalid("Choose a place in the catalog.")
-        packs.move_pack(actor, id, request.POST["catalog"])
-        return go_to(request, "pack", id)
+        return _change(request, id)
     shown = queries.get_pack(actor, id)
     outdated = queries.outdated_in(shown)
-    earlier = queries.packs_for(actor).filter(successors=shown).first()
-    markdown = "" if outdated else queries.markdown_of(shown)
+    is_usable = not (outdated or queries.is_empty(shown.entries.all()))
+    others = queries.packs_for(actor).exclude(id=id)
+    against = _ids(request.GET.get("against", ""))
+    earlier = (others.filter(id__in=against) if against else others.filter(successors=shown)).first()
+    markdown = queries.markdown_of(shown) if is_usable else ""
     context = {
         "pack": shown,
         "outdated": outdated,
+        "is_usable": is_usable,
+        "others": others.prefetch_related(None).order_by("-created_at")[:MOST_COMPARED],
         "earlier": earlier,
         "changes": queries.diff(earlier, shown) if earlier else [],
         "markdown": markdown,
@@ -88,6 +85,23 @@ def pack(request: PageRequest, id: UUID) -> HttpResponse:
         "may_keep": packs.may_keep(actor, shown),
     }
     return render(request, "packs/pack.html", context)
+
+
+def _change(request: PageRequest, id: UUID) -> HttpResponse:
+    actor, version = request.actor, version_seen(request)
+    if "delete" in request.POST:
+        packs.delete_pack(actor, id, version)
+        messages.success(request, "Pack deleted. Its items stay.")
+        return go_to(request, "packs")
+    if "refresh" in request.POST:
+        successor, _ = packs.refresh_pack(actor, id, version)
+        messages.success(request, "This pack is current. Install it in place of the earlier one.")
+        return go_to(request, "pack", successor.id)
+    if request.POST.get("catalog") not in Pack.Catalog.values:
+        raise Invalid("Choose a place in the catalog.")
+    moved = packs.move_pack(actor, id, request.POST["catalog"], version)
+    messages.success(request, f"The pack is now listed under “{moved.get_catalog_display()}”.")
+    return go_to(request, "pack", id)
 
 
 @project_page
@@ -111,10 +125,16 @@ def builder(request: PageRequest, id: UUID | None = None) -> HttpResponse:
         form.fields["catalog"].widget.choices = Pack.Catalog.choices[1:]
     if is_valid and form.is_valid():
         with errors_on(form):
-            budget = asked["token_budget"]
-            made, _ = packs.create_pack(
-                actor, **form.cleaned_data, item_ids=chosen, token_budget=budget, supersedes=id
+            made, is_new = packs.create_pack(
+                actor,
+                **form.cleaned_data,
+                item_ids=chosen,
+                token_budget=asked["token_budget"],
+                supersedes=id,
+                version=request.POST.get("previewed", ""),
+                supersedes_version=version_seen(request),
             )
+            messages.success(request, "Pack made." if is_new else "That pack exists already. Here it is.")
             return go_to(request, "pack", made.id)
     served = served_items(actor.project).in_bulk(chosen)
     items = [served[item_id] for item_id in chosen if item_id in served]
@@ -122,6 +142,7 @@ def builder(request: PageRequest, id: UUID | None = None) -> HttpResponse:
     found = queries.items_by_query(
         actor, asked.get("q", ""), Filters(tags=[tag]), MOST_CANDIDATES + len(items)
     )
+    preview = queries.preview(items, asked.get("token_budget"))
     context = {
         "form": form,
         "selection": selection,
@@ -129,7 +150,8 @@ def builder(request: PageRequest, id: UUID | None = None) -> HttpResponse:
         "tag": tag,
         "tags": tag_inventory(actor)[:MOST_TAGS],
         "candidates": [item for item in found if item.id not in served][:MOST_CANDIDATES],
-        "preview": queries.preview(items, asked.get("token_budget")),
+        "preview": preview,
+        "is_empty": queries.is_empty(preview.entries),
     }
     return render(request, "packs/builder.html#choosing" if request.htmx else "packs/builder.html", context)
 
@@ -149,4 +171,4 @@ def _ids(text: str) -> list[UUID]:
     try:
         return [UUID(one) for one in text.split()]
     except ValueError:
-        raise Invalid("That is not an item's id.") from None
+        raise Invalid("That link or form is damaged. Open the page again from the catalog.") from None

@@ -118,3 +118,22 @@ def test_a_scripts_prompt_is_uploaded_but_not_as_a_persons_words(developer, prog
 def test_gemini_exports_its_logs_spans_and_metrics_without_an_error(developer):
     assert "Error" not in developer.run(developer.executable, "-p", CORRECTION)
     assert (developer.said("system"), developer.said("agent")) == ([CORRECTION], [REPLY])
+
+
+def test_an_installed_skill_and_an_installed_pack_are_offered_to_the_model(developer):
+    source = developer.home / "SKILL.md"
+    source.write_text(
+        "---\nname: ship-it\ndescription: Use for a mauve release.\nallowed-tools: Read\n---\nTag it."
+    )
+    developer.gleanwell("skills", "propose", source)
+    [promotion] = developer.list("promotions", status="pending")
+    developer.post(f"promotions/{promotion['id']}/verdicts", verdict="approve")
+    pack = developer.post(
+        "packs", name="Teal rules", description="Use for teal work.", item_ids=[promotion["item_id"]]
+    )
+    developer.gleanwell("skills", "install", "ship-it")
+    developer.gleanwell("packs", "install", pack["id"])
+    developer.start_agent()
+    request = developer.say(TASK)
+    for offered in ("ship-it", "Use for a mauve release.", "teal-rules", "Use for teal work."):
+        assert offered in request

@@ -101,7 +101,7 @@ def test_a_skill_is_reviewed_installed_edited_and_checked(checkout):
     checkout.ok("skills", "propose", path.parent)
     assert (
         checkout.list("promotions?status=pending")[0]["content"]
-        == "Runs the tests.\n\n```sh\ntrue\n```\n```sh\ncat ready\n```\nThen relax."
+        == "---\nname: run-tests\n---\n\nRuns the tests.\n\n```sh\ntrue\n```\n```sh\ncat ready\n```\nThen relax."
     )
     checkout.approve_all()
     checkout.ok("skills", "install", "run-tests")
@@ -124,9 +124,9 @@ def test_installing_a_skill_loses_no_front_matter_and_writes_through_no_link(che
     path.unlink(), path.symlink_to(target)
     checkout.ok("skills", "install", "tidy", "--force")
     assert "gleanwell.item_id" in path.read_text() and target.read_text() == own
-    path.write_text(path.read_text().replace("metadata:", "allowed-tools: Read\nmetadata:"))
-    assert "allowed-tools" in checkout.run("skills", "install", "tidy").stderr
-    assert "allowed-tools" in path.read_text()
+    path.write_text(path.read_text().replace("metadata:", "model: haiku\nmetadata:"))
+    assert "was edited here" in checkout.run("skills", "install", "tidy").stderr
+    assert "model: haiku" in path.read_text() and "allowed-tools: Read" in path.read_text()
 
 
 def test_importing_shows_a_preview_nominates_and_adds_nothing_twice(checkout, server, tmp_path):

@@ -68,7 +68,7 @@ def test_a_resource_is_overdue_after_its_age_limit(admin):
     assert PAGE not in tool(admin, "list_stale")
     Resource.objects.update(checked_at=timezone.now() - timedelta(days=8))
     assert PAGE in tool(admin, "list_stale") and admin.list("resources")[0]["overdue"]
-    admin.page(f"memory/resources/{resource}", {"days": "30"})
+    admin.open(f"memory/resources/{resource}").press("Save", days="30")
     assert PAGE not in tool(admin, "list_stale")
 
 

@@ -81,7 +81,7 @@ def test_a_pack_comes_from_a_query_or_tag_as_its_preview_showed(admin, items):
 def test_only_this_projects_approved_active_items_go_in(admin, items, outsider):
     admin.patch(f"items/{items[0]}", {"status": "archived"})
     for refused in (admin.write("Unreviewed."), items[0], outsider.publish("Theirs."), str(uuid.uuid4())):
-        assert refused in make(admin, [items[1], refused], expect=400)["detail"]
+        assert make(admin, [items[1], refused], expect=400)["code"] == "item_not_approved"
     make(admin, [], expect=400)
     assert admin.list("packs") == []
 
@@ -170,6 +170,7 @@ def test_the_catalog_takes_a_fixed_number_of_queries(admin, items, django_assert
 
 def test_the_builder_keeps_what_was_chosen_when_the_form_is_wrong(admin, items):
     form = {"chosen": " ".join(items), "save": "", "description": "Use it.", "catalog": "on_demand"}
+    form["previewed"] = admin.post("packs/preview", {"item_ids": items})["version"]
     for wrong in ({"name": ""}, {"name": "release", "token_budget": "1"}):
         assert items[2] in admin.page("packs/new", form | wrong).partition('name="chosen"')[2][:200]
     assert admin.list("packs") == []

@@ -73,7 +73,7 @@ def test_the_page_and_the_api_make_the_same_brief(teammate):
     assert "contains: 3.10\n(2) lacks: no" in teammate.page(f"packs/briefs/{brief['id']}")
     refused = teammate.page("packs/briefs/new", {**form, "checks": "pnpm"})
     assert "must start with its kind" in refused and "Which command?" in refused
-    teammate.page(f"packs/briefs/{brief['id']}", {**form, "name": "Renamed"})
+    tab = teammate.open(f"packs/briefs/{brief['id']}").press("Save", name="Renamed")
     assert [(one["id"], one["name"]) for one in teammate.list("briefs")] == [(brief["id"], "Renamed")]
-    teammate.page(f"packs/briefs/{brief['id']}", {"archive": ""})
+    tab.press("Archive")
     assert teammate.list("briefs") == []

@@ -147,3 +147,12 @@ def test_what_a_model_writes_during_a_purge_is_not_kept(admin, teammate, taught,
     jobs.work()
     assert "Initech" not in json.dumps([list(rows.objects.values()) for rows in (Brief, Task)], default=str)
     assert [trial["status"] for trial in admin.list("trials")] == ["done"] * (during == "trial")
+
+
+def test_drafting_leads_on_to_the_trial_and_back_to_the_pack(teammate, taught):
+    tab = teammate.open(f"packs/{taught['pack']}/draft").press("Start")
+    assert "Drafting 1 brief" in tab.text and tab.html.find("a", href=f"/p/acme/packs/{taught['pack']}")
+    jobs.work()
+    assert teammate.browser.get(tab.address, headers={"HX-Request": "true"})["HX-Refresh"] == "true"
+    tab = teammate.open(tab.address.removeprefix("/p/acme/")).press("Estimate").press("Start")
+    assert "Trial of rules" in tab.text

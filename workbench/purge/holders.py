@@ -30,6 +30,7 @@ from knowledge.models import (
     Tier,
 )
 from memory.models import Origin, Snapshot
+from memory.queries.resources import unused_resources
 from packs.models import Entry, Example, Rendering
 from packs.trials.actions.purging import purge_briefs, purge_outputs, purge_words
 from review.actions.publishing import announce
@@ -163,7 +164,7 @@ def memory(purge: Purge) -> None:
         commands.filter(owner=purge.person).exclude(**approved).delete()
         snapshots.filter(owner=purge.person).exclude(**approved).delete()
         purge.project.tags.filter(owner=purge.person).delete()
-    purge.project.resources.filter(snapshots=None).delete()
+    unused_resources(purge.project).delete()
 
 
 def gaps(purge: Purge) -> None:

@@ -90,11 +90,22 @@ def limit(
 
 
 @app.command()
-def forget(uri: Uri, project: ProjectOption = None) -> None:
-    """Delete your snapshots of a resource."""
+def forget(
+    uri: Uri,
+    stop_tracking: Annotated[
+        bool,
+        typer.Option("--stop-tracking", help="Remove the resource too, unless others or an item need it."),
+    ] = False,
+    project: ProjectOption = None,
+) -> None:
+    """Delete your snapshots of a resource. Its hash is still tracked."""
     tracker = _tracker(project)
-    tracker.client.request("DELETE", f"resources/{tracker.find(uri)['id']}")
-    say("Forgotten.")
+    resource = tracker.find(uri)
+    tracker.client.request("DELETE", f"resources/{resource['id']}", params={"stop_tracking": stop_tracking})
+    is_tracked = any(
+        other["id"] == resource["id"] for other in tracker.client.list_all("resources", q=resource["uri"])
+    )
+    say(f"Forgotten. {resource['uri']} is {'still' if is_tracked else 'no longer'} tracked.")
 
 
 def _tracker(project: str | None) -> "Tracker":

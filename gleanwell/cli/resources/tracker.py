@@ -9,7 +9,7 @@ import typer
 
 from core.errors import Invalid, NotFound, Problem, TooLarge, Unavailable
 from gleanwell.checkout import shell
-from gleanwell.checkout.files import Repository, sighting_of
+from gleanwell.checkout.files import Repository
 from gleanwell.checkout.git import checkout_root
 from gleanwell.cli.client import Client
 from gleanwell.cli.output import at_terminal, say, warn
@@ -39,7 +39,7 @@ class Tracker:
         if kind == uris.Kind.FILE:
             return self.repository.sighting(uri)
         if kind == uris.Kind.URL and not refresh:
-            return sighting_of(fetch(uri))
+            return uris.sighting_of(fetch(uri))
         if kind == uris.Kind.OTHER and not refresh:
             raise Invalid("Say how to get it, with --refresh COMMAND.")
         command = refresh or uri.removeprefix(uris.COMMAND)
@@ -50,7 +50,7 @@ class Tracker:
             raise Unavailable(f"The command exited {done.status}.")
         if not done.is_whole:
             raise TooLarge(f"The command printed more than {shell.LARGEST_OUTPUT // 2**20} MiB.")
-        return sighting_of(done.output)
+        return uris.sighting_of(done.output)
 
     def look_again(self, allowed: list[str]) -> tuple[list[dict[str, Any]], int]:
         """Entries for the known resources, and how many pages and commands failed."""

@@ -18,11 +18,10 @@ Skill = Annotated[str, typer.Argument(help="Its id or name, from `gleanwell skil
 def list_skills(project: ProjectOption = None) -> None:
     """Show the approved skills and your own, and installed files that differ from them."""
     from gleanwell.cli.skills import files
-    from memory.skill_files import name_of
 
     skills = {one["id"]: one for one in connect(project).list_all("skills")}
     for one in skills.values():
-        say(f"{one['id']}  {name_of(one['title'], one['id'])}{' (unreviewed)' * (one['tier'] == 'local')}")
+        say(f"{one['id']}  {one['name']}{' (unreviewed)' * (one['tier'] == 'local')}")
     if not skills:
         say("There are no skills. Send one with `gleanwell skills propose`.")
     for path, file in files.installed():
@@ -30,7 +29,7 @@ def list_skills(project: ProjectOption = None) -> None:
             say(f"Withdrawn, or of another project: {path}")
         elif file.is_edited:
             say(f"Edited here: {path}")
-        elif file.claim_id != skills[file.item_id]["claim_id"]:
+        elif file.is_behind(skills[file.item_id]):
             say(f"Out of date: {path}")
 
 
@@ -38,7 +37,8 @@ def list_skills(project: ProjectOption = None) -> None:
 def install(
     skill: Skill,
     directory: Annotated[
-        Path | None, typer.Option("--dir", file_okay=False, help="By default .claude/skills in the checkout.")
+        Path | None,
+        typer.Option("--dir", file_okay=False, help="By default both .claude/skills and .agents/skills."),
     ] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Replace a file that is edited or not this skill's.")
@@ -47,19 +47,19 @@ def install(
 ) -> None:
     """Write an approved skill as DIR/NAME/SKILL.md."""
     from gleanwell.cli.skills import files
-    from knowledge.mirror.skills import SKILL_FILE, SKILL_FOLDERS
+    from knowledge.mirror.skills import paths_for
     from memory import skill_files
 
     found = files.fetch(connect(project), skill)
     if found["tier"] == "local":
         raise Conflict("That skill is not approved yet, so it cannot be installed.", code="item_not_approved")
-    folder = directory.expanduser() if directory else checkout_root() / SKILL_FOLDERS[0]
-    path = folder / skill_files.name_of(found["title"], found["id"]) / SKILL_FILE
-    with file_errors("write", path):
-        if not force:
-            files.check_place(path, found)
-        write_atomically(path, skill_files.write(found))
-    say(f"Installed {path}")
+    paths = paths_for(found["name"], checkout_root(), directory)
+    for path in () if force else paths:
+        files.check_place(path, found)
+    for path in paths:
+        with file_errors("write", path):
+            write_atomically(path, skill_files.write(found))
+        say(f"Installed {path}")
 
 
 @app.command()
@@ -89,14 +89,7 @@ def propose(
         say("The file has no edits.")
         return
     else:
-        current = files.fetch(client, file.item_id)
-        revision = {"id": current["id"], "title": file.title, "content": files.content_of(file, current)}
-        if current["claim_id"] != file.claim_id and revision["content"] != current["content"] and not force:
-            raise Conflict(
-                "The skill has changed since this file was installed, and your edit would undo that. Install it into"
-                " another --dir and carry the edit over, or pass --force.",
-                code="wording_changed",
-            )
+        revision = skill_files.revision_of(file, files.fetch(client, file.item_id), force=force)
         [result] = client.post_batch("revisions", "items", [revision])
     if result["status"] == "error":
         raise Invalid(result["detail"])

@@ -29,7 +29,7 @@ def check_skill(client: Client, name: str, timeout: int) -> bool:
         say("Nothing was run.")
         return True
     runs, failure = _run(steps, root, timeout)
-    if fetch(client, skill["id"])["claim_id"] != skill["claim_id"]:
+    if fetch(client, skill["id"])["original_claim_id"] != skill["original_claim_id"]:
         raise Conflict("The skill was reworded meanwhile. Nothing was recorded.", code="wording_changed")
     client.post_batch(
         "commands", "commands", [run | {"skill": skill["id"], "purpose": CHECK} for run in runs]

@@ -13,14 +13,12 @@ from gleanwell.cli.client import Client
 from knowledge.mirror.skills import files_in
 from memory import skill_files
 from memory.imports.sources import read_text
-from memory.skill_files import SkillFile, name_of
+from memory.skill_files import SkillFile
 
 
 def fetch(client: Client, skill: str) -> Any:
     """By id or name."""
-    named = [
-        one for one in client.list_all("skills") if skill in (one["id"], name_of(one["title"], one["id"]))
-    ]
+    named = [found for found in client.list_all("skills") if skill in (found["id"], found["name"])]
     if len(named) != 1:
         raise NotFound(
             f"{'Several skills are' if named else 'No skill is'} called {skill}. See `gleanwell skills list`."
@@ -41,25 +39,22 @@ def installed() -> Iterator[tuple[Path, SkillFile]]:
                 yield path, file
 
 
-def content_of(file: SkillFile, skill: Any) -> str:
-    """An edited description becomes the first paragraph."""
-    if file.description == skill["description"]:
-        return file.content
-    return skill_files.with_description(file.description, file.content)
-
-
 def check_place(path: Path, skill: Any) -> None:
     """Only a file that holds nothing of the person's own may be replaced."""
     if not os.path.lexists(path):
         return
-    present = read(path)
-    says_the_same = (present.title, content_of(present, skill)) == (skill["title"], skill["content"])
+    try:
+        present = read(path)
+    except Invalid as problem:
+        raise Conflict(
+            f"{path} is in the way. {problem.detail} Pass --force to replace it.", code="skill_exists"
+        ) from None
+    contents = present.content, present.content_for(skill)
+    says_the_same = present.title == skill["title"] and skill["content"] in contents
     if not says_the_same and present.item_id != skill["id"]:
         reason = "is not this skill's"
     elif not says_the_same and present.is_edited:
         reason = "was edited here. `gleanwell skills propose` sends the edit"
-    elif present.other_fields:
-        reason = f"has front matter that Gleanwell does not keep: {', '.join(present.other_fields)}"
     else:
         return
     raise Conflict(f"{path} {reason}. Pass --force to replace it.", code="skill_exists")

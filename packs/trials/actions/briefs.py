@@ -8,6 +8,7 @@ from core.access import Actor
 from core.actions.projects import audit, lock_project
 from core.errors import Forbidden
 from core.roles import Ability
+from core.versions import Stale
 from packs.cids import brief_cid
 from packs.queries import items_by_id
 from packs.trials.briefs import Outline
@@ -26,21 +27,27 @@ def add_brief(actor: Actor, outline: Outline, *, is_listed: bool = True) -> tupl
 
 
 @transaction.atomic
-def revise_brief(actor: Actor, brief_id: Any, outline: Outline) -> Brief:
+def revise_brief(actor: Actor, brief_id: Any, outline: Outline, version: str | None = None) -> Brief:
     """Its successor is as private as it was. Earlier trials keep the earlier one."""
     earlier = _to_change(actor, brief_id)
     if not readable(actor, [earlier]):
         raise Forbidden("Only someone who can read a brief can edit it.")
+    is_same = brief_cid(**outline.content) == earlier.cid and outline.name in ("", earlier.name)
+    if version not in (None, earlier.version) and not (is_same and earlier.is_listed):
+        raise Stale("This brief", earlier.state)
     _unlist(earlier)
     if earlier.is_private and not outline.name:
         # Every member sees the name, so it must not be made from a private prompt.
         outline = outline.model_copy(update={"name": earlier.name})
     origin = {name: getattr(earlier, name) for name in ("is_private", "is_drafted", "conversation", "owner")}
-    return _store(actor, outline, True, **origin)[0]
+    revised, _ = _store(actor, outline, True, **origin)
+    if revised != earlier:
+        Brief.objects.filter(id=earlier.id).update(successor=revised)
+    return revised
 
 
 @transaction.atomic
-def share_brief(actor: Actor, brief_id: Any) -> Brief:
+def share_brief(actor: Actor, brief_id: Any, version: str | None = None) -> Brief:
     """Shows a drafted brief, and every answer to it, to the whole project."""
     actor.require(Ability.CONTRIBUTE)
     lock_project(actor.project)
@@ -48,6 +55,7 @@ def share_brief(actor: Actor, brief_id: Any) -> Brief:
     if brief.is_private:
         if not may_share(actor, brief):
             raise Forbidden("Only the owner of the conversation that it came from can share a brief.")
+        _require_seen(brief, version)
         brief.is_private = False
         brief.save(update_fields=["is_private"])
         audit(actor, "shared brief", str(brief.id))
@@ -55,8 +63,16 @@ def share_brief(actor: Actor, brief_id: Any) -> Brief:
 
 
 @transaction.atomic
-def archive_brief(actor: Actor, brief_id: Any) -> None:
-    _unlist(_to_change(actor, brief_id))
+def archive_brief(actor: Actor, brief_id: Any, version: str | None = None) -> None:
+    brief = _to_change(actor, brief_id)
+    if brief.is_listed or brief.successor_id:
+        _require_seen(brief, version)
+    _unlist(brief)
+
+
+def _require_seen(brief: Brief, version: str | None) -> None:
+    if version not in (None, brief.version):
+        raise Stale("This brief", {})
 
 
 def _store(actor: Actor, outline: Outline, is_listed: bool, **origin: Any) -> tuple[Brief, bool]:
@@ -65,8 +81,8 @@ def _store(actor: Actor, outline: Outline, is_listed: bool, **origin: Any) -> tu
     same = {"cid": brief_cid(**outline.content), "item": item, **origin}
     if known := actor.project.briefs.filter(**same).exclude(prompt="").first():
         if is_listed:
-            known.is_listed, known.name = True, name
-            known.save(update_fields=["is_listed", "name"])
+            known.is_listed, known.name, known.successor = True, name, None
+            known.save(update_fields=["is_listed", "name", "successor"])
         return known, False
     claim = item.claim if item else None
     own = {"creator": actor.user, "name": name, "claim": claim, "is_listed": is_listed}

@@ -25,9 +25,7 @@ def conclude(trial_id: Any) -> None:
     gain = _against(Task.Side.WITHOUT, tasks)
     earlier = _against(Task.Side.PREDECESSOR, tasks)
     faithfulness = faithfulness_of(trial.rendering)
-    trial.verdict, trial.reason = verdict_on(
-        tasks[-1].position, [gain, earlier] if trial.predecessor else [gain], faithfulness
-    )
+    trial.verdict, trial.reason = _verdict(trial, tasks[-1].position, gain, earlier, faithfulness)
     signed = identities.sign(
         identities.project_itself(trial.project_id),
         "trial_result",
@@ -48,6 +46,27 @@ def conclude(trial_id: Any) -> None:
         reason=trial.reason,
         finished_at=timezone.now(),
     )
+
+
+def return_to_result(trial: Trial) -> None:
+    """Ends a retry at the result that was signed before it. The caller holds the project's lock.
+
+    The retried tasks lose their scores but keep their answers and marks, so the next retry pays for neither again.
+    """
+    result = trial.body
+    retried = [line["task_id"] for line in result["tasks"] if line["score"] is None]
+    trial.tasks.filter(id__in=retried).exclude(status=Task.Status.ERROR).update(
+        status=Task.Status.ERROR, score=None, error="Its retry was cancelled.", lease_until=None
+    )
+    briefs = trial.tasks.filter(side=Task.Side.WITH).count()
+    _, reason = _verdict(trial, briefs, result["gain"], result["against_predecessor"], result["faithfulness"])
+    Trial.objects.filter(id=trial.id).update(status=Trial.Status.DONE, reason=reason)
+
+
+def _verdict(
+    trial: Trial, briefs: int, gain: Any, against_predecessor: Any, faithfulness: Any
+) -> tuple[str, str]:
+    return verdict_on(briefs, [gain, against_predecessor] if trial.predecessor else [gain], faithfulness)
 
 
 def _against(side: str, tasks: list[Task]) -> dict[str, Any] | None:

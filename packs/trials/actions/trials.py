@@ -18,7 +18,7 @@ from packs.models import Pack
 from packs.queries import get_pack, markdown_of
 from packs.trials import asking
 from packs.trials.actions.briefs import add_brief
-from packs.trials.actions.results import OPEN
+from packs.trials.actions.results import OPEN, return_to_result
 from packs.trials.actions.running import PURGED, schedule
 from packs.trials.briefs import MOST_BRIEFS, Outline
 from packs.trials.models import Brief, Task, Trial
@@ -135,7 +135,9 @@ def start_trial(actor: Actor, order: Order) -> tuple[Trial, bool]:
 def cancel_trial(actor: Actor, trial_id: Any) -> Trial:
     """A call under way is still paid for. What has been answered stays, and a retry goes on from there."""
     trial = _to_change(actor, trial_id)
-    if trial.status == Trial.Status.RUNNING:
+    if trial.status == Trial.Status.RUNNING and trial.signature:
+        return_to_result(trial)
+    elif trial.status == Trial.Status.RUNNING:
         trial.status, trial.reason = Trial.Status.CANCELLED, ""
         trial.save(update_fields=["status", "reason"])
     return get_trial(actor, trial_id)
@@ -143,7 +145,7 @@ def cancel_trial(actor: Actor, trial_id: Any) -> Trial:
 
 @transaction.atomic
 def retry_trial(actor: Actor, trial_id: Any) -> Trial:
-    """Takes up the tasks that have no score. A score is never asked for twice."""
+    """Takes up the tasks that have no score. An earlier result stands until the retry has made its own."""
     trial = _to_change(actor, trial_id)
     if trial.status == Trial.Status.RUNNING:
         schedule(trial, trial.tasks.filter(status__in=OPEN))
@@ -154,15 +156,7 @@ def retry_trial(actor: Actor, trial_id: Any) -> Trial:
     for task in tasks:
         task.status, task.error = Task.Status.ANSWERED if task.output_cid else Task.Status.WAITING, ""
     Task.objects.bulk_update(tasks, ["status", "error"])
-    unsigned: dict[str, Any] = {
-        "key": None,
-        "body": {},
-        "signature": "",
-        "cid": "",
-        "verdict": "",
-        "finished_at": None,
-    }
-    Trial.objects.filter(id=trial.id).update(**unsigned, status=Trial.Status.RUNNING, reason="", attempts=0)
+    Trial.objects.filter(id=trial.id).update(status=Trial.Status.RUNNING, reason="", attempts=0)
     schedule(trial, tasks)
     return get_trial(actor, trial_id)
 

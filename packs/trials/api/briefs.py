@@ -61,13 +61,25 @@ class BriefSerializer(WithholdingSerializer):
     rubric = CriterionSerializer(many=True, allow_null=True)
     item_id = serializers.UUIDField(allow_null=True)
     creator = serializers.CharField(source="creator.username")
+    successor_id = serializers.UUIDField(
+        allow_null=True, help_text="The brief that an edit of this one made."
+    )
+    version = serializers.CharField()
 
     class Meta:
         model = Brief
         fields = [
             *("id", "cid", "name", "prompt", "checks", "rubric", "item_id"),
-            *("is_drafted", "is_private", "is_listed", "creator", "created_at"),
+            *("is_drafted", "is_private", "is_listed", "successor_id", "version", "creator", "created_at"),
         ]
+
+
+class BriefVersionSerializer(serializers.Serializer):
+    version = serializers.CharField(default=None, help_text="The brief's, for a 409 if it has changed.")
+
+
+class RevisedOutlineSerializer(OutlineSerializer, BriefVersionSerializer):
+    pass
 
 
 class DraftSerializer(serializers.ModelSerializer):
@@ -124,22 +136,25 @@ class OneBrief(BriefView):
     def get(self, request: Request, id: UUID) -> Response:
         return self.show(queries.get_brief(self.actor, id))
 
-    @extend_schema(request=OutlineSerializer)
+    @extend_schema(request=RevisedOutlineSerializer)
     def put(self, request: Request, id: UUID) -> Response:
         """Archives it, and gives its successor, which has another id."""
-        return self.show(briefs.revise_brief(self.actor, id, outline_of(request.data)))
+        given = dict(request.data) if isinstance(request.data, dict) else {}
+        version = given.pop("version", None)
+        return self.show(briefs.revise_brief(self.actor, id, outline_of(given), version))
 
+    @extend_schema(parameters=[BriefVersionSerializer])
     def delete(self, request: Request, id: UUID) -> Response:
         """Archives it. Trials that used it keep it."""
-        briefs.archive_brief(self.actor, id)
+        briefs.archive_brief(self.actor, id, **self.read_query(BriefVersionSerializer))
         return Response(status=204)
 
 
 class Share(BriefView):
-    @extend_schema(request=None)
+    @extend_schema(request=BriefVersionSerializer)
     def post(self, request: Request, id: UUID) -> Response:
         """Shows a drafted brief, and the answers to it, to the whole project."""
-        return self.show(briefs.share_brief(self.actor, id))
+        return self.show(briefs.share_brief(self.actor, id, **self.read_body(BriefVersionSerializer)))
 
 
 class Drafts(ProjectView):

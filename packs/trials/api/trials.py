@@ -29,7 +29,9 @@ class TrialSerializer(serializers.ModelSerializer):
     creator = serializers.CharField(source="creator.username")
     progress = serializers.SerializerMethodField(help_text="How many tasks have each status.")
     result = serializers.JSONField(
-        source="envelope", allow_null=True, help_text="Signed, once it is done. Shares are in thousandths."
+        source="envelope",
+        allow_null=True,
+        help_text="Signed, once it is done, and kept during a retry. Shares are in thousandths.",
     )
 
     class Meta:

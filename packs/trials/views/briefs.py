@@ -6,14 +6,17 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.template.defaultfilters import pluralize
 
 from core import endpoints
-from core.errors import Invalid
+from core.errors import Invalid, NotFound
 from core.roles import Ability
-from core.views.base import PageRequest, errors_on, go_to, page_of, project_page
+from core.views.base import PageRequest, errors_on, go_to, page_of, project_page, version_seen
 from packs.actions.packs import current_items_of
+from packs.models import Pack
 from packs.queries import get_pack
 from packs.trials import queries
 from packs.trials.actions import briefs, drafts
@@ -67,23 +70,25 @@ class BriefForm(forms.Form):
 def brief_list(request: PageRequest) -> HttpResponse:
     actor = request.actor
     if request.method == "POST":
-        drafts.cancel_drafts(actor)
-        return go_to(request, "briefs")
+        cancelled = drafts.cancel_drafts(actor)
+        messages.success(request, f"Cancelled {cancelled:,} draft{pluralize(cancelled)}.")
+        return _go_back(request)
     page = page_of(request, queries.briefs_for(actor).filter(is_listed=True))
     context: dict[str, Any] = {"page": page, "readable": queries.readable(actor, page.rows)}
     if actor.can(Ability.CONTRIBUTE):
-        asked = queries.drafts_for(actor)
-        waiting = asked.filter(status=Draft.Status.WAITING)
-        context |= {
-            "waiting": waiting.count(),
-            "obstacle": waiting.exclude(reason="").values_list("reason", flat=True).first(),
-            "unwritten": [
-                one
-                for one in asked[:DRAFTS_SHOWN]
-                if one.status in (Draft.Status.REFUSED, Draft.Status.FAILED)
-            ],
-        }
+        context |= drafting_progress(queries.drafts_for(actor))
     return render(request, "trials/briefs.html#list" if request.htmx else "trials/briefs.html", context)
+
+
+def drafting_progress(asked: QuerySet[Draft]) -> dict[str, Any]:
+    """For trials/drafting.html and trials/unwritten.html."""
+    waiting = asked.filter(status=Draft.Status.WAITING)
+    gave_nothing = Draft.Status.REFUSED, Draft.Status.FAILED
+    return {
+        "waiting": waiting.count(),
+        "obstacle": waiting.exclude(reason="").values_list("reason", flat=True).first(),
+        "unwritten": [draft for draft in asked[:DRAFTS_SHOWN] if draft.status in gave_nothing],
+    }
 
 
 @project_page
@@ -94,33 +99,45 @@ def new_brief(request: PageRequest) -> HttpResponse:
         with errors_on(form):
             briefs.add_brief(request.actor, form.outline(request.GET.get("item")))
             messages.success(request, "Brief added.")
-            return go_to(request, "briefs")
-    return render(request, "trials/brief.html", {"form": form})
+            return _go_back(request)
+    return render(request, "trials/brief.html", {"form": form, "pack": _pack_in_hand(request)})
 
 
 @project_page
 def brief(request: PageRequest, id: UUID) -> HttpResponse:
-    actor = request.actor
-    if "share" in request.POST:
-        return go_to(request, "brief", briefs.share_brief(actor, id).id)
-    if "archive" in request.POST:
-        briefs.archive_brief(actor, id)
-        messages.success(request, "Brief archived. Trials that used it keep it.")
-        return go_to(request, "briefs")
+    actor, version = request.actor, version_seen(request)
     shown = queries.get_brief(actor, id)
+    latest = queries.latest_of(actor, shown)
+    if request.method == "POST":
+        # Someone may have edited it since the page was drawn. The version then differs.
+        shown = latest
+    if "share" in request.POST:
+        briefs.share_brief(actor, shown.id, version)
+        messages.success(request, "Brief shared. Every member can now read it and its answers.")
+        return _go_to_brief(request, shown)
+    if "archive" in request.POST:
+        briefs.archive_brief(actor, shown.id, version)
+        messages.success(request, "Brief archived. Trials that used it keep it.")
+        return _go_back(request)
     may_read, may_share = bool(queries.readable(actor, [shown])), queries.may_share(actor, shown)
-    may_change = may_share or queries.may_change(actor, shown)
+    may_change = shown == latest and (may_share or queries.may_change(actor, shown))
     form = BriefForm(request.POST or None, initial=_typed(shown))
     if form.is_valid():
         with errors_on(form):
             item_id = shown.item_id if shown.item and shown.item.is_served else None
-            revised = briefs.revise_brief(actor, id, form.outline(item_id))
+            revised = briefs.revise_brief(actor, shown.id, form.outline(item_id), version)
             messages.success(request, "Saved. Earlier trials keep the earlier wording.")
-            return go_to(request, "brief", revised.id)
-    context = {"brief": shown, "may_read": may_read, "may_share": may_share, "may_change": may_change}
-    return render(
-        request, "trials/brief.html", {**context, "form": form if may_read and may_change else None}
-    )
+            return _go_to_brief(request, revised)
+    context = {
+        "brief": shown,
+        "latest": latest,
+        "pack": _pack_in_hand(request),
+        "form": form if may_read and may_change else None,
+        "may_read": may_read,
+        "may_share": may_share,
+        "may_change": may_change,
+    }
+    return render(request, "trials/brief.html", context)
 
 
 @project_page
@@ -133,10 +150,28 @@ def draft_briefs(request: PageRequest, id: UUID) -> HttpResponse:
     # A model other than the one estimated for gets its own estimate first.
     if request.POST.get("start") == model:
         drafts.start_drafts(actor, current_items_of(pack), model)
-        return go_to(request, "briefs")
+        messages.success(request, "Drafting has started. Read the briefs as they arrive, then run the trial.")
+        return go_to(request, "new-trial", id)
     plan = drafts.plan_drafts(actor, current_items_of(pack), model)
     context = {"pack": pack, "form": form, "plan": plan, "model": endpoints.describe(model)}
     return render(request, "trials/draft.html", context)
+
+
+def _pack_in_hand(request: PageRequest) -> Pack | None:
+    """The pack whose trial the person is preparing, which links name as `?pack=`."""
+    try:
+        return get_pack(request.actor, request.GET["pack"])
+    except (KeyError, NotFound):
+        return None
+
+
+def _go_back(request: PageRequest) -> HttpResponse:
+    pack = _pack_in_hand(request)
+    return go_to(request, "new-trial", pack.id) if pack else go_to(request, "briefs")
+
+
+def _go_to_brief(request: PageRequest, brief: Brief) -> HttpResponse:
+    return _go_back(request) if _pack_in_hand(request) else go_to(request, "brief", brief.id)
 
 
 def _lines(text: str) -> list[dict[str, Any]]:

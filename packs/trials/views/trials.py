@@ -5,23 +5,27 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 from django_htmx.http import HttpResponseClientRefresh
+from rest_framework.renderers import JSONRenderer
 
 from core import vault
 from core.errors import Invalid
 from core.roles import Ability
 from core.views.base import PageRequest, errors_on, go_to, page_from, page_of, project_page
+from core.views.downloads import download
 from packs.queries import get_pack
 from packs.trials import queries
 from packs.trials.actions import trials
+from packs.trials.api.trials import TrialSerializer
 from packs.trials.asking import FEWEST_WORDS, MOST_WORDS, USUAL_WORDS
 from packs.trials.briefs import MOST_BRIEFS
 from packs.trials.models import Task, Trial
 from packs.trials.scoring import FEWEST_PAIRS
 from packs.trials.verifying import faults_in
-from packs.trials.views.briefs import model_field
+from packs.trials.views.briefs import drafting_progress, model_field
 
 TRIALS_A_PAGE = 20
 _SIDES: list[str] = [Task.Side.WITHOUT, Task.Side.PREDECESSOR, Task.Side.WITH]
@@ -53,12 +57,20 @@ def new_trial(request: PageRequest, id: UUID) -> HttpResponse:
     actor = request.actor
     actor.require(Ability.CONTRIBUTE)
     pack = get_pack(actor, id)
+    drafting = drafting_progress(queries.drafts_for(actor).filter(item__in=pack.entries.values("item")))
+    if request.htmx:
+        context = {"pack": pack, **drafting}
+        return (
+            render(request, "trials/drafting.html", context)
+            if drafting["waiting"]
+            else HttpResponseClientRefresh()
+        )
     offered = list(queries.briefs_about(actor, pack)[:MOST_BRIEFS])
     form = TrialForm(request.POST or None, initial={"compare": True})
     if not pack.supersedes_id:
         del form.fields["compare"]
     picked = [one.id for one in offered if not request.POST or str(one.id) in request.POST.getlist("brief")]
-    context: dict[str, Any] = {"pack": pack, "form": form, "offered": offered, "picked": picked}
+    context = {"pack": pack, "form": form, "offered": offered, "picked": picked, **drafting}
     if form.is_valid():
         options = dict(form.cleaned_data)
         against = pack.supersedes_id if options.pop("compare", False) else None
@@ -78,7 +90,13 @@ def new_trial(request: PageRequest, id: UUID) -> HttpResponse:
 def trial(request: PageRequest, id: UUID) -> HttpResponse:
     actor = request.actor
     if request.method == "POST":
-        (trials.retry_trial if "retry" in request.POST else trials.cancel_trial)(actor, id)
+        if "retry" in request.POST:
+            trials.retry_trial(actor, id)
+            messages.success(request, "The tasks with no score are being tried again.")
+        elif trials.cancel_trial(actor, id).signature:
+            messages.success(request, "The trial has stopped. Its signed result stands.")
+        else:
+            messages.success(request, "Trial cancelled. You can go on with it later.")
         return go_to(request, "trial", id)
     shown = queries.get_trial(actor, id)
     progress = queries.progress_of(shown)
@@ -107,6 +125,13 @@ def trial(request: PageRequest, id: UUID) -> HttpResponse:
         "may_change": queries.may_change(actor, shown),
     }
     return render(request, "trials/trial.html", context)
+
+
+@project_page
+def result(request: PageRequest, id: UUID) -> HttpResponse:
+    """The trial with its signed result, as the API gives it."""
+    shown = TrialSerializer(queries.get_trial(request.actor, id)).data
+    return download(f"trial-{id}.json", JSONRenderer().render(shown), "application/json")
 
 
 def _marked(task: Task) -> list[tuple[Any, bool | None]]:
