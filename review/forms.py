@@ -55,9 +55,14 @@ class TeamPolicyForm(forms.Form):
     mode = forms.ChoiceField(
         choices=Policy.Mode.choices,
         help_text="Automatic approves only what was extracted from a person's words, "
-        "and never a conflict, a revision or a protected topic.",
+        "and never a conflict, a revision, a protected topic or an item with a command attached.",
     )
-    approvals = forms.IntegerField(min_value=1, max_value=MOST_APPROVALS, label="Approvals needed")
+    approvals = forms.IntegerField(
+        min_value=1,
+        max_value=MOST_APPROVALS,
+        label="Approvals needed",
+        help_text="Also to archive, restore, replace or merge, and to keep both sides of a conflict.",
+    )
     protected_topics = NamesField(required=False, help_text="Tags or words, separated by commas.")
     stale_after_days = forms.IntegerField(
         min_value=1, max_value=3650, help_text="Unconfirmed for longer, an item is marked to verify first."

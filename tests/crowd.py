@@ -33,7 +33,7 @@ from memory.models import Bookmark, Command, Resource
 from packs.actions.packs import create_pack
 from recurrence import models as recurrence
 from recurrence.models import OUTCOMES, Repeat
-from review.models import Promotion, Verdict
+from review.models import Decision, Promotion, Verdict
 from review.queue.placing import facet
 from traces.models import Conversation, Message
 
@@ -47,7 +47,7 @@ WORDS = [
 # In an order that their foreign keys allow.
 TABLES = [
     *(Conversation, Message, Run, Command, Item, Claim, Item.goals.through, Embedding, Evidence),
-    *(Reference, Resource, Promotion, Verdict, Endorsement, Relation, Delivery, Serving, Repeat),
+    *(Reference, Resource, Promotion, Verdict, Decision, Endorsement, Relation, Delivery, Serving, Repeat),
 ]
 DAYS = 120
 SERVED_AT_ONCE = 10
@@ -252,7 +252,9 @@ class Crowd:
         if verdict := DECIDED.get(item.review):
             at, about = item.reviewed_at, {"promotion": promotion, "claim": item.claim}
             signed = self._sign(self.actor, "verdict", at, promotion_id=str(promotion.id), verdict=verdict)
-            yield Verdict(reviewer=self.actor.user, verdict=verdict, created_at=at, **about, **signed)
+            user = self.actor.user
+            yield (given := Verdict(reviewer=user, verdict=verdict, created_at=at, **about, **signed))
+            yield Decision(project=self.project, user=user, act=item.review, item=item, verdict=given)
 
     def _endorsement(self, item, verdict, at):
         person, about = self.chance.choice(self.people), {"claim_id": item.claim_id, "verdict": verdict}

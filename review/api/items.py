@@ -80,7 +80,7 @@ class GivenVerdictSerializer(SignedSerializer):
     own_claim = serializers.BooleanField()
     choices = serializers.DictField(
         child=serializers.CharField(),
-        help_text="keep or replace, by the claim_id of each item that it contradicts.",
+        help_text="keep or replace, by the first claim with the words of each item that it contradicts.",
     )
     retraction = serializers.JSONField(allow_null=True, help_text="Signed by its reviewer, if they undid it.")
     created_at = serializers.DateTimeField()
