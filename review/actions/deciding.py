@@ -11,13 +11,12 @@ from django.utils import timezone
 from core import identities
 from core.access import Actor
 from core.actions.projects import lock_project
-from core.errors import Conflict, Forbidden, Invalid
+from core.errors import Conflict, Invalid
 from core.identities import Identity, Signed
 from core.models import Key
 from core.redaction import redact
 from core.signing import timestamp
 from core.speakers import Speaker
-from core.versions import version_of
 from knowledge.actions.claims import add_claim, use_claim
 from knowledge.actions.items import save_item
 from knowledge.models import Endorsement, Evidence, Item, Relation, Tier
@@ -34,8 +33,8 @@ from review.queries import get_promotion, has_extras, is_barred_from, is_dispute
 from review.queue.placing import place
 from review.queue.topics import is_about
 from review.rivals import KEEP, REPLACE, Choices, choices_in, count_choices, rivals_of
-from review.stances import stances_on
 from review.trail.recording import Act, record
+from review.turns import own_approval, refuse_own_words, require_pending, require_stances_seen, require_turn
 
 
 @transaction.atomic
@@ -71,8 +70,8 @@ def decide(
     signature = _sign(me, promotion, verdict, basis) if signed is None else _accept(actor, promotion, signed)
     rivals = rivals_of(promotion)
     if signature.envelope["body"]["verdict"] == Verdict.Choice.REJECT:
-        _check_turn(actor, promotion, rivals, None)
-        _require_stances_seen(actor, promotion, rivals, version)
+        require_turn(actor, promotion, rivals, None)
+        require_stances_seen(actor, promotion, rivals, version)
         recorded = _reject(actor, promotion, signature, batch or uuid.uuid4())
         record(actor.user.id, Act.REJECTED, promotion.item, verdict=recorded)
         return promotion
@@ -81,7 +80,7 @@ def decide(
         edit = replace(edit, refs=())
     edit = edit if edit != promotion.claim.wording else None
     chosen = choices.among(rivals, promotion.claim.title) if choices else {}
-    _check_turn(actor, promotion, rivals, None if edit else chosen)
+    require_turn(actor, promotion, rivals, None if edit else chosen)
     give_up_verdict(actor, promotion)
     take_back_merges(actor, promotion.item)
     seen = [quote for quote in _unshared_quotes(promotion.item) if quotes is None or quote in quotes]
@@ -153,32 +152,8 @@ def retract(actor: Actor, verdict: Verdict, act: Act) -> None:
 
 def give_up_verdict(actor: Actor, promotion: Promotion) -> None:
     """For a reviewer who has approved, and now chooses something else."""
-    if earlier := _own_approval(actor, promotion):
+    if earlier := own_approval(actor, promotion):
         retract(actor, earlier, Act.CHANGED_CHOICE)
-
-
-def require_pending(promotion: Promotion, claim_id: str, *, is_edit: bool = False) -> None:
-    if promotion.status != Promotion.Status.PENDING:
-        raise Conflict(_already_decided(promotion), code="already_decided")
-    # A model's draft that arrived while the reviewer was writing their own must not cost them theirs.
-    overtaken = is_edit and claim_id == promotion.nominated_id and promotion.claim.author_id is None
-    if claim_id and claim_id != promotion.claim_id and not overtaken:
-        raise Conflict("The wording has changed since it was shown. Read it again.", code="wording_changed")
-
-
-def _already_decided(promotion: Promotion) -> str:
-    last = promotion.verdicts.filter(retraction__isnull=True).last()
-    is_theirs = last and (last.verdict == Verdict.Choice.APPROVE) == (
-        promotion.status == Promotion.Status.ACCEPTED
-    )
-    if last and last.reviewer and is_theirs:
-        return f"This was already {promotion.status} by {last.reviewer}."
-    return f"This was already {promotion.status}. {promotion.note}".strip()
-
-
-def refuse_own_words(actor: Actor, promotion: Promotion) -> None:
-    if is_barred_from(actor, promotion):
-        raise Forbidden("You wrote this wording, so another reviewer must decide.", code="own_claim")
 
 
 def standing_of(item: Item) -> list[str]:
@@ -201,39 +176,6 @@ def _needs_no_person(promotion: Promotion, policy: Policy) -> bool:
         and not Promotion.objects.filter(has_extras(), id=promotion.id).exists()
         and not item.promotions.exclude(id=promotion.id).exists()
     )
-
-
-def _check_turn(
-    actor: Actor, promotion: Promotion, rivals: Sequence[Item], chosen: dict[str, str] | None
-) -> None:
-    """A reviewer decides once, unless there is something to agree on. `chosen` is for a plain approval."""
-    if not (earlier := _own_approval(actor, promotion)):
-        return
-    # As after a lower policy, or once the rival that they disagreed about has gone.
-    is_enough = count_choices(promotion, rivals)[choices_in(earlier, rivals)] >= promotion.approvals_needed
-    is_same = chosen is not None and choices_in(Verdict(choices=chosen), rivals) == choices_in(
-        earlier, rivals
-    )
-    if not is_enough and (is_same or not rivals):
-        raise Conflict("You have given your verdict. It waits for another reviewer.", code="already_reviewed")
-
-
-def _own_approval(actor: Actor, promotion: Promotion) -> Verdict | None:
-    return next((given for given in promotion.standing_approvals if given.reviewer_id == actor.user.id), None)
-
-
-def _require_stances_seen(
-    actor: Actor, promotion: Promotion, rivals: Sequence[Item], version: str | None
-) -> None:
-    """One rejection is final, so its reviewer must know what the others wanted."""
-    stances = stances_on(promotion, rivals, besides=actor.user)
-    if stances and version not in (None, version_of(stances)):
-        said = "; ".join(f"{name} {stance}" for name, stance in stances.items())
-        raise Conflict(
-            f"“{promotion.claim.title}” was not rejected, as you had not been shown that {said}. "
-            "Open it, and reject it again if you still want to.",
-            code="stale",
-        )
 
 
 def _reject(actor: Actor, promotion: Promotion, signature: Signed, batch: uuid.UUID) -> Verdict:

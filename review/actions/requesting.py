@@ -36,7 +36,8 @@ def request_change(
             request = earlier
         elif _is_alternative(earlier, request):
             _drop_support(actor, earlier)
-    if request.status == Status.DONE:
+    is_first = request.status == Status.DONE
+    if is_first:
         if needed == 1:
             return request
         if any(side and side.review == Item.Review.UNNOMINATED for side in (item, other)):
@@ -44,10 +45,9 @@ def request_change(
         request.status = Status.WAITING
         request.save()
     _, is_new = request.supports.get_or_create(reviewer=actor.user)
-    count = Support.objects.filter(request=request).count()
     if is_new:
-        _record(actor, Act.SECONDED if count > 1 else Act.ASKED, request)
-    if count >= needed:
+        _record(actor, Act.ASKED if is_first else Act.SECONDED, request)
+    if Support.objects.filter(request=request).count() >= needed:
         _close(request, Status.DONE)
     return get_request(actor, request.id)
 

@@ -17,8 +17,6 @@ from knowledge.queries import get_item
 from review.actions.deciding import (
     decide,
     give_up_verdict,
-    refuse_own_words,
-    require_pending,
     standing_of,
     turn_down,
 )
@@ -30,6 +28,7 @@ from review.queue.placing import place_pending
 from review.requests import Kind, waiting_about
 from review.rivals import Choices, Shown
 from review.trail.recording import Act
+from review.turns import refuse_own_words, require_pending
 
 
 @transaction.atomic

@@ -35,7 +35,11 @@ def test_an_edit_of_a_conflict_asks_for_a_choice_and_keeps_the_words(teammate, r
 
 @pytest.mark.parametrize(
     ("button", "left"),
-    [("Approve this in their", [PNPM]), ("Replace only “Use npm”", [PNPM, YARN]), ("Keep all", [NPM, PNPM, YARN])],
+    [
+        ("Approve this in their", [PNPM]),
+        ("Replace only “Use npm”", [PNPM, YARN]),
+        ("Keep all", [NPM, PNPM, YARN]),
+    ],
 )
 def test_every_rival_is_settled_and_undo_goes_on_to_earlier_decisions(
     teammate, reviewer, rivals, button, left
