@@ -24,6 +24,7 @@ from core.marks import BLACK
 ANCHOR_BYTES = 8
 # Enough to pass over nearly every place, and too few to tell the anchor's 64 bits.
 _ANCHOR_BITS = 20
+_ANCHOR_WITHIN = 200
 _MULTIPLIER, _SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(64 - _ANCHOR_BITS)
 _BYTES_AT_ONCE = 2**16
 _SPACES = string.whitespace.encode()
@@ -48,9 +49,8 @@ def digests_of(text: str) -> list[Digest]:
     key, digests = secrets.token_hex(16), []
     for data in sorted({_folded(_encoded(spelling)) for spelling in _spellings(text)}):
         if len(data) >= ANCHOR_BYTES:
-            at = max(
-                range(len(data) - ANCHOR_BYTES + 1), key=lambda at: _rarity(data[at : at + ANCHOR_BYTES])
-            )
+            places = range(min(len(data) - ANCHOR_BYTES + 1, _ANCHOR_WITHIN))
+            at = max(places, key=lambda at: _rarity(data[at : at + ANCHOR_BYTES]))
             digests.append(Digest(len(data), at, int(_hashes(data, at, at + 1)[0]), key, _digest(key, data)))
     return digests
 
