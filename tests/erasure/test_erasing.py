@@ -17,6 +17,7 @@ from core.models import Erasure, Job
 from extraction.actions import running
 from knowledge.models import Evidence
 from memory.actions.deriving import derive_commands
+from memory.models import Origin
 from packs.provenance.chains import chain_from
 from packs.trials.models import Trial
 from packs.trials.verifying import faults_in
@@ -25,6 +26,8 @@ from tests.furnished import furnish
 from tests.knowledge import OwnKey, endorse, extracted, published, served, trust
 from tests.people import settle
 from tests.scripted import Extractor, is_extraction, item
+from traces.actions.webhooks import deliver
+from traces.models import Webhook
 from workbench.erase import actions, columns, rewriting
 from workbench.purge.actions import purge_withdrawn_entries
 
@@ -96,6 +99,20 @@ def test_a_text_that_stands_in_everything_leaves_every_table_and_all_still_verif
     )
     settle()
     assert holders() == []
+
+
+def test_it_leaves_the_keys_and_values_of_json_that_a_user_wrote(admin):
+    item_id = admin.post("proposals", {"items": [{"content": "Use pnpm."}]})["results"][0]["id"]
+    Origin.objects.filter(item=item_id).update(unit={"client_id": SECRET, SECRET: [{"author": SECRET}]})
+    erase(admin)
+    assert Origin.objects.get().unit == {"client_id": GONE, GONE: [{"author": GONE}]}
+
+
+def test_a_webhook_cannot_bring_it_back(admin):
+    erase(admin)
+    webhook = Webhook.objects.get(id=admin.post("webhooks", {"name": "relay"})["id"])
+    deliver(webhook, "1", json.dumps({"messages": [{"role": "user", "content": RULE}]}).encode())
+    assert admin.list("conversations")[0]["message_count"] == 1 and holders() == []
 
 
 def test_a_pack_keeps_its_lesson(admin):

@@ -2,6 +2,7 @@
 declared here to hold no user's text. So a new column is covered without any change to this file.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -11,6 +12,7 @@ from django.apps import apps
 from django.db.models import CharField, Field, JSONField, Model, TextField
 
 from core.models import Project
+from core.signing.shapes import GLEANWELL, KNOWLEDGE
 
 # Identifiers, digests, signatures and codes. A column with `choices` needs no line.
 NO_USERS_TEXT = {
@@ -105,18 +107,11 @@ PLACES = {
 }
 # Text is copied from these to the others, so they go first.
 SOURCES = "traces.Conversation", "traces.Message", "knowledge.Claim", "knowledge.Evidence"
-# In JSON, the values of these keys are the program's own.
-_OWN_KEYS = {
-    "spec",
-    "author",
-    "verdict",
-    "kind",
-    "scope",
-    "supersedes",
-    "issued_at",
-    "asserted_at",
-    "speaker",
-}
+# In JSON, the values of these keys are the program's own, and in a signed record all but its reason.
+_OWN_KEYS = {"kind", "speaker", "item_id"}
+_SIGNED_TEXTS = {"basis", "reason", "statement", "topics", "refs"}
+# A key of any other shape came from a user.
+_FIELD_NAME = re.compile("[a-z_]+")
 
 
 @dataclass(frozen=True)
@@ -160,7 +155,9 @@ def texts_in(value: Any) -> Iterator[str]:
             yield from texts_in(inner)
     elif isinstance(value, dict):
         for key, inner in value.items():
-            if not _is_own(key):
+            if _is_users(key):
+                yield key
+            if not _is_own(key, value):
                 yield from texts_in(inner)
 
 
@@ -171,12 +168,22 @@ def with_texts(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list):
         return [with_texts(inner, change) for inner in value]
     if isinstance(value, dict):
-        return {key: inner if _is_own(key) else with_texts(inner, change) for key, inner in value.items()}
+        return {
+            change(key) if _is_users(key) else key: inner
+            if _is_own(key, value)
+            else with_texts(inner, change)
+            for key, inner in value.items()
+        }
     return value
 
 
-def _is_own(key: str) -> bool:
-    return key in _OWN_KEYS or str(key).endswith("_id")
+def _is_users(key: object) -> bool:
+    return isinstance(key, str) and not _FIELD_NAME.fullmatch(key)
+
+
+def _is_own(key: str, record: dict[str, Any]) -> bool:
+    is_signed = record.get("spec") in (KNOWLEDGE, GLEANWELL)
+    return key not in _SIGNED_TEXTS if is_signed else key in _OWN_KEYS
 
 
 def _is_text(field: Field) -> bool:
