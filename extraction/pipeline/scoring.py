@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from extraction.pipeline.shapes import Finding, Turn
 
-# Editors and word processors change these unasked: quote marks, invisible characters and the kind of dash.
-_IGNORED = re.compile("[\"'`´‘’‚‛“”„‟«»‹›′″＂＇\u00ad\u200b-\u200f\u2060\ufeff]")
+# Editors and word processors change these unasked: quote marks, emphasis, invisible characters and the kind of dash.
+_IGNORED = re.compile("[\"'`´‘’‚‛“”„‟«»‹›′″＂＇*\u00ad\u200b-\u200f\u2060\ufeff]")
 _DASHES = re.compile("[-‐‑‒–—−]+")
 
 

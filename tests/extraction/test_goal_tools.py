@@ -62,7 +62,7 @@ def test_eval_reads_labels_as_people_type_them_and_names_one_that_is_not_in_the_
     server.api(token).post("goals", json={"name": "Rules", "instruction": "Keep rules."})
     said = ["Always export as Parquet.", 'Never touch the café\'s\nmenu. Always say "guest" - not user.']
     (tmp_path / "café.json").write_text(json.dumps([{"role": "user", "content": text} for text in said]))
-    quotes = ["export\u00a0as  Parquet ", "cafe\u0301’s menu", "say “guest” – not", "the thé rule"]
+    quotes = ["export\u00a0as  Parquet ", "cafe\u0301’s menu", "**say** “guest” – not", "the thé rule"]
     lines = [json.dumps({"file": "café.json", "quote": quote}, ensure_ascii=False) for quote in quotes]
     (tmp_path / "labels.jsonl").write_text("\n".join(lines), encoding="utf-8")
     in_ascii = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
