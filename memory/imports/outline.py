@@ -76,11 +76,11 @@ def _leads_sections(blocks: Blocks, context: Blocks) -> bool:
         return False
     if len(blocks) > 1 and blocks[-2].kind != Kind.PROSE and not _COLON_END.search(last.text):
         return False
-    is_alone = len(blocks) == 1 and any(block.level > 1 for block in context)
+    is_under_subheading = any(block.level > 1 for block in context)
     is_marked = (
         _COLON_END.search(last.text) or _POINTS_ON.search(last.text) or EMPHASISED.fullmatch(last.text)
     )
-    return bool(is_marked) or (is_alone and _is_introduction(last))
+    return bool(is_marked) or (is_under_subheading and _is_introduction(last))
 
 
 def _section(blocks: Blocks, context: tuple[Block, ...]) -> Iterator[Rule]:
@@ -113,8 +113,8 @@ def _runs(blocks: Blocks) -> list[_Run]:
             run.blocks.append(block)
         elif not run.blocks:
             run.labels.append(block)
-        elif not run.labels and len(run.blocks) == 1 and _is_introduction(run.blocks[0]):
-            run.labels += [run.blocks.pop(), block]
+        elif _introduces(run, block):
+            runs.append(_Run([run.blocks.pop(), block]))
         elif (outer := _labels_kept(run.labels, block, _is_label(rest[0], rest[1:]))) is None:
             run.blocks.append(block)
         else:
@@ -132,6 +132,13 @@ def _starts_subject(run: _Run, block: Block) -> bool:
         and run.blocks[-2].kind != Kind.PROSE
         and not _POINTS_BACK.search(block.text)
     )
+
+
+def _introduces(run: _Run, label: Block) -> bool:
+    """Whether the sentence above a section's first label governs the labels, as "None of this is allowed." does."""
+    if run.labels or any(block.kind != Kind.PROSE for block in run.blocks[-2:]):
+        return False
+    return _is_introduction(run.blocks[-1]) and bool(len(run.blocks) == 1 or EMPHASISED.fullmatch(label.text))
 
 
 def _is_introduction(block: Block) -> bool:

@@ -40,6 +40,8 @@ def contents(text, name="AGENTS.md"):
         f"**Verboten**\n\nGit:\n- Rewrite the history of main\n\nCloud:\n{BULLETS}",
         f"Verboten:\n\n**Git**\n- Rewrite the history of main\n\n**Cloud**\n{BULLETS}",
         f"## Betrieb\nAlles hier ist Verboten.\n### Cloud\n{BULLETS}",
+        f"## Betrieb\nWir sind klein.\n\nAlles hier ist Verboten.\n### Cloud\n{BULLETS}",
+        f"Wir sind klein.\n\nAlles hier ist Verboten.\n\n**Cloud**\n{BULLETS}",
         f"- Verboten\n  - {DANGER}\n  - Delete the backups\n",
         f"- Verboten:\n{BULLETS}",
         f"Verboten\n1. {DANGER}\n2. Delete the backups\n",
