@@ -21,6 +21,7 @@ from packs.models import Entry, Pack, Rendering
 from review.models import RETAGGING, Promotion
 
 MOST_ITEMS = 1000
+MOST_COMPARED = 100
 SUPERSESSIONS = Relation.objects.filter(kind=Relation.Kind.SUPERSEDES, resolved_at=None)
 _APPROVALS = Promotion.objects.filter(
     item=OuterRef("item"),
@@ -56,6 +57,13 @@ def packs_for(actor: Actor) -> QuerySet[Pack]:
 
 def get_pack(actor: Actor, pack_id: Any) -> Pack:
     return get_or_refuse(packs_for(actor), id=pack_id)
+
+
+def packs_to_compare(actor: Actor, pack: Pack) -> list[Pack]:
+    """The one that it supersedes, and then the latest others."""
+    others = packs_for(actor).prefetch_related(None).exclude(id=pack.id)
+    predecessor_first = Case(When(Q(id__in=[pack.supersedes_id]), 0), default=1)
+    return list(others.order_by(predecessor_first, "-created_at")[:MOST_COMPARED])
 
 
 def outdated_in(pack: Pack) -> list[Entry]:

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import yaml
@@ -23,11 +23,19 @@ class _Loader(yaml.BaseLoader):
 
 
 def read_briefs(path: Path) -> list[Outline]:
+    try:
+        with path.open("rb") as file:
+            return parse_briefs(path, file.read(LARGEST_FILE + 1))
+    except OSError as error:
+        raise Invalid(f"Could not read {path}: {error.strerror or error}.", code="invalid_brief") from None
+
+
+def parse_briefs(path: PurePath, content: bytes, largest: int = LARGEST_FILE) -> list[Outline]:
     """A list in YAML, or in JSON if the name ends in .json. It may stand under the key `briefs`."""
     try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise Invalid(f"It is over {LARGEST_FILE // 2**20} MB.")
-        text = path.read_text(encoding="utf-8-sig")
+        if len(content) > largest:
+            raise Invalid(f"It is over {largest // 2**20} MB.")
+        text = content.decode("utf-8-sig")
         is_json = path.suffix.lower() == ".json"
         found = json.loads(text, object_pairs_hook=_once_each) if is_json else yaml.load(text, _Loader)
         if isinstance(found, dict) and found.keys() == {"briefs"}:
@@ -35,8 +43,6 @@ def read_briefs(path: Path) -> list[Outline]:
         if not isinstance(found, list) or not 0 < len(found) <= MOST_BRIEFS:
             raise Invalid(f"It must hold a list of 1 to {MOST_BRIEFS} briefs.")
         return outlines_of(found)
-    except OSError as error:
-        cause = f"{error.strerror or error}."
     except UnicodeDecodeError:
         cause = "It is not UTF-8 text. Save it as UTF-8."
     except RecursionError:

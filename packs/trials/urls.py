@@ -10,5 +10,6 @@ pages = [
     path("packs/<uuid:id>/draft", briefs.draft_briefs, name="draft-briefs"),
     path("packs/briefs", briefs.brief_list, name="briefs"),
     path("packs/briefs/new", briefs.new_brief, name="new-brief"),
+    path("packs/briefs/upload", briefs.upload_briefs, name="upload-briefs"),
     path("packs/briefs/<uuid:id>", briefs.brief, name="brief"),
 ]

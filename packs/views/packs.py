@@ -24,7 +24,6 @@ from packs.trials.queries import trials_for
 MOST_CANDIDATES = 20
 MOST_TAGS = 40
 MOST_TRIALS = 5
-MOST_COMPARED = 100
 
 
 class PackForm(forms.Form):
@@ -74,7 +73,7 @@ def pack(request: PageRequest, id: UUID) -> HttpResponse:
         "pack": shown,
         "outdated": outdated,
         "is_usable": is_usable,
-        "others": others.prefetch_related(None).order_by("-created_at")[:MOST_COMPARED],
+        "others": queries.packs_to_compare(actor, shown),
         "earlier": earlier,
         "changes": queries.diff(earlier, shown) if earlier else [],
         "markdown": markdown,

@@ -1,6 +1,7 @@
 """Briefs and trials in the browser."""
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from packs.trials.actions import running
 from packs.trials.models import Task
@@ -68,3 +69,17 @@ def test_writing_a_brief_for_a_trial_leads_back_to_it(admin, bench):
         "Add the brief", prompt="Add it.", rubric="It tags."
     )
     assert tab.address.endswith(f"{bench.pack['id']}/try") and "Add it." in tab.text
+
+
+def test_the_example_on_the_upload_page_can_be_uploaded(teammate):
+    tab = teammate.open("packs/briefs/upload")
+    assert "Could not read b.yaml" in tab.press("Add", file=SimpleUploadedFile("b.yaml", b"[")).text
+    example = SimpleUploadedFile("b.yaml", tab.html.find("pre").text.encode())
+    assert "Added 1 brief." in tab.press("Add", file=example).text
+    assert teammate.list("briefs")[0]["checks"][0]["text"] == "pnpm add"
+
+
+def test_a_trial_can_be_run_against_any_other_pack(admin, bench):
+    other = bench.pack_of("Use make.", name="other")
+    admin.open(f"packs/{bench.pack['id']}/try").press("Estimate", against=other["id"]).press("Start")
+    assert admin.list("trials")[0]["against"] == other["id"]

@@ -1,5 +1,6 @@
 """Writing, sharing and archiving briefs."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
@@ -24,6 +25,13 @@ def add_brief(actor: Actor, outline: Outline, *, is_listed: bool = True) -> tupl
     actor.require(Ability.CONTRIBUTE)
     lock_project(actor.project)
     return _store(actor, outline, is_listed, is_private=False, is_drafted=False)
+
+
+@transaction.atomic
+def add_briefs(actor: Actor, outlines: Sequence[Outline]) -> None:
+    """All or none."""
+    for outline in outlines:
+        add_brief(actor, outline)
 
 
 @transaction.atomic

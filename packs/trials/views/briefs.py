@@ -1,6 +1,7 @@
 """The list of briefs, a brief's page, and drafting."""
 
 import re
+from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
@@ -21,9 +22,11 @@ from packs.queries import get_pack
 from packs.trials import queries
 from packs.trials.actions import briefs, drafts
 from packs.trials.briefs import LONGEST_NAME, LONGEST_PROMPT, Outline, outline_of
+from packs.trials.files import parse_briefs
 from packs.trials.models import Brief, Draft
 
 DRAFTS_SHOWN = 20
+LARGEST_UPLOAD = 2**20
 _WEIGHT = re.compile(r"\((\d{1,4})\) ")
 
 
@@ -101,6 +104,20 @@ def new_brief(request: PageRequest) -> HttpResponse:
             messages.success(request, "Brief added.")
             return _go_back(request)
     return render(request, "trials/brief.html", {"form": form, "pack": _pack_in_hand(request)})
+
+
+@project_page
+def upload_briefs(request: PageRequest) -> HttpResponse:
+    """A file as `gleanwell briefs add` takes it."""
+    request.actor.require(Ability.CONTRIBUTE)
+    if request.method != "POST":
+        return render(request, "trials/upload.html")
+    if not (file := request.FILES.get("file")):
+        raise Invalid("Choose a YAML or JSON file of briefs.")
+    outlines = parse_briefs(PurePath(file.name or ""), file.read(LARGEST_UPLOAD + 1), LARGEST_UPLOAD)
+    briefs.add_briefs(request.actor, outlines)
+    messages.success(request, f"Added {len(outlines):,} brief{pluralize(len(outlines))}.")
+    return _go_back(request)
 
 
 @project_page

@@ -16,7 +16,7 @@ from core.errors import Invalid
 from core.roles import Ability
 from core.views.base import PageRequest, errors_on, go_to, page_from, page_of, project_page
 from core.views.downloads import download
-from packs.queries import get_pack
+from packs.queries import get_pack, packs_to_compare
 from packs.trials import queries
 from packs.trials.actions import trials
 from packs.trials.api.trials import TrialSerializer
@@ -37,9 +37,7 @@ class TrialForm(forms.Form):
     answer_words = forms.IntegerField(
         min_value=FEWEST_WORDS, max_value=MOST_WORDS, initial=USUAL_WORDS, label="Longest answer, in words"
     )
-    compare = forms.BooleanField(
-        required=False, label="Give the same briefs to the pack that this one supersedes"
-    )
+    against = forms.ChoiceField(required=False, label="Give the same briefs to another pack")
     outside = forms.BooleanField(
         required=False, label="Leave the answering to outside agents, through the API"
     )
@@ -66,14 +64,17 @@ def new_trial(request: PageRequest, id: UUID) -> HttpResponse:
             else HttpResponseClientRefresh()
         )
     offered = list(queries.briefs_about(actor, pack)[:MOST_BRIEFS])
-    form = TrialForm(request.POST or None, initial={"compare": True})
-    if not pack.supersedes_id:
-        del form.fields["compare"]
+    form = TrialForm(request.POST or None, initial={"against": pack.supersedes_id})
+    if others := packs_to_compare(actor, pack):
+        choices = [(other.id, f"{other.name[:40]}, {other.created_at:%d %b %H:%M}") for other in others]
+        form.fields["against"].choices = [("", "None"), *choices]  # type: ignore[attr-defined]
+    else:
+        del form.fields["against"]
     picked = [one.id for one in offered if not request.POST or str(one.id) in request.POST.getlist("brief")]
     context = {"pack": pack, "form": form, "offered": offered, "picked": picked, **drafting}
     if form.is_valid():
         options = dict(form.cleaned_data)
-        against = pack.supersedes_id if options.pop("compare", False) else None
+        against = options.pop("against", "") or None
         order = trials.Order(id, picked, against=against, **options)
         with errors_on(form):
             if not picked:
