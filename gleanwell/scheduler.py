@@ -28,6 +28,7 @@ from memory.actions.deriving import schedule_deriving
 from packs.actions.packs import delete_expired_packs
 from recurrence.actions.counting import recount_due_items
 from recurrence.actions.reading import schedule_reading
+from recurrence.actions.splitting import finish_splits
 from review.actions.following import schedule_subscriptions
 from review.actions.nominating import nominate_due_items
 from traces.actions.sources import forget_old_activity
@@ -81,6 +82,7 @@ SWEEPS: dict[Callable[[], None], float] = {
     schedule_closing: 5,
     schedule_reading: 2,
     recount_due_items: 1,
+    finish_splits: 10,
     announce_jobs: 0,
     delete_expired_packs: 60,
     schedule_digests: 10,

@@ -1,8 +1,9 @@
 """Reading items and their evidence, as far as the reader may."""
 
+import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from core.access import Actor, get_or_refuse
 from core.errors import Conflict
 from core.models import Project
 from core.roles import Ability
+from core.versions import State
 from knowledge.models import Claim, Endorsement, Evidence, Item, Relation, Tier
 from knowledge.tags import spelled
 from traces.models import Message
@@ -20,6 +22,7 @@ from traces.queries import is_open_to, log_admin_reading, open_to
 
 MOST_QUOTES = 20
 QUOTES_IN_SETTING = 3
+MOST_SPLIT_AT_ONCE = 50
 
 
 def served_items(project: Project) -> QuerySet[Item]:
@@ -81,6 +84,14 @@ def claims_for(actor: Actor, item: Item) -> QuerySet[Claim]:
     return claims.filter(Q(id=item.claim_id) | Q(author=actor.user))
 
 
+def earlier_claims(claim: Claim, claims: Iterable[Claim]) -> list[Claim]:
+    """Those among `claims` that the wording was edited from, the latest first."""
+    by_id, earlier = {other.id: other for other in claims}, []
+    while before := by_id.pop(claim.body.get("supersedes"), None):
+        earlier.append(claim := before)
+    return earlier
+
+
 def endorsements_for(actor: Actor, item: Item) -> QuerySet[Endorsement]:
     """Those of its commons version show only as counts. What was said before approval is not for readers."""
     endorsements = Endorsement.objects.filter(item=item, publication=None).select_related("key__user")
@@ -118,7 +129,32 @@ def relations_of(actor: Actor, item: Item) -> QuerySet[Relation]:
 
 def quotes_open_to(actor: Actor, prefix: str = "") -> Q:
     """Without an admin's powers. `prefix` leads from another model to the evidence."""
-    return Q(**{f"{prefix}audience__in": _audiences_of(actor)}) | open_to(actor, prefix)
+    shared = Q(**{f"{prefix}audience__in": _audiences_of(actor)})
+    if not actor.can(Ability.REVIEW):
+        shared &= Q(**{f"{prefix}is_withheld": False})
+    return shared | open_to(actor, prefix)
+
+
+def private_repeats(actor: Actor, items: Sequence[Item], *conditions: Q) -> dict[Any, list[Evidence]]:
+    """By item, the first quotes that were merged into it and that a reviewer may not read. Not to be shown."""
+    number = Window(RowNumber(), partition_by=F("item"), order_by="id")
+    private = (
+        Evidence.objects.filter(*conditions, item__in=items)
+        .exclude(quotes_open_to(actor))
+        .annotate(number=number)
+    )
+    by_id = {item.id: item for item in items}
+    by_item: dict[Any, list[Evidence]] = defaultdict(list)
+    for evidence in private.filter(number__lte=MOST_SPLIT_AT_ONCE).order_by("id"):
+        if not evidence.is_source_of(by_id[evidence.item_id]):
+            by_item[evidence.item_id].append(evidence)
+    return by_item
+
+
+def state_of_quotes(quotes: Sequence[Evidence]) -> State:
+    """For a write to quotes that the writer cannot read. The digests are salted, so they give nothing away."""
+    digests = hashlib.sha256("".join(evidence.digest for evidence in quotes).encode())
+    return {"Private quotes": len(quotes), "Checksum": digests.hexdigest()[:8]}
 
 
 def misattributed_quotes() -> QuerySet[Evidence]:
@@ -200,6 +236,8 @@ class Grounds:
     item: Item
     quotes: list[tuple[Evidence, Setting | None]]
     unseen: int
+    # For a reviewer, the unseen quotes that could be split off.
+    splittable: list[Evidence]
     conflicts: list[Item]
     flags: list[Endorsement]
 
@@ -212,10 +250,12 @@ def grounds_of(actor: Actor, item: Item) -> Grounds:
         setting_of(actor, one) if number < QUOTES_IN_SETTING else None for number, one in enumerate(quotes)
     ]
     conflicts = list(conflicts_of(actor, item)[:MOST_QUOTES])
+    unseen = item.evidence_count - len(quotes)
     return Grounds(
         item,
         list(zip(quotes, settings, strict=True)),
-        item.evidence_count - len(quotes),
+        unseen,
+        private_repeats(actor, [item])[item.id] if unseen and actor.can(Ability.REVIEW) else [],
         conflicts,
         open_flags_on(actor, [item])[item.id],
     )

@@ -42,6 +42,10 @@ class Wording:
         """What the search index holds."""
         return "\n".join([self.title, self.content, *self.tags])
 
+    @property
+    def whole(self) -> str:
+        return "\n".join([self.text, *self.refs])
+
 
 def fingerprint_of(content: str) -> str:
     """Prose may differ in case, spacing and a closing full stop. Code may not: `-D` is not `-d`."""

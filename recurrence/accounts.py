@@ -64,9 +64,7 @@ def account_of(actor: Actor, conversation: Conversation) -> Account:
         kind: Listing([items[one] for one in some[:MOST_LISTED] if one in items], len(some) > MOST_LISTED)
         for kind, some in ids.items()
     }
-    repeats = Repeat.objects.filter(evidence__conversation=conversation).exclude(
-        outcome__in=[Outcome.BEFORE, Outcome.MISTAKEN]
-    )
+    repeats = Repeat.objects.filter(evidence__conversation=conversation).exclude(outcome=Outcome.BEFORE)
     return Account(
         served=listings[Mention.Kind.SERVED],
         confirmed=listings[Mention.Kind.CONFIRMED],

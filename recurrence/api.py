@@ -15,7 +15,8 @@ from recurrence.accounts import account_of
 from recurrence.actions import settling
 from recurrence.actions.reading import report_instructions
 from recurrence.models import FAILURES, Outcome, Reason
-from recurrence.queries import cases_of, failing_items
+from recurrence.queries import cases_of, failing_items, repeated_items
+from recurrence.quotes import api as quotes
 from recurrence.timelines import timeline_of
 from traces.queries import open_conversation
 
@@ -28,6 +29,7 @@ class RepeatSerializer(serializers.Serializer):
     id = serializers.IntegerField()
     item_id = serializers.UUIDField()
     said_at = serializers.DateTimeField()
+    quote_id = serializers.IntegerField(source="evidence_id")
     quote = serializers.CharField(source="evidence.quote")
     outcome = serializers.ChoiceField(Outcome.values)
     reason = serializers.ChoiceField(Reason.values)
@@ -45,6 +47,7 @@ class EventSerializer(serializers.Serializer):
     conversation_id = serializers.UUIDField(
         source="conversation.id", allow_null=True, help_text="Only of one that the caller may open."
     )
+    quote_id = serializers.IntegerField(source="evidence.id", allow_null=True)
     quote = serializers.CharField(source="evidence.quote", allow_null=True)
     channel = serializers.CharField(help_text="Empty when only a transcript shows that it was served.")
     repeat = RepeatSerializer(allow_null=True)
@@ -92,6 +95,11 @@ class FailureSerializer(serializers.Serializer):
     outcome = serializers.ChoiceField([one.value for one in FAILURES], default=Outcome.SERVED.value)
 
 
+class RepeatFilterSerializer(serializers.Serializer):
+    outcome = serializers.ChoiceField(Outcome.values, default=Outcome.SERVED.value)
+    all = serializers.BooleanField(default=False, help_text="Also the repeats that have been dealt with.")
+
+
 class LoadedSerializer(serializers.Serializer):
     id = serializers.UUIDField(help_text="Chosen by the client, so that sending it again adds nothing.")
     conversation = serializers.CharField(source="conversation_key", max_length=500)
@@ -110,14 +118,14 @@ class ItemTimeline(ProjectView):
 class Repeated(ProjectView):
     serializer_class = CaseSerializer
 
-    @extend_schema(parameters=[FailureSerializer], responses=CaseSerializer(many=True))
+    @extend_schema(parameters=[RepeatFilterSerializer], responses=CaseSerializer(many=True))
     def get(self, request: Request) -> Response:
-        """Items that were repeated although served, or repeated and never served, until a reviewer acts."""
-        outcome = self.read_query(FailureSerializer)["outcome"]
-        items = self.paginate_queryset(failing_items(self.actor, outcome)) or []
-        return self.get_paginated_response(
-            CaseSerializer(cases_of(self.actor, items, outcome), many=True).data
-        )
+        """Items with repeats of one outcome. Those `served` and `unserved` are listed until a reviewer acts."""
+        query = self.read_query(RepeatFilterSerializer)
+        outcome, waiting = query["outcome"], query["outcome"] in FAILURES and not query["all"]
+        items = self.paginate_queryset((failing_items if waiting else repeated_items)(self.actor, outcome))
+        cases = cases_of(self.actor, items or [], outcome, waiting=waiting)
+        return self.get_paginated_response(CaseSerializer(cases, many=True).data)
 
 
 class Dismissals(ProjectView):
@@ -137,15 +145,6 @@ class Nomination(ProjectView):
         return self.show(settling.show_to_reviewers(self.actor, id))
 
 
-class Rejection(ProjectView):
-    serializer_class = RepeatSerializer
-
-    @extend_schema(request=None)
-    def post(self, request: Request, id: int) -> Response:
-        """Says that the quote is about something else, so that it no longer counts as a repeat."""
-        return self.show(settling.strike_out(self.actor, id))
-
-
 class ConversationKnowledge(ProjectView):
     serializer_class = AccountSerializer
 
@@ -163,11 +162,11 @@ class LoadedInstructions(ProjectView):
 
 
 urlpatterns = [
+    *quotes.urlpatterns,
     path("deliveries/instructions", LoadedInstructions.as_view()),
     path("items/<uuid:id>/timeline", ItemTimeline.as_view()),
     path("items/<uuid:id>/dismissals", Dismissals.as_view()),
     path("repeated-items", Repeated.as_view()),
     path("repeats/<int:id>/nomination", Nomination.as_view()),
-    path("repeats/<int:id>/rejection", Rejection.as_view()),
     path("conversations/<uuid:id>/knowledge", ConversationKnowledge.as_view()),
 ]

@@ -13,7 +13,6 @@ class Outcome(models.TextChoices):
     UNSERVED = "unserved", "Repeated and never served"
     UNKNOWN = "unknown", "Repeated, and it may have been served"
     BEFORE = "before", "Repeated before approval"
-    MISTAKEN = "mistaken", "Not a repeat"
 
 
 class Reason(models.TextChoices):
@@ -33,12 +32,10 @@ class Reason(models.TextChoices):
     UNOPENED = "unopened", "It had been pulled or installed, but the agent did not open it."
     ARCHIVED = "archived", "It was archived at the time."
     NOTHING = "nothing", "Nothing had delivered it to the agent."
-    MISTAKEN = "mistaken", "A reviewer found that it says something else."
 
 
 OUTCOMES: dict[str, Outcome] = {
     Reason.UNAPPROVED: Outcome.BEFORE,
-    Reason.MISTAKEN: Outcome.MISTAKEN,
     **dict.fromkeys((Reason.IN_TRANSCRIPT, Reason.DELIVERED), Outcome.SERVED),
     **dict.fromkeys((Reason.OPENING, Reason.UNDATED, Reason.INSTRUCTIONS, Reason.UNTIED), Outcome.UNKNOWN),
     **dict.fromkeys((Reason.LATE, Reason.UNOPENED, Reason.ARCHIVED, Reason.NOTHING), Outcome.UNSERVED),

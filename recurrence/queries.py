@@ -10,8 +10,8 @@ from django.db.models.functions import RowNumber
 from core.access import Actor
 from core.roles import Ability
 from core.text import MOST_COUNTED
-from knowledge.models import Item
-from knowledge.queries import items_for, quotes_open_to
+from knowledge.models import Evidence, Item
+from knowledge.queries import items_for, private_repeats, quotes_open_to
 from recurrence.models import Outcome, Reason, Repeat
 from review.models import Promotion
 
@@ -35,6 +35,17 @@ def failing_items(actor: Actor, outcome: str) -> QuerySet[Item]:
     return served.filter(id__in=repeated).order_by("updated_at", "id")
 
 
+def repeated_items(actor: Actor, outcome: str) -> QuerySet[Item]:
+    """Every item with such a repeat, as the overview counts them: also those dealt with, and archived ones."""
+    repeated = Repeat.objects.filter(project=actor.project, outcome=outcome).values("item")
+    return items_for(actor).filter(id__in=repeated).order_by("-updated_at", "id")
+
+
+def waiting_as(outcome: str) -> Q:
+    """The quotes of the repeats that wait for a reviewer with this outcome."""
+    return Q(repeat__outcome=outcome, repeat__is_open=True)
+
+
 def count_failing(actor: Actor, outcome: str = Outcome.SERVED) -> int:
     """It stops where a page would show "99+"."""
     repeated = Repeat.objects.filter(project=actor.project, outcome=outcome, is_open=True)
@@ -51,7 +62,7 @@ def repeats_for(actor: Actor) -> QuerySet[Repeat]:
 
 @dataclass(frozen=True)
 class Case:
-    """An item with its open repeats of one outcome."""
+    """An item with its repeats of one outcome."""
 
     item: Item
     outcome: str
@@ -61,14 +72,21 @@ class Case:
     # How many of them the actor may not read.
     private: int
     latest: list[Repeat]
+    # For a reviewer, the private quotes among those that wait. Not to be shown.
+    splittable: list[Evidence]
     # Of a new wording that waits for review.
     revision_id: Any
 
+    @property
+    def has_more(self) -> bool:
+        return self.count - self.private > len(self.latest)
 
-def cases_of(actor: Actor, items: Sequence[Item], outcome: str) -> list[Case]:
-    is_open = Q(outcome=outcome, is_open=True)
+
+def cases_of(actor: Actor, items: Sequence[Item], outcome: str, *, waiting: bool = True) -> list[Case]:
+    """With `waiting`, of only the repeats that no reviewer has dealt with."""
+    wanted = Q(outcome=outcome, is_open=True) if waiting else Q(outcome=outcome)
     counted = (
-        Repeat.objects.filter(is_open, item__in=items)
+        Repeat.objects.filter(wanted, item__in=items)
         .values_list("item", "reason")
         .annotate(Count("id"), readable=Count("id", filter=quotes_open_to(actor, "evidence__")))
     )
@@ -78,10 +96,12 @@ def cases_of(actor: Actor, items: Sequence[Item], outcome: str) -> list[Case]:
         reasons[item_id][Reason(reason)] = count
         private[item_id] += count - readable
     number = Window(RowNumber(), partition_by=F("item"), order_by=["-said_at", "-id"])
-    numbered = repeats_for(actor).filter(is_open, item__in=items).annotate(number=number)
+    numbered = repeats_for(actor).filter(wanted, item__in=items).annotate(number=number)
     latest = list(numbered.filter(number__lte=MOST_BESIDE))
-    waiting = Promotion.objects.filter(item__in=items, is_revision=True, status=Promotion.Status.PENDING)
-    revisions = dict(waiting.values_list("item", "id"))
+    may_split = waiting and actor.can(Ability.REVIEW) and any(private.values())
+    splittable = private_repeats(actor, items, waiting_as(outcome)) if may_split else {}
+    pending = Promotion.objects.filter(item__in=items, is_revision=True, status=Promotion.Status.PENDING)
+    revisions = dict(pending.values_list("item", "id"))
     return [
         Case(
             item,
@@ -90,6 +110,7 @@ def cases_of(actor: Actor, items: Sequence[Item], outcome: str) -> list[Case]:
             reasons[item.id],
             private[item.id],
             [one for one in latest if one.item_id == item.id],
+            splittable.get(item.id, []),
             revisions.get(item.id),
         )
         for item in items

@@ -52,7 +52,7 @@ class Timeline:
 
     @property
     def private_count(self) -> int:
-        return sum(self.private.values()) - self.private[Outcome.MISTAKEN]
+        return sum(self.private.values())
 
 
 def timeline_of(actor: Actor, item: Item) -> Timeline:
@@ -76,7 +76,7 @@ def _sayings(actor: Actor, item: Item) -> list[Event]:
     return [
         Event(
             one.said_at,
-            "repeated" if hasattr(one, "repeat") and one.repeat.outcome != Outcome.MISTAKEN else "said",
+            "repeated" if hasattr(one, "repeat") else "said",
             one.owner.username if one.owner else "",
             one.conversation if is_open_to(actor, one.owner_id) else None,
             one,

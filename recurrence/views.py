@@ -1,4 +1,4 @@
-"""The queue's tab for repeats."""
+"""The queue's tab for the repeats that wait, and the list of all that are counted."""
 
 from uuid import UUID
 
@@ -12,11 +12,13 @@ from django.views.decorators.http import require_POST
 
 from core.errors import Invalid
 from core.roles import Ability
+from core.text import MOST_COUNTED
 from core.views.base import PageRequest, go_to, page_of, project_page
 from knowledge.models import Item
+from knowledge.queries import get_item
 from recurrence.actions import settling
 from recurrence.models import FAILURES, Outcome
-from recurrence.queries import cases_of, count_failing, failing_items
+from recurrence.queries import cases_of, count_failing, failing_items, repeated_items, repeats_for
 from review.actions.editing import change_status
 from review.actions.triage import as_shown
 from review.forms import ShownField, valid
@@ -24,6 +26,12 @@ from review.outcomes import outcome_of_request
 from review.queue.listing import counts_for
 
 CASES_A_PAGE = 10
+TABS = {
+    Outcome.SERVED.value: "Although served",
+    Outcome.UNSERVED.value: "Never served",
+    Outcome.UNKNOWN.value: "May have been served",
+    Outcome.BEFORE.value: "Before approval",
+}
 
 
 @project_page
@@ -37,11 +45,29 @@ def repeated(request: PageRequest) -> HttpResponse:
         "page": page,
         "cases": cases_of(actor, page.rows, outcome),
         "show": outcome,
+        "unknown": repeated_items(actor, Outcome.UNKNOWN).order_by()[: MOST_COUNTED + 1].count(),
         "unserved": count_failing(actor, Outcome.UNSERVED),
         "tab": "repeated",
         "counts": counts_for(actor),
     }
     return render(request, "recurrence/repeated.html", context)
+
+
+@project_page
+def all_repeats(request: PageRequest) -> HttpResponse:
+    """By item, each with its latest repeats. Given an item, all of that item's."""
+    actor, outcome = request.actor, request.GET.get("show", Outcome.SERVED)
+    if outcome not in Outcome.values:
+        raise Invalid("That filter is not valid.")
+    only = get_item(actor, request.GET["item"]) if "item" in request.GET else None
+    if only:
+        page = page_of(request, repeats_for(actor).filter(item=only, outcome=outcome))
+        cases = [(case, page.rows) for case in cases_of(actor, [only], outcome, waiting=False) if case.count]
+    else:
+        page = page_of(request, repeated_items(actor, outcome), CASES_A_PAGE)
+        cases = [(case, case.latest) for case in cases_of(actor, page.rows, outcome, waiting=False)]
+    context = {"page": page, "cases": cases, "show": outcome, "only": only, "tabs": TABS.items()}
+    return render(request, "recurrence/repeats.html", context)
 
 
 class SettlingForm(forms.Form):
@@ -71,17 +97,6 @@ def settle(request: PageRequest, id: UUID) -> HttpResponse:
 def show_to_reviewers(request: PageRequest, id: int) -> HttpResponse:
     repeat = settling.show_to_reviewers(request.actor, id)
     messages.success(request, "Reviewers can now read it.")
-    return go_to(request, "item", repeat.item_id)
-
-
-@require_POST
-@project_page
-def strike_out(request: PageRequest, id: int) -> HttpResponse:
-    repeat = settling.strike_out(request.actor, id)
-    messages.success(request, "It no longer counts as a repeat.")
-    # The queue's form names its list.
-    if (outcome := request.POST.get("outcome")) in FAILURES:
-        return _to_list(request, outcome)
     return go_to(request, "item", repeat.item_id)
 
 

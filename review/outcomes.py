@@ -2,7 +2,7 @@
 
 from django.template.defaultfilters import pluralize
 
-from knowledge.models import Item, Relation, Tier
+from knowledge.models import Evidence, Item, Relation, Tier
 from knowledge.queries import opposing
 from review.models import ChangeRequest, Promotion
 from review.quorum import is_out_of_reach, reviewer_ids
@@ -38,7 +38,7 @@ def outcome_of_verdict(promotion: Promotion) -> str:
     if promotion.status == Promotion.Status.REJECTED:
         return f"Rejected: {title}"
     if promotion.status == Promotion.Status.ACCEPTED:
-        notes = [_replaced_by(promotion), _still_contradicted(promotion.item)]
+        notes = [_replaced_by(promotion), _still_contradicted(promotion.item), _withheld_on(promotion.item)]
         said = " ".join(filter(None, notes)) if promotion.tier == Tier.TEAM else ""
         return f"Approved “{title}”. {said}" if said else f"Approved: {title}"
     if not promotion.is_disagreed:
@@ -67,6 +67,15 @@ def _replaced_by(promotion: Promotion) -> str:
     replaced = [link.target for link in links.select_related("target__claim")[:MOST_RIVALS]]
     shown = [item for item in replaced if item.review != Item.Review.UNNOMINATED]
     return f"It replaces {titles_of(shown)}." if shown else ""
+
+
+def _withheld_on(item: Item) -> str:
+    if count := item.evidence.filter(is_withheld=True).exclude(audience=Evidence.Audience.OWNER).count():
+        quotes = f"{count} quote{pluralize(count, ' is,s are')}"
+        return (
+            f"{quotes} withheld from members. The item's page can show {pluralize(count, 'it,them')} again."
+        )
+    return ""
 
 
 def _still_contradicted(item: Item) -> str:

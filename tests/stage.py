@@ -156,7 +156,21 @@ def _repeats(people, names):
     settle()
     shown = Repeat.objects.exclude(id=repeat.id).get(item=item)
     owner.post(f"repeats/{shown.id}/nomination")
-    return {"repeated": item, "repeat": repeat.id, "shown_repeat": shown.id}
+    reviewer, merged = people["reviewer"], owner.write("Run every check.")
+    promotion = reviewer.get(f"promotions/{owner.nominate(merged)}")
+    into = f"{item}:{reviewer.get(f'items/{item}')['claim']['claim_id']}"
+    reviewer.page(f"review/{promotion['id']}/pair", {"claim_id": promotion["claim_id"], "into": into})
+    return {
+        "repeated": item,
+        "repeated_version": owner.get(f"items/{item}")["version"],
+        "repeat": repeat.id,
+        "shown_repeat": shown.id,
+        "private_quote": repeat.evidence_id,
+        "private_version": reviewer.get(f"items/{item}/private-quotes")["version"],
+        "shown_quote": shown.evidence_id,
+        "merged": merged,
+        "merged_version": owner.get(f"items/{merged}")["version"],
+    }
 
 
 def _undoable(owner, reviewer):

@@ -18,6 +18,7 @@ from knowledge import search
 from knowledge.actions.evidence import add_evidence, link_contradiction
 from knowledge.actions.items import add_extracted_item
 from knowledge.indexing import Meaning
+from knowledge.merges import lesson_split_from
 from knowledge.models import Claim, Evidence, Item, Tier
 from knowledge.wording import LONGEST_CONTENT, LONGEST_TITLE, Wording, clean_wording
 from traces.models import Message
@@ -36,7 +37,7 @@ def file_finding(run: Run, finding: Finding, chat: Chat) -> Filed:
     def join_known() -> Filed | None:
         start_again_if_overtaken(run)
         known = _known_item(run, finding, wording)
-        return _join(run, finding, original_of(known)) if known else None
+        return _join(run, finding, wording, known) if known else None
 
     return match(
         project,
@@ -44,37 +45,63 @@ def file_finding(run: Run, finding: Finding, chat: Chat) -> Filed:
         settled=join_known,
         nearest=lambda meaning: search.neighbours(project, owner_id, wording.text, meaning, SHORTLIST),
         judge=partial(compare, chat=chat),
-        join=partial(_join, run, finding),
+        join=partial(_join, run, finding, wording),
         add=partial(_add, run, finding, wording),
     )
 
 
+def items_worded(project_id: Any, owner_id: int | None, wording: Wording) -> list[Item]:
+    """Those that once had these very words, and that this owner's lesson may join. The oldest comes first."""
+    worded = Claim.objects.filter(_reachable_by(owner_id), fingerprint=wording.fingerprint)
+    return [
+        claim.item
+        for claim in sorted(worded.select_related("item"), key=lambda claim: claim.item.created_at)
+        # A proposed revision may say the opposite of the item it is proposed for.
+        if (claim.id == claim.item.claim_id or claim.author_id is None)
+        and claim.item.project_id == project_id
+    ]
+
+
+def refile_in_logs(evidence: Evidence, lesson: Item) -> None:
+    """After a split, the runs that found the quote lead to the item that it went to."""
+    for run in Run.objects.filter(conversation=evidence.conversation_id, dry_run=None).only("log"):
+        for found in run.log.get("found", ()):
+            if (found.get("item_id"), found.get("quote")) == (str(evidence.item_id), evidence.quote):
+                found["item_id"] = str(lesson.id)
+                run.save(update_fields=["log"])
+
+
+def _reachable_by(owner_id: int | None) -> Q:
+    """Never another person's unnominated item."""
+    return ~Q(item__review=Item.Review.UNNOMINATED) | Q(item__owner=None) | Q(item__owner=owner_id)
+
+
 def _known_item(run: Run, finding: Finding, wording: Wording) -> Item | None:
     """Without asking the model: an item once had these very words, or an older version took this very quote."""
-    reachable = (
-        ~Q(item__review=Item.Review.UNNOMINATED)
-        | Q(item__owner=None)
-        | Q(item__owner=run.conversation.owner_id)
-    )
-    worded = Claim.objects.filter(reachable, fingerprint=wording.fingerprint).select_related("item")
-    for claim in worded:
-        # A proposed revision may say the opposite of the item it is proposed for.
-        is_own_meaning = claim.id == claim.item.claim_id or claim.author_id is None
-        if is_own_meaning and claim.item.project_id == run.goal.project_id:
-            return claim.item
+    owner_id = run.conversation.owner_id
+    if worded := items_worded(run.goal.project_id, owner_id, wording):
+        return worded[0]
     if run.version.number == 1:
         return None
     quoted = Evidence.objects.filter(
-        reachable, message=finding.turn_id, quote=finding.quote, item__goals=run.goal
+        _reachable_by(owner_id), message=finding.turn_id, quote=finding.quote, item__goals=run.goal
     )
     earlier = quoted.exclude(item__goal_version=run.version).select_related("item").first()
     return earlier.item if earlier else None
 
 
-def _join(run: Run, finding: Finding, item: Item) -> Filed:
+def _join(run: Run, finding: Finding, wording: Wording, matched: Item) -> Filed | None:
+    """None if these words were split off the item, and their own item is another person's private one."""
+    evidence, item = _evidence(run, finding), original_of(matched)
+    if lesson := lesson_split_from(item, wording, evidence):
+        if lesson.review == Item.Review.UNNOMINATED and lesson.owner_id not in (None, evidence.owner_id):
+            return None
+        matched, item = lesson, original_of(lesson)
     if finding.speaker == Speaker.AGENT and item.tier != Tier.LOCAL:
         return Filed("echo", item.id)
-    _attach(run, finding, item, _evidence(run, finding))
+    evidence.lesson_title, evidence.lesson_content = wording.title, wording.content
+    evidence.merged_from = None if matched == item else matched
+    _attach(run, finding, item, evidence)
     return Filed("joined", item.id)
 
 
@@ -93,6 +120,9 @@ def _add(run: Run, finding: Finding, wording: Wording, meaning: Meaning, opposed
 def _attach(run: Run, finding: Finding, item: Item, evidence: Evidence) -> None:
     add_evidence(item, evidence, finding.confidence)
     item.goals.add(run.goal)
+    # Another goal may have found the same saying first.
+    if stored := evidence if evidence.pk else item.evidence.filter(quote=evidence.quote).last():
+        stored.found_by.add(run.version)
 
 
 def _evidence(run: Run, finding: Finding) -> Evidence:
@@ -107,6 +137,7 @@ def _evidence(run: Run, finding: Finding) -> Evidence:
         start=finding.start,
         speaker=message.speaker,
         correction=finding.correction,
+        confidence=finding.confidence,
         said_at=message.written_at,
         trace_id=message.trace_id,
         span_id=message.span_id,

@@ -61,7 +61,7 @@ def compare(statement: str, neighbours: Sequence[str], chat: Chat) -> list[str]:
             raise
         relations = [_all_at_once(statement, [neighbour], chat)[0] for neighbour in neighbours]
     return [
-        DISTINCT if relation == SAME and _cannot_be_same(statement, neighbour) else relation
+        DISTINCT if relation == SAME and cannot_be_same(statement, neighbour) else relation
         for neighbour, relation in zip(neighbours, relations, strict=True)
     ]
 
@@ -105,7 +105,7 @@ def _one_by_one(statement: str, neighbour: str, chat: Chat) -> str:
             examples=shown,
         )
 
-    could_be_same = not _cannot_be_same(statement, neighbour)
+    could_be_same = not cannot_be_same(statement, neighbour)
     if could_be_same and ask(SAMENESS, "same_rule", {"type": "boolean"}, examples.SAMENESS) == "true":
         return SAME
     # To contradict a statement is to name its subject. This spares most second questions.
@@ -125,7 +125,7 @@ def _one_of(answers: Sequence[str], said: Any) -> str:
     return given.pop()
 
 
-def _cannot_be_same(first: str, second: str) -> bool:
+def cannot_be_same(first: str, second: str) -> bool:
     """The small differences that reverse a meaning, and that models overlook in two similar sentences."""
     if max(len(first), len(second)) > LONGEST_STATEMENT:
         return first != second

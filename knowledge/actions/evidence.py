@@ -1,8 +1,11 @@
 """Attaching quotes to items. An item's words never change because of it."""
 
+import uuid
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from copy import copy
 
+from django.db.models import Max
 from django.utils import timezone
 
 from core.speakers import Speaker
@@ -14,7 +17,9 @@ from knowledge.models import Endorsement, Evidence, Item, PurgedQuote, Relation
 PER_CONVERSATION = 0.15
 PER_PERSON = 0.1
 MOST_REPEATS = 3
-_COUNTED = ("evidence_count", "conversation_count", "people_count", "rank")
+# Of an item that no model extracted here, and that no conversation has backed.
+UNBACKED_CONFIDENCE = 0.5
+COUNTED = ("evidence_count", "conversation_count", "people_count", "rank")
 
 
 def add_evidence(item: Item, evidence: Evidence, confidence: float) -> None:
@@ -37,10 +42,68 @@ def add_evidence(item: Item, evidence: Evidence, confidence: float) -> None:
     item.rank = _rank(item)
     if item.review == Item.Review.UNNOMINATED and evidence.audience != Evidence.Audience.OWNER:
         item.nominate_at = timezone.now()
-    item.save(update_fields=[*_COUNTED, "confidence", "nominate_at"])
+    item.save(update_fields=[*COUNTED, "confidence", "nominate_at"])
     # Words from a trace with no owner may be the same person's again.
     if evidence.speaker == Speaker.HUMAN and evidence.owner_id not in (None, item.owner_id):
         corroborate_by(item, evidence)
+
+
+def merge_evidence(item: Item, target: Item) -> list[int]:
+    """Gives the target a copy of each quote, and returns their ids. The item keeps those that its claim names."""
+    copies = []
+    for original in item.evidence.order_by("id"):
+        evidence = copy_of(original)
+        evidence.audience, evidence.confidence = original.audience, None
+        evidence.merged_from_id = original.merged_from_id or item.id
+        add_evidence(target, evidence, target.confidence)
+        copies += [evidence.pk] if evidence.pk else []
+    return copies
+
+
+def copy_of(original: Evidence) -> Evidence:
+    """Not yet saved. A quote that was approved with one item has not been approved with another."""
+    evidence = copy(original)
+    evidence.pk, evidence.salt, evidence._state.adding = None, uuid.uuid4(), True
+    evidence.cleared_at = None
+    if evidence.audience == Evidence.Audience.EVERYONE:
+        evidence.audience = Evidence.Audience.REVIEWERS
+    return evidence
+
+
+def copy_evidence(original: Evidence, item: Item) -> None:
+    """Attaches the quote to the item as extraction would have, unless the item has it."""
+    evidence = copy_of(original)
+    if evidence.merged_from_id == item.id:
+        evidence.merged_from = None
+    file_copy(item, evidence, original)
+
+
+def file_copy(item: Item, evidence: Evidence, original: Evidence) -> None:
+    add_evidence(item, evidence, original.confidence or item.confidence or UNBACKED_CONFIDENCE)
+    if evidence.pk:
+        versions = list(original.found_by.all())
+        evidence.found_by.set(versions)
+        item.goals.add(*(version.goal_id for version in versions))
+
+
+def detach_evidence(item: Item, quotes: Sequence[Evidence]) -> None:
+    """Undoes `add_evidence`, for quotes that no claim names."""
+    ids = [evidence.id for evidence in quotes]
+    kept = item.evidence.exclude(id__in=ids)
+    goals = set(item.evidence.filter(id__in=ids).values_list("found_by__goal", flat=True))
+    goals -= {None, item.goal_version and item.goal_version.goal_id}
+    item.goals.remove(*goals.difference(kept.values_list("found_by__goal", flat=True).distinct()))
+    is_undecided = item.review in (Item.Review.UNNOMINATED, Item.Review.PENDING)
+    if is_undecided and any(evidence.confidence == item.confidence for evidence in quotes):
+        highest = kept.aggregate(highest=Max("confidence"))["highest"]
+        if item.goal_version_id:
+            item.confidence = highest or item.confidence
+        elif item.confidence < 1:
+            item.confidence = max(highest or 0, UNBACKED_CONFIDENCE)
+        item.save(update_fields=["confidence"])
+    withdraw_corroborations(item, ids)
+    item.evidence.filter(id__in=ids).delete()
+    recount_evidence(item)
 
 
 def remove_evidence(quotes: Iterable[Evidence]) -> None:
@@ -77,7 +140,7 @@ def recount_evidence(item: Item) -> None:
     item.conversation_count = len({where for speaker, where, _ in counted if speaker != Speaker.AGENT})
     item.people_count = len({who for speaker, _, who in counted if speaker == Speaker.HUMAN})
     item.rank = _rank(item)
-    item.save(update_fields=_COUNTED)
+    item.save(update_fields=COUNTED)
     _reconsider(item)
 
 

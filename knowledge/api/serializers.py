@@ -74,10 +74,12 @@ class EvidenceSerializer(serializers.ModelSerializer):
     message_id = serializers.CharField(allow_null=True)
     trace_id = serializers.SerializerMethodField()
     span_id = serializers.SerializerMethodField()
+    withheld = serializers.BooleanField(source="is_withheld", help_text="A reviewer keeps it from members.")
 
     class Meta:
         model = Evidence
         fields = [
+            "id",
             "conversation_id",
             "message_id",
             "trace_id",
@@ -86,6 +88,7 @@ class EvidenceSerializer(serializers.ModelSerializer):
             "correction",
             "quote",
             "said_at",
+            "withheld",
         ]
 
     def get_trace_id(self, evidence: Evidence) -> str | None:

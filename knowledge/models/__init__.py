@@ -1,7 +1,7 @@
 from knowledge.models.claims import Claim, Embedding, Publication, Reference, Retirement, SignedRecord
 from knowledge.models.deliveries import Delivery, Serving
 from knowledge.models.endorsements import Endorsement, Endorsements
-from knowledge.models.evidence import Evidence, PurgedQuote
+from knowledge.models.evidence import Evidence, PurgedQuote, Split
 from knowledge.models.gaps import Gap, PurgedWord
 from knowledge.models.items import SHELVES, Item, Relation, Tier
 
@@ -23,5 +23,6 @@ __all__ = [
     "Retirement",
     "Serving",
     "SignedRecord",
+    "Split",
     "Tier",
 ]

@@ -1,3 +1,5 @@
+from functools import cached_property
+
 from django.db import models
 from django.db.models import Q
 
@@ -5,6 +7,7 @@ from core.models import Project, Record, User
 from core.versions import State
 from goals.models import Goal, GoalVersion
 from knowledge.layout import Statement
+from knowledge.statements import quotes_in
 
 
 class Tier(models.TextChoices):
@@ -128,6 +131,11 @@ class Item(Record):
             "Tier": self.tier,
             "Status": self.status,
         }
+
+    @cached_property
+    def source_digests(self) -> set[str]:
+        """Of the quotes that any of its claims names."""
+        return {digest for claim in self.claims.all() for digest in quotes_in(claim.body)}
 
     @property
     def statement(self) -> Statement:

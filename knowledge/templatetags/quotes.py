@@ -7,7 +7,10 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from rapidfuzz.distance import Indel
 
-from knowledge.models import Evidence
+from core.access import Actor
+from core.roles import Ability
+from knowledge import queries
+from knowledge.models import Evidence, Item
 from knowledge.wording import LONGEST_CONTENT
 
 register = template.Library()
@@ -19,6 +22,19 @@ SPEAKERS = {"human": "Person", "agent": "Agent", "tool": "Tool", "system": "Syst
 @register.filter
 def speaker_name(speaker: str) -> str:
     return SPEAKERS[speaker]
+
+
+@register.filter
+def may_split(evidence: Evidence, actor: Actor) -> bool:
+    return actor.can(Ability.REVIEW) or (actor.can(Ability.CONTRIBUTE) and evidence.owner_id == actor.user.id)
+
+
+@register.filter
+def is_source_of(evidence: Evidence, item: Item) -> bool:
+    return evidence.is_source_of(item)
+
+
+register.filter(queries.state_of_quotes)
 
 
 @register.filter

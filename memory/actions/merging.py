@@ -11,18 +11,19 @@ from django.db.models import Q
 from django.utils import timezone
 
 from core import endpoints, jobs
-from core.access import Actor
+from core.access import Actor, nominates_automatically
 from core.embedded import catalogue
 from core.identities import project_itself
 from core.llm.chat import Chat
 from core.llm.failures import ModelFailure, RateLimited
 from core.models import Job, Project
 from core.spending import CappedLedger
-from extraction.actions.matching import match
+from extraction.actions.matching import match, original_of
 from extraction.pipeline.judge import DISTINCT, SAME, SHORTLIST, compare
 from knowledge import search
 from knowledge.actions.evidence import link_contradiction
 from knowledge.indexing import Meaning
+from knowledge.merges import lesson_split_from
 from knowledge.models import Item, Relation, Tier
 from knowledge.wording import fingerprint_of
 from memory.imports.sameness import differ_in_context, differ_in_scope_or_code
@@ -118,8 +119,15 @@ def _merge(item: Item, is_first_try: bool) -> None:
         allowed = _comparable(item, [one.id for one in near])
         return [one for one in near if one.id in allowed][:SHORTLIST]
 
-    def join(original: Item) -> bool:
+    def join(matched: Item) -> bool | None:
         """It adds no corroboration: an agent may only be repeating what it was served."""
+        original = original_of(matched)
+        lesson = lesson_split_from(original, wording)
+        if original == item or (lesson and original_of(lesson) != original):
+            return None
+        if original.review != Item.Review.UNNOMINATED and nominates_automatically(project, item.owner_id):
+            # It was bound for the queue, so reviewers may see it, and undo the merge.
+            item.review = Item.Review.PENDING
         Relation.objects.get_or_create(source=item, target=original, kind=Relation.Kind.DUPLICATES)
         archive(
             item, project_itself(project.id), f"It says the same as item {original.id}.", Act.MERGED, original

@@ -55,9 +55,6 @@ def _recount_all(items: Sequence[Item]) -> None:
 
 def _recount(item: Item, sayings: Sequence[Evidence]) -> None:
     known = {one.id: one.repeat for one in sayings if hasattr(one, "repeat")}
-    # A reviewer's word stands, and leaves room for a true repeat in the same conversation.
-    known = {key: repeat for key, repeat in known.items() if repeat.outcome != Outcome.MISTAKEN}
-    sayings = [one for one in sayings if one.id in known or not hasattr(one, "repeat")]
     repeats = [_repeat_in(item, alike, known) for alike in _by_conversation(item, sayings)]
     # What was judged while its conversation was still here stands.
     repeats += [known[one.id] for one in sayings if one.id in known and not _is_traceable(one)]

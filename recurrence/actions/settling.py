@@ -11,8 +11,7 @@ from core.errors import Invalid
 from core.roles import Ability
 from knowledge.models import Evidence, Item
 from knowledge.queries import get_item
-from recurrence.models import FAILURES, Outcome, Reason, Repeat
-from recurrence.queries import repeats_for
+from recurrence.models import FAILURES, Outcome, Repeat
 from review.queries import require_person
 from review.trail.recording import Act, record
 
@@ -30,20 +29,6 @@ def dismiss_repeats(actor: Actor, item_id: Any, outcome: str = Outcome.SERVED) -
         record(actor.user.id, Act.DISMISSED_REPEATS, item)
         audit(actor, "dismissed repeats", str(item.id))
     return item
-
-
-@transaction.atomic
-def strike_out(actor: Actor, repeat_id: Any) -> Repeat:
-    """For a quote that merging took for the same lesson. It stays on the item, and counts in no figure here."""
-    require_person(actor)
-    lock_project(actor.project)
-    repeat = get_or_refuse(repeats_for(actor).filter(project=actor.project), id=repeat_id)
-    if repeat.outcome != Outcome.MISTAKEN:
-        repeat.outcome, repeat.reason, repeat.is_open = Outcome.MISTAKEN, Reason.MISTAKEN, False
-        repeat.save()
-        Item.objects.filter(id=repeat.item_id).update(recount_at=timezone.now())
-        audit(actor, "struck out a repeat", str(repeat.item_id))
-    return repeat
 
 
 @transaction.atomic

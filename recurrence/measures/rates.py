@@ -95,8 +95,7 @@ def _windows(project: Project, terms: dict[Any, Term]) -> Iterator[tuple[_Window
     first_said = dict(said.values_list("item").annotate(Min("said_at")))
     # A conversation whose messages have been deleted leaves both counts.
     repeated = defaultdict(list)
-    standing = project.repeats.exclude(outcome=Outcome.MISTAKEN)
-    for item_id, at in standing.exclude(evidence__message=None).values_list("item", "said_at"):
+    for item_id, at in project.repeats.exclude(evidence__message=None).values_list("item", "said_at"):
         repeated[item_id].append(at)
     demanding = project.items.filter(goal_version__goal__in=project.goals.filter(min_conversations__gt=1))
     demanded = dict(demanding.values_list("id", "goal_version__goal__min_conversations"))

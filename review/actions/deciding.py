@@ -27,6 +27,7 @@ from review.actions.requesting import take_back_merges
 from review.actions.resolving import carry_out_supersessions, replace_item, settle_as_both
 from review.actions.retagging import save_retagged
 from review.actions.withdrawing import leave_commons
+from review.actions.withholding import screen_quotes
 from review.commons.screening import private_details, refuse_private_details
 from review.models import Policy, Promotion, Verdict
 from review.queries import get_promotion, has_extras, is_barred_from, is_disputed, require_person
@@ -49,6 +50,8 @@ def decide(
     signed: Any = None,
     batch: uuid.UUID | None = None,
     quotes: Collection[int] | None = None,
+    withhold: Collection[int] = (),
+    share: Collection[int] = (),
     choices: Choices | None = None,
     version: str | None = None,
 ) -> Promotion:
@@ -56,7 +59,8 @@ def decide(
 
     `signed` stands for `verdict` and `basis` when the reviewer keeps their own key.
     Verdicts with the same `batch` are undone together. An approval shares the item's nominated quotes,
-    or only those among `quotes`, the ids of the ones that were shown.
+    or only those among `quotes`, the ids of the ones that were shown. It holds back those in `withhold`, and
+    those that give away what was edited out, unless they are in `share`.
 
     `choices` settle the item's conflicts, once enough approvers have made the same ones. `version` is that of
     the other reviewers' stances as they were shown. Pages always give both. Without `choices`, conflicts stay open.
@@ -90,6 +94,7 @@ def decide(
         promotion.claim = add_claim(promotion.item, edit, me, after=promotion.claim)
     if promotion.tier == Tier.COMMONS:
         refuse_private_details(promotion.item, promotion.claim.wording)
+    screen_quotes(actor, promotion, seen, withhold, share)
     recorded = _record_for(
         actor, promotion, signature, is_edit=bool(edit), choices=chosen, batch=batch or uuid.uuid4()
     )

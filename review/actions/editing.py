@@ -18,8 +18,9 @@ from knowledge.models import Claim, Item, Tier
 from knowledge.queries import get_item, require_active
 from knowledge.wording import Wording, clean_wording
 from review.actions.requesting import granted, request_change
+from review.actions.restoring import bring_back
 from review.actions.retagging import move_approvals, save_retagged
-from review.actions.withdrawing import archive, restore
+from review.actions.withdrawing import archive
 from review.models import ChangeRequest, Promotion
 from review.queries import policy_of, require_person
 from review.queue.placing import place_pending
@@ -123,7 +124,7 @@ def _set_status(actor: Actor, item: Item, status: str, reason: str) -> ChangeReq
     if request.is_waiting:
         return request
     if kind == Kind.RESTORE:
-        restore(item, actor)
+        bring_back(actor, item)
     else:
         archive(item, identity_of(actor), request.reason or reason or "Archived.")
     return request

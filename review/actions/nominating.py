@@ -14,14 +14,16 @@ from core.models import Project, User
 from core.roles import Ability
 from core.versions import require_version
 from knowledge.actions.items import save_item
-from knowledge.models import Endorsement, Evidence, Item, Tier
+from knowledge.models import Evidence, Item, Tier
 from knowledge.queries import get_item, require_active
 from review.actions.deciding import approve_by_policy
 from review.actions.drafting import ask_for_draft
+from review.actions.unmerging import UNFOUNDED
 from review.models import Adoption, Policy, Promotion
 from review.queries import is_disputed, policy_of
-from review.queue.placing import place, place_pending
+from review.queue.placing import add_promotion, place_pending
 from review.queue.topics import is_about
+from review.thresholds import has_enough_conversations, has_enough_corroborators
 from traces.queries import is_open_to
 
 ITEMS_A_SWEEP = 200
@@ -82,16 +84,7 @@ def nominate_items(ids: Sequence[Any]) -> None:
 
 def open_promotion(item: Item, proposer: User | None, policy: Policy) -> Promotion:
     """To the policy's tier. The caller holds the project's lock."""
-    promotion = Promotion.objects.create(
-        project_id=item.project_id,
-        item=item,
-        nominated=item.claim,
-        claim=item.claim,
-        tier=policy.tier,
-        proposer=proposer,
-        approvals_needed=policy.approvals,
-    )
-    place(promotion)
+    promotion = add_promotion(item, proposer, policy)
     if policy.tier == Tier.COMMONS:
         ask_for_draft(promotion)
     else:
@@ -111,26 +104,22 @@ def _show_to_reviewers(actor: Actor, item: Item) -> None:
 
 
 def _is_ripe(item: Item) -> bool:
-    needed = item.goal_version.goal.min_conversations if item.goal_version else 1
     waiting = item.review == Item.Review.UNNOMINATED and item.status == Item.Status.ACTIVE
-    return waiting and max(item.conversation_count, 1) >= needed
+    return waiting and has_enough_conversations(item)
 
 
 def _has_proved_out(item: Item, policy: Policy) -> bool:
-    if item.tier != Tier.TEAM or not item.is_served or not policy.corroborations:
+    if item.tier != Tier.TEAM or not item.is_served:
         return False
-    agreeing = Endorsement.objects.filter(item=item, counts=True, verdict=Endorsement.Verdict.CORROBORATE)
-    independent = set(agreeing.values_list("person", flat=True)) - {
-        item.owner_id,
-        item.claim.original.author_id,
-    }
     return (
-        len(independent) >= policy.corroborations
+        has_enough_corroborators(item, policy)
         and not is_disputed(item)
         and not is_about(item.claim.wording, policy.protected_topics)
         and not _is_adopted(item)
         # Once for each wording, so that a rejection or a withdrawal stands.
-        and not item.promotions.filter(tier=Tier.COMMONS, nominated__original=item.claim.original_id).exists()
+        and not item.promotions.filter(tier=Tier.COMMONS, nominated__original=item.claim.original_id)
+        .exclude(note=UNFOUNDED)
+        .exists()
     )
 
 

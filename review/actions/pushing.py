@@ -16,6 +16,7 @@ from core.errors import Conflict
 from core.identities import identity_of
 from core.redaction import redact
 from core.roles import Ability
+from extraction.actions.matching import original_of
 from knowledge.actions.claims import sign_claim
 from knowledge.actions.evidence import add_evidence
 from knowledge.actions.items import create_item
@@ -95,4 +96,4 @@ def _joined(actor: Actor, wording: Wording) -> Pushed | None:
         ~Q(review=Item.Review.UNNOMINATED), claim__fingerprint=wording.fingerprint
     )
     item = known.order_by("created_at").first()
-    return Pushed("joined", item) if item else None
+    return Pushed("joined", original_of(item)) if item else None

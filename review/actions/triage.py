@@ -2,7 +2,6 @@
 
 import uuid
 from collections.abc import Collection
-from copy import copy
 from typing import Any
 
 from django.db import transaction
@@ -11,7 +10,7 @@ from core.access import Actor
 from core.actions.projects import lock_project
 from core.errors import Conflict, Invalid, Problem
 from core.identities import identity_of
-from knowledge.actions.evidence import add_evidence
+from knowledge.actions.evidence import merge_evidence
 from knowledge.models import Item, Relation, Tier
 from knowledge.queries import get_item
 from review.actions.deciding import (
@@ -76,12 +75,7 @@ def merge(actor: Actor, promotion_id: Any, claim_id: str, into: Shown) -> Change
         give_up_verdict(actor, promotion)
         return request
     verdict = turn_down(actor, promotion, f"Merged into item {target.id}.", uuid.uuid4())
-    copies = []
-    for original in item.evidence.order_by("id"):
-        evidence = copy(original)
-        evidence.pk, evidence.salt, evidence._state.adding = None, uuid.uuid4(), True
-        add_evidence(target, evidence, target.confidence)
-        copies += [evidence.pk] if evidence.pk else []
+    copies = merge_evidence(item, target)
     place_pending([target])
     Relation.objects.get_or_create(source=item, target=target, kind=Relation.Kind.DUPLICATES)
     # It was not wrong, so it must neither steer its goal nor count against it.

@@ -16,7 +16,7 @@ from core.access import Actor
 from core.actions.projects import lock_project
 from core.errors import Conflict
 from knowledge.actions.claims import use_claim
-from knowledge.actions.evidence import remove_evidence
+from knowledge.actions.evidence import COUNTED
 from knowledge.actions.items import save_item
 from knowledge.models import Endorsement, Evidence, Item, Relation, Tier
 from review.actions.deciding import retract, standing_of
@@ -26,7 +26,7 @@ from review.actions.resolving import reopen_contradictions
 from review.actions.withdrawing import leave_commons, restore
 from review.models import Promotion, Verdict
 from review.queries import require_person
-from review.queue.placing import place, place_pending
+from review.queue.placing import place
 from review.requests import Kind, waiting_requests
 from review.trail.recording import Act
 
@@ -142,11 +142,10 @@ def _unlink(actor: Actor, item: Item, was: dict[str, Any]) -> None:
     links = item.relations_out.filter(kind=Relation.Kind.SUPERSEDES, resolved_at=None, target__in=replaced)
     for link in links.select_related("target__claim"):
         restore(link.target, actor)
+        # The restored item has taken back what was said of it meanwhile.
+        item.refresh_from_db(fields=COUNTED)
     for other in Item.objects.filter(id__in=was["would_supersede"], purged_at=None):
         Relation.objects.get_or_create(source=item, target=other, kind=Relation.Kind.WOULD_SUPERSEDE)
     reopen_contradictions(item, was.get("kept", ()))
     if "copies" in was:
-        merged = item.relations_out.filter(kind=Relation.Kind.DUPLICATES)
-        remove_evidence(Evidence.objects.filter(id__in=was["copies"]))
-        place_pending([one.target for one in merged])
         restore(item, actor)

@@ -15,6 +15,7 @@ from knowledge.models import Item, Relation, Tier
 from knowledge.queries import get_item
 from review.actions.publishing import unpublish
 from review.actions.requesting import granted, request_change
+from review.actions.unmerging import return_quotes
 from review.models import ChangeRequest, Promotion
 from review.queries import require_person
 from review.requests import Kind
@@ -36,16 +37,18 @@ def archive(
     save_item(item)
 
 
-def restore(item: Item, actor: Actor) -> None:
+def restore(item: Item, actor: Actor | None) -> None:
     if item.status == Item.Status.ACTIVE:
         return
+    return_quotes(item)
+    user_id = actor.user.id if actor else None
     item.status, now = Item.Status.ACTIVE, timezone.now()
     item.claim.retirements.filter(lifted_at=None).update(lifted_at=now)
     superseded = item.relations_in.filter(kind=Relation.Kind.SUPERSEDES, resolved_at=None)
-    superseded.update(resolved_at=now, resolved_by=actor.user)
+    superseded.update(resolved_at=now, resolved_by=user_id)
     # It stands for itself again. The link would lead others' words to its twin, which may be private.
     item.relations_out.filter(kind=Relation.Kind.DUPLICATES).delete()
-    record(actor.user.id, Act.RESTORED, item)
+    record(user_id, Act.RESTORED, item)
     save_item(item)
 
 

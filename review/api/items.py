@@ -177,6 +177,18 @@ class VerdictSerializer(serializers.Serializer):
         required=False,
         help_text="The promotion's. A rejection gets 409 if another reviewer has chosen since.",
     )
+    withhold = serializers.ListField(
+        child=serializers.IntegerField(min_value=0, max_value=2**63 - 1),
+        max_length=100,
+        required=False,
+        help_text="The ids of quotes that an approval keeps from members.",
+    )
+    share = serializers.ListField(
+        child=serializers.IntegerField(min_value=0, max_value=2**63 - 1),
+        max_length=100,
+        required=False,
+        help_text="The ids of quotes to share even if they hold what was edited out.",
+    )
     signed = serializers.JSONField(
         required=False, help_text="In place of verdict and basis: a verdict signed with your own key."
     )

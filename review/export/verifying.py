@@ -52,7 +52,7 @@ def verify_export(path: Path, key: str = "") -> Report:
 
 def _check_item(item: dict[str, Any]) -> None:
     bodies = {claim["claim_id"]: signing.verify("claim", claim) for claim in item["claims"]}
-    claims = {*bodies, *item["purged_claims"]}
+    claims = {*bodies, *item["purged_claims"], *item.get("withheld_claims", ())}
     quotes = {quote_digest(one["salt"], one["quote"]) for one in item["quotes"]}
     quotes.update(item["purged_quotes"], item["withheld_quotes"])
     named = {item["claim_id"], *(body["supersedes"] for body in bodies.values() if body["supersedes"])}

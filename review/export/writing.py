@@ -9,6 +9,8 @@ from core.identities import chain_of, project_itself
 from core.roles import Ability
 from core.signing import timestamp
 from knowledge.models import Claim, Endorsement, Evidence, Item
+from knowledge.particulars import gives_away, removed_particulars
+from knowledge.queries import earlier_claims
 from knowledge.statements import quotes_in
 from review.export.verifying import FORMAT, item_digest
 from review.models import Promotion
@@ -18,7 +20,7 @@ ITEMS_AT_ONCE = 500
 
 
 def export_project(actor: Actor) -> dict[str, Any]:
-    """What a reviewer may read: nobody else's unnominated items or quotes. Purged items are tombstones."""
+    """Without others' unnominated items and quotes, or withheld quotes. Purged items are tombstones."""
     actor.require(Ability.REVIEW)
     shown = actor.project.items.filter(~Q(review=Item.Review.UNNOMINATED) | open_to(actor))
     rows = shown.order_by("created_at", "id").prefetch_related(
@@ -39,8 +41,10 @@ def _item(actor: Actor, item: Item) -> dict[str, Any]:
     quotes = [
         one
         for one in item.evidence.all()
-        if one.audience != Evidence.Audience.OWNER or is_open_to(actor, one.owner_id)
+        if not one.is_withheld
+        and (one.audience != Evidence.Audience.OWNER or is_open_to(actor, one.owner_id))
     ]
+    withheld = _withheld_claims(item)
     named = {digest for claim in claims for digest in quotes_in(claim.body)}
     purged = named & {one.digest for one in item.purged_quotes.all()}
     return {
@@ -48,15 +52,37 @@ def _item(actor: Actor, item: Item) -> dict[str, Any]:
         "tier": item.tier,
         "status": "purged" if item.purged_at else item.status,
         "claim_id": item.claim_id,
-        "claims": [claim.envelope for claim in claims if claim.body],
+        "claims": [claim.envelope for claim in claims if claim.body and claim.id not in withheld],
         "authors": {claim.key.address: claim.key.label for claim in claims},
         "quotes": [{"salt": one.salt.hex, "speaker": one.speaker, "quote": one.quote} for one in quotes],
         "purged_claims": [claim.id for claim in claims if not claim.body],
+        "withheld_claims": sorted(withheld),
         "purged_quotes": sorted(purged),
         "withheld_quotes": sorted(named - purged - {one.digest for one in quotes}),
         "endorsements": [one.envelope for one in item.endorsements.all() if one.body],
         "retirements": [one.envelope for claim in claims for one in claim.retirements.all() if one.body],
         "promotions": [_promotion(promotion) for promotion in item.promotions.all()],
+    }
+
+
+def _withheld_claims(item: Item) -> set[str]:
+    """An export is handed on, so it leaves out the earlier wordings from which something private was edited out.
+
+    A wording that was served stays, unless what was taken out of it stands in a withheld quote.
+    """
+    claims = {claim.id: claim for claim in item.claims.all()}
+    current = claims[item.claim_id]
+    served = {
+        promotion.claim_id
+        for promotion in item.promotions.all()
+        if promotion.status == Promotion.Status.ACCEPTED
+    }
+    secrets = [evidence.quote for evidence in item.evidence.all() if evidence.is_withheld]
+    return {
+        claim.id
+        for claim in earlier_claims(current, claims.values())
+        if any(gives_away(quote, claim.wording.whole, current.wording.whole) for quote in secrets)
+        or (claim.id not in served and removed_particulars(claim.wording.whole, current.wording.whole))
     }
 
 

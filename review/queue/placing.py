@@ -2,13 +2,29 @@
 
 from collections.abc import Iterable
 
+from core.models import User
 from knowledge.models import Evidence, Item
 from knowledge.tags import spelled, with_parents
-from review.models import Adoption, Promotion
+from review.models import Adoption, Policy, Promotion
 
 
 def facet(kind: str, value: object) -> str:
     return f"\n{kind} {spelled(str(value))}\n"
+
+
+def add_promotion(item: Item, proposer: User | None, policy: Policy) -> Promotion:
+    """A pending one, to the policy's tier."""
+    promotion = Promotion.objects.create(
+        project_id=item.project_id,
+        item=item,
+        nominated=item.claim,
+        claim=item.claim,
+        tier=policy.tier,
+        proposer=proposer,
+        approvals_needed=policy.approvals,
+    )
+    place(promotion)
+    return promotion
 
 
 def place(promotion: Promotion) -> None:

@@ -60,6 +60,8 @@ class UndoForm(forms.Form):
 def verdict(request: PageRequest, id: UUID) -> HttpResponse:
     request.actor.require(Ability.REVIEW)
     decision = valid(VerdictForm(request.POST))
+    if "share_quotes" in request.POST:
+        decision["share"] = decision["quotes"]
     if "content" in request.POST:
         typed = {"panel": "edit", "form": (form := WordingForm(request.POST))}
         if not form.is_valid():

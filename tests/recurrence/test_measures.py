@@ -6,7 +6,6 @@ from django.utils import timezone
 
 from knowledge.models import Endorsement, Item
 from recurrence.measures.statistics import count_interval, direction, share_interval
-from recurrence.models import Repeat
 from tests.formats.transcripts import claude
 from tests.people import settle
 from tests.recurrence.sittings import RULE, Sitting, catch_up
@@ -47,7 +46,7 @@ def test_a_fall_is_claimed_only_with_enough_conversations_that_could_have_shown_
     catch_up(admin)
     found = rates(admin)
     assert (counts(found["after"]), found["verdict"]) == ((1, 25, 4), "fell")
-    assert found["outcomes"] == {"before": 8, "served": 0, "unserved": 1, "unknown": 0, "mistaken": 0}
+    assert found["outcomes"] == {"before": 8, "served": 0, "unserved": 1, "unknown": 0}
     monkeypatch.setattr("workbench.figures.LARGE", 0)
     count_large_projects()
     schedule_measuring()
@@ -78,19 +77,17 @@ def test_an_archived_item_keeps_its_past_and_gains_no_more_conversations(admin, 
     assert counts(rates(admin)["after"]) == (1, 1, 100)
 
 
-def test_a_match_that_a_reviewer_strikes_out_counts_nowhere_and_stays_out(admin, item, teammate, outsider):
+def test_a_quote_that_is_split_off_leaves_the_rates(admin, item):
     routine(admin, 2, days_ago=5)
     Sitting(admin).corrects().send()
-    Sitting(teammate).corrects().send()
+    Sitting(admin).corrects().send()
     catch_up(admin)
-    own, private = Repeat.objects.order_by("said_at").values_list("id", flat=True)
-    admin.post(f"repeats/{private}/rejection", expect=404)
-    outsider.post(f"repeats/{own}/rejection", expect=404)
-    teammate.post(f"repeats/{private}/rejection", expect=403)
-    assert "Said again in 1 conversation" in admin.page(f"repeats/{own}/strike", {"outcome": "unserved"})
+    assert (
+        "Said again in 1 conversation"
+        in admin.open("review/repeated?show=unserved").press("Not a repeat").text
+    )
     settle()
     assert counts(rates(admin)["after"]) == (1, 2, 50)
-    assert "says something else" in admin.page(f"knowledge/{item}")
 
 
 def test_an_empty_project_has_too_little_data_and_readers_get_no_measures(admin, reader):

@@ -15,14 +15,14 @@ OUTCOMES = {
     "unserved": "and never served",
     "unknown": "and may have been served",
 }
-FAILURES = ("served", "unserved")
+LISTED = ("served", "unserved", "unknown")
 
 
 def repeats(project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Show how often people had to say approved items again, and which items are failing."""
     client = connect(project)
     measures = client.get("measures")
-    cases = {outcome: list(client.list_all("repeated-items", outcome=outcome)) for outcome in FAILURES}
+    cases = {outcome: list(client.list_all("repeated-items", outcome=outcome)) for outcome in LISTED}
     rates = measures["recurrence"]
     if as_json:
         return say_json({**rates, "summary": measures["summary"], **cases})
@@ -35,7 +35,7 @@ def repeats(project: ProjectOption = None, as_json: JsonOption = False) -> None:
             f" of {count(rates['items'], 'item')} in {side['conversations_per_item']:g} conversations each"
         )
     say(f"All repeats: {_by_outcome(rates['outcomes'])}")
-    for outcome in filter(cases.get, FAILURES):
+    for outcome in filter(cases.get, LISTED):
         say(f"\nRepeated {OUTCOMES[outcome]}:")
         for case in cases[outcome]:
             say(f"  {_line(case['title'])} ({count(case['count'], 'conversation')}, item {case['item_id']})")

@@ -95,6 +95,7 @@ def _push_of(item: Any) -> dict[str, Any]:
     quotes = [
         {name: one[name] for name in ("quote", "speaker", "said_at", "correction")}
         for one in item["evidence_refs"]
+        if not one["withheld"]
     ]
     return {
         "local_id": item["id"],

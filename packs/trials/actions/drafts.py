@@ -158,7 +158,7 @@ def _correction(actor: Actor, item: Item) -> Evidence | None:
         position__lt=OuterRef("message__position"),
         speaker=Speaker.AGENT,
     ).exclude(text="")
-    said = item.evidence.filter(open_to(actor), Exists(acted), speaker=Speaker.HUMAN)
+    said = item.evidence.filter(open_to(actor), Exists(acted), speaker=Speaker.HUMAN, is_withheld=False)
     return said.select_related("message").order_by("said_at").first()
 
 
