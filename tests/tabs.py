@@ -29,10 +29,7 @@ class Tab:
 
     def submit(self, button, **typed):
         form = self.form_of(button)
-        target = (
-            button.get("formaction") or button.get("hx-post") or form.get("hx-post") or form.get("action")
-        )
-        address = urljoin(self.address, target or "")
+        address = self.target_of(button)
         fields = self.fields_of(form, button) | typed
         is_post = form.get("method") == "post" or form.get("hx-post") or button.get("hx-post")
         if is_post:
@@ -40,6 +37,13 @@ class Tab:
         else:
             response = self.client.get(urlsplit(address).path, fields, follow=True)
         return Tab(self.client, address, response)
+
+    def target_of(self, button):
+        form = self.form_of(button)
+        target = (
+            button.get("formaction") or button.get("hx-post") or form.get("hx-post") or form.get("action")
+        )
+        return urljoin(self.address, target or "")
 
     @property
     def url(self):
