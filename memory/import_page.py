@@ -29,7 +29,8 @@ class _FilesInput(forms.FileInput):
 class ImportForm(forms.Form):
     """Once valid, `cleaned_data["files"]` holds names and texts."""
 
-    files = forms.Field(
+    uploads = forms.Field(
+        label="Files",
         required=False,
         widget=_FilesInput,
         help_text="AGENTS.md, CLAUDE.md, or rules for Cursor, Copilot, Windsurf or Cline. "
@@ -56,7 +57,7 @@ class ImportForm(forms.Form):
 
     def clean(self) -> dict[str, Any]:
         fields = self.cleaned_data
-        uploads, text = fields.get("files") or [], fields.get("text", "")
+        uploads, text = fields.get("uploads") or [], fields.get("text", "")
         if sum(upload.size for upload in uploads) + len(text.encode()) > MOST_BYTES:
             raise forms.ValidationError(
                 f"That is more than {filesizeformat(MOST_BYTES)}. "
@@ -115,4 +116,4 @@ def _outcome(imported: Imported, next_step: str) -> str:
         known and f"{known:,} {pluralize(known, 'was,were')} already known.",
         refused and f"{refused:,} {pluralize(refused, 'was,were')} refused, as the preview said.",
     ]
-    return " ".join(filter(None, sentences))
+    return " ".join(sentence for sentence in sentences if sentence)

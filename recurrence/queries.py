@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet, Window
+from django.db.models import Count, F, Q, QuerySet, Window, prefetch_related_objects
 from django.db.models.functions import RowNumber
 
 from core.access import Actor
@@ -102,6 +102,8 @@ def cases_of(actor: Actor, items: Sequence[Item], outcome: str, *, waiting: bool
     splittable = private_repeats(actor, items, waiting_as(outcome)) if may_split else {}
     pending = Promotion.objects.filter(item__in=items, is_revision=True, status=Promotion.Status.PENDING)
     revisions = dict(pending.values_list("item", "id"))
+    # A quote that one of the item's claims names cannot be split off.
+    prefetch_related_objects(items, "claims")
     return [
         Case(
             item,

@@ -1,9 +1,11 @@
 """Follows a project's links, in the test's own process."""
 
 import html
+import io
 import re
 from collections import Counter
 from urllib.parse import urljoin, urlsplit
+from zipfile import ZipFile
 
 from django.urls import resolve
 
@@ -27,3 +29,12 @@ def crawl(person, each=2):
         )
         due += [link for link in links if link.startswith(root)]
     return sizes
+
+
+def text_in(response):
+    """A reply's text. A download is unpacked, since compression would hide what it holds."""
+    content = response.getvalue()
+    if response.get("Content-Type") != "application/zip":
+        return content.decode()
+    with ZipFile(io.BytesIO(content)) as archive:
+        return "\n".join(f"{name}\n{archive.read(name).decode()}" for name in archive.namelist())

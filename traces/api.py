@@ -49,7 +49,7 @@ class ConversationSerializer(serializers.ModelSerializer):
 class ConversationFilter(FilterSerializer):
     external_id = serializers.CharField(required=False, trim_whitespace=False)
     webhook = serializers.CharField(required=False, help_text="A webhook's name.")
-    source = serializers.CharField(required=False, help_text="The format or agent, such as claude-code.")
+    source = serializers.CharField(required=False, help_text="The format or agent, such as claude-code.")  # type: ignore[assignment]
     sender = serializers.CharField(required=False, help_text="The `name` of one of `/sources`.")
     channel = serializers.ChoiceField(Channel.values, required=False)
     owner = serializers.CharField(required=False, help_text=f"A user name, or `{NOBODY}`.")

@@ -49,7 +49,7 @@ class DrawnPage:
             main.insert(0, notice)
 
     def _controls_of(self, form: Tag) -> list[Tag]:
-        outside = self.html.find_all(attrs={"form": form["id"]}) if form.get("id") else []
+        outside = self.html.find_all(form=str(form["id"])) if form.get("id") else []
         controls = [*form.select("input, textarea, select, button"), *outside]
         return [control for control in controls if control.get("name")]
 

@@ -65,7 +65,7 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
         return redirect(request.path)
     if not _is_from_own_page(request):
         # Another site must not get its own words into a form that is ready to send.
-        request.POST = QueryDict()  # type: ignore[assignment]
+        request.POST = QueryDict()
         problem = Forbidden(
             "This form did not come from a page of this server, so nothing was saved. Go back, reload and try"
             " again. If the server is behind a proxy, set GLEANWELL_PUBLIC_URL to the address in your browser."
@@ -120,7 +120,7 @@ def _draw(request: HttpRequest, address: str) -> HttpResponse | None:
         return None
     asking = copy.copy(request)
     asking.method, asking.path, asking.path_info, asking.resolver_match = "GET", parts.path, parts.path, match
-    asking.GET, asking.POST = QueryDict(parts.query), QueryDict()  # type: ignore[assignment]
+    asking.GET, asking.POST = QueryDict(parts.query), QueryDict()
     asking._files = MultiValueDict()  # type: ignore[attr-defined]
     asking.META["QUERY_STRING"], query = parts.query, request.META.get("QUERY_STRING", "")
     try:

@@ -51,7 +51,7 @@ def door(view: Callable[..., HttpResponse]) -> View:
 
 
 class SignInForm(AuthenticationForm):
-    error_messages = AuthenticationForm.error_messages | {  # type: ignore[operator]
+    error_messages = AuthenticationForm.error_messages | {
         "invalid_login": "That name and password do not match. Check both and try again."
     }
 

@@ -81,9 +81,9 @@ def copy_evidence(original: Evidence, item: Item) -> None:
 def file_copy(item: Item, evidence: Evidence, original: Evidence) -> None:
     add_evidence(item, evidence, original.confidence or item.confidence or UNBACKED_CONFIDENCE)
     if evidence.pk:
-        versions = list(original.found_by.all())
+        versions = list(original.found_by.select_related("goal"))
         evidence.found_by.set(versions)
-        item.goals.add(*(version.goal_id for version in versions))
+        item.goals.add(*(version.goal for version in versions))
 
 
 def detach_evidence(item: Item, quotes: Sequence[Evidence]) -> None:
@@ -92,7 +92,8 @@ def detach_evidence(item: Item, quotes: Sequence[Evidence]) -> None:
     kept = item.evidence.exclude(id__in=ids)
     goals = set(item.evidence.filter(id__in=ids).values_list("found_by__goal", flat=True))
     goals -= {None, item.goal_version and item.goal_version.goal_id}
-    item.goals.remove(*goals.difference(kept.values_list("found_by__goal", flat=True).distinct()))
+    goals -= set(kept.values_list("found_by__goal", flat=True).distinct())
+    item.goals.remove(*item.goals.filter(id__in=goals))
     is_undecided = item.review in (Item.Review.UNNOMINATED, Item.Review.PENDING)
     if is_undecided and any(evidence.confidence == item.confidence for evidence in quotes):
         highest = kept.aggregate(highest=Max("confidence"))["highest"]

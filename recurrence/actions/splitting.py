@@ -198,7 +198,7 @@ def _item_for(evidence: Evidence, left: Item) -> Item:
     first.lesson_title, first.lesson_content, first.merged_from = "", "", None
     file_copy(lesson, first, evidence)
     if lesson.goal_version:
-        lesson.goals.add(lesson.goal_version.goal_id)
+        lesson.goals.add(lesson.goal_version.goal)
     return lesson
 
 

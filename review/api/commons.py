@@ -85,7 +85,7 @@ class TopicsSerializer(SeenSerializer):
 
 
 class CorrectionSerializer(WordingSerializer, SeenSerializer):
-    refs = None
+    refs = None  # type: ignore[assignment]
 
 
 class Settings(ProjectView):

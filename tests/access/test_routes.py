@@ -7,6 +7,7 @@ from django.test import Client, override_settings
 from django.urls import reverse
 
 from tests.access.judging import AUDIENCES, changed, every_row, has_logged_reading, leaks, undone
+from tests.crawling import text_in
 from tests.fake_model import FakeModel
 from tests.routes import calls, send
 from tests.scripted import Extractor
@@ -47,7 +48,7 @@ def test_each_person_may_do_and_see_what_the_table_says_and_no_more(stage):
         for name in PEOPLE:
             with undone() as written:
                 response = send(stage, call, name)
-                text, done = response.content.decode(), is_done(call, response)
+                text, done = text_in(response), is_done(call, response)
                 found = [f"shows {word}" for word in leaks(text, name, call)]
                 seen.update(word for word in AUDIENCES if word in text)
                 if response.status_code >= 500 or (
@@ -71,7 +72,7 @@ def test_another_persons_unnominated_item_is_refused_wherever_an_item_can_be_nam
         for name in ("contributor", "reviewer") if call != usual else ():
             with undone() as written:
                 response = send(stage, call, name)
-                found = leaks(response.content.decode(), name, call) + changed(before, written)
+                found = leaks(text_in(response), name, call) + changed(before, written)
                 # A report of what was served passes over an id that it does not know, with an empty reply.
                 if found or response.status_code >= 500 or (is_done(call, response) and response.content):
                     faults.append(f"{call.line}: {name}: {response.status_code} {found}")

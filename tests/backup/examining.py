@@ -16,7 +16,7 @@ def contents():
 
     def exactly(column, value):
         if isinstance(value, bytes | memoryview):
-            return repr(vault.unseal(value) if column.startswith("sealed_") else bytes(value))
+            return repr(vault.unseal(value) if value and column.startswith("sealed_") else bytes(value))
         return json.dumps(value, sort_keys=True, default=repr)
 
     return {

@@ -187,8 +187,8 @@ def test_a_run_under_way_does_not_write_back_what_is_purged(
     holder = running.Chat if step == "_send" else running
     original = getattr(holder, step)
 
-    def then_purge(*arguments):
-        outcome = original(*arguments)
+    def then_purge(*arguments, **options):
+        outcome = original(*arguments, **options)
         monkeypatch.setattr(holder, step, original)
         admin.post(f"{target}/{item['id' if target == 'items' else 'conversation']}/purge")
         return outcome

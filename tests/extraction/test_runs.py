@@ -28,13 +28,15 @@ def test_an_idle_conversation_yields_an_item_with_its_quote_in_the_queue(admin):
     [evidence] = found["evidence_refs"]
     message = admin.list(f"conversations/{conversation}/messages")[2]
     assert (found["tier"], found["content"]) == ("local", PNPM) and 0 < found["confidence"] < 1
-    assert evidence.pop("said_at") and evidence == {
+    assert evidence.pop("id") and evidence.pop("said_at")
+    assert evidence == {
         "conversation_id": conversation,
         "message_id": message["id"],
         "trace_id": None,
         "span_id": None,
         "speaker": "human",
         "correction": False,
+        "withheld": False,
         "quote": PNPM,
     }
     assert [promotion["item_id"] for promotion in admin.queue()] == [found["id"]]

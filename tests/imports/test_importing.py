@@ -21,7 +21,7 @@ SCOPED = (
 
 def preview(person, text=None, name="CLAUDE.md", **typed):
     files = [SimpleUploadedFile(name, text if isinstance(text, bytes) else text.encode())] if text else []
-    return person.open("knowledge/import").press("Preview", files=files, **typed)
+    return person.open("knowledge/import").press("Preview", uploads=files, **typed)
 
 
 def import_file(person, text, name="CLAUDE.md"):

@@ -27,7 +27,7 @@ def test_the_whole_tool_list_is_small():
         {"name": name, "description": description_of(one), "inputSchema": schema_of(one)}
         for name, one in TOOLS.items()
     ]
-    assert len(listed) == 12
+    assert len(listed) == 13
     assert tokens_in(json.dumps(listed, separators=(",", ":"))) < 1500
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from knowledge.particulars import gives_away
 from review.export.verifying import verify_export
-from tests.crawling import crawl
+from tests.crawling import crawl, text_in
 from tests.memory.agents import tool
 from tests.people import Person, settle
 
@@ -49,7 +49,7 @@ def test_a_secret_that_was_edited_out_shows_nowhere(admin, teammate, colleague, 
         paths = ["items", "snapshot", "search?q=staging", f"packs/{pack}/provenance", f"provenance/{item}"]
         paths += [f"provenance/{waiting['claim_id']}", f"items/{item}/timeline", f"items/{item}/claims"]
         shown += [person.api.get(f"/api/v1/{path}").content.decode() for path in paths]
-        shown += [person.browser.get(address, follow=True).getvalue().decode() for address in crawl(person)]
+        shown += [text_in(person.browser.get(address, follow=True)) for address in crawl(person)]
         shown += [tool(person, "search_knowledge", query="staging"), person.page(f"knowledge/{item}")]
         shown.append(person.api.get("/cq/api/v1/knowledge?domains=staging").content.decode())
     assert [text for text in shown if SECRET in text] == []

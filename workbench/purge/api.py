@@ -15,7 +15,7 @@ from workbench.purge import actions, plans
 from workbench.purge.plans import Purge
 
 
-class NamedItemSerializer(serializers.Serializer):
+class PurgedItemSerializer(serializers.Serializer):
     id = serializers.UUIDField()
     title = serializers.CharField()
     url = serializers.URLField()
@@ -26,7 +26,7 @@ class PurgeSerializer(serializers.Serializer):
     items = serializers.IntegerField()
     approved_items = serializers.IntegerField()
     quotes = serializers.IntegerField()
-    approved = NamedItemSerializer(many=True, help_text="The approved items that go with it.")
+    approved = PurgedItemSerializer(many=True, help_text="The approved items that go with it.")
     version = serializers.CharField()
 
     def to_representation(self, purge: Purge) -> dict[str, Any]:
