@@ -5,6 +5,7 @@ from uuid import UUID
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.views.decorators.http import require_GET
 
 from core.roles import Ability
 from core.views.base import PageRequest, errors_on, go_to, page_of, project_page
@@ -45,6 +46,7 @@ def new_skill(request: PageRequest) -> HttpResponse:
     return render(request, "memory/new_skill.html", {"form": form})
 
 
+@require_GET
 @project_page
 def skill_file(request: PageRequest, id: UUID) -> HttpResponse:
     """The file that `gleanwell skills install` writes."""

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.http import HttpResponse
+from django.views.decorators.http import require_GET
 
 from core.errors import Conflict
 from core.views.base import PageRequest, go_to, project_page
@@ -14,6 +15,7 @@ from packs.api.packs import PackSerializer, RenderingSerializer
 from packs.queries import get_pack
 
 
+@require_GET
 @project_page
 def pack_file(request: PageRequest, id: UUID, as_skill: bool) -> HttpResponse:
     """The same bytes as `packs render` and `packs install` give, and recorded as served like those."""

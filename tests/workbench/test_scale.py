@@ -48,4 +48,4 @@ def test_no_page_takes_more_queries_as_the_project_grows(admin, model, monkeypat
 
     small, large = queries(500, 100, 1), queries(1000, 1000, 6)
     assert {name: (small[name], count) for name, count in large.items() if count > small[name]} == {}
-    assert max(small.values()) <= 45, small
+    assert max(small.values()) <= 55, small

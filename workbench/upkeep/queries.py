@@ -63,9 +63,7 @@ class Look:
 
     def __init__(self, actor: Actor, *, as_admin: bool = False) -> None:
         self.actor, self.as_admin = actor, as_admin
-        self.items = (
-            served_and_own_items(actor).select_related(None).select_related("claim").defer("claim__body")
-        )
+        self.items = served_and_own_items(actor).select_related(None).select_related("claim")
 
     @cached_property
     def horizon(self) -> datetime:
