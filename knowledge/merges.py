@@ -43,6 +43,11 @@ def lesson_split_from(item: Item, wording: Wording, saying: Evidence | None = No
     return alike.item if alike else None
 
 
+def quotes_said_of(item: Item) -> QuerySet[Evidence]:
+    """The item's own quotes, and those that went to the item that it was merged into or replaced by."""
+    return Evidence.objects.filter(Q(item=item) | Q(merged_from=item))
+
+
 def twins_of(evidence: Evidence) -> QuerySet[Evidence]:
     """The quote and the copies that merges have made of it, on whichever items."""
     place = Q(conversation=evidence.conversation_id)

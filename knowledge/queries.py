@@ -88,6 +88,10 @@ def earlier_claims(claim: Claim, claims: Iterable[Claim]) -> list[Claim]:
     """Those among `claims` that the wording was edited from, the latest first."""
     by_id, earlier = {other.id: other for other in claims}, []
     while before := by_id.pop(claim.body.get("supersedes"), None):
+        if not before.body:
+            # An erased claim no longer names the one before it, so any older claim may be a forerunner.
+            older = (other for other in by_id.values() if other.body and other.created_at < claim.created_at)
+            return earlier + sorted(older, key=lambda other: other.created_at, reverse=True)
         earlier.append(claim := before)
     return earlier
 

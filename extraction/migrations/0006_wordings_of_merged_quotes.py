@@ -27,6 +27,9 @@ def mark_copies(apps, schema_editor):
     """In the order of merging, so that a copy of a copy names the item that the quote began on."""
     quotes = apps.get_model("knowledge", "Evidence").objects
     for link in apps.get_model("knowledge", "Relation").objects.filter(kind="duplicates").order_by("id"):
+        # The merged item's very words, said again after the merge.
+        said_since = quotes.filter(item=link.target_id, lesson_content=link.source.claim.content)
+        said_since.exclude(lesson_content="").update(merged_from=link.source_id)
         for original in quotes.filter(item=link.source_id):
             saying = {name: getattr(original, name) for name in ("conversation_id", "quote", "said_at")}
             # An older quote with the same words is the target's own.

@@ -77,6 +77,16 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="purgedquote",
+            name="successor",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="earlier_digests",
+                to="knowledge.evidence",
+            ),
+        ),
+        migrations.AddField(
             model_name="split",
             name="item",
             field=models.ForeignKey(

@@ -3,6 +3,7 @@ import uuid
 from django.db import models
 from django.db.models import Q
 
+from core.marks import BLACK
 from core.models import User
 from core.models.base import index_where_set
 from goals.models import GoalVersion
@@ -66,7 +67,9 @@ class Evidence(models.Model):
 
     def is_source_of(self, item: Item) -> bool:
         """Whether the item was made from this quote, which its claims then name."""
-        return self.digest in item.source_digests
+        if self.digest in item.source_digests:
+            return True
+        return BLACK in self.quote and self.earlier_digests.filter(digest__in=item.source_digests).exists()
 
 
 class Split(models.Model):
@@ -86,3 +89,5 @@ class PurgedQuote(models.Model):
 
     item = models.ForeignKey(Item, models.CASCADE, related_name="purged_quotes")
     digest = models.CharField(max_length=64)
+    # The quote as it is now, if only some of its text was erased.
+    successor = models.ForeignKey(Evidence, models.SET_NULL, null=True, related_name="earlier_digests")

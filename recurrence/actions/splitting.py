@@ -13,7 +13,7 @@ from core.access import Actor, get_or_refuse
 from core.actions.projects import lock_project
 from core.batches import Batch
 from core.errors import Conflict, Forbidden
-from core.identities import extractor_of, project_itself
+from core.identities import project_itself
 from core.roles import Ability
 from core.versions import require_version
 from extraction.actions.matching import original_of
@@ -56,10 +56,11 @@ def split_quote(actor: Actor, item_id: Any, quote_id: int, version: str | None =
             "The item was made from this quote. Split the other quotes off, or edit the item.",
             code="first_quote",
         )
-    lesson = _split(actor, evidence, undoes_merge=actor.can(Ability.REVIEW))
+    lesson = _lesson_in(evidence, undoes_merge=actor.can(Ability.REVIEW))
     # The trail would tell everyone that this person had said something in private.
     if not (is_own and evidence.audience == Evidence.Audience.OWNER):
-        _record(actor, item, lesson)
+        record(actor.user.id, Act.SPLIT, item, lesson)
+    _move(actor, evidence, lesson)
     Split.objects.filter(item=item, quote_id=quote_id).update(user=actor.user)
     return lesson
 
@@ -89,11 +90,11 @@ def split_private_quotes(actor: Actor, item_id: Any, version: str | None = None,
     if not (quotes := private_repeats(actor, [item], waiting_as(outcome) if outcome else Q())[item.id]):
         return 0
     require_version(version, state_of_quotes(quotes), "The list of private quotes")
-    for quote in quotes:
-        # Undoing a merge takes several at once.
-        if evidence := item.evidence.filter(id=quote.id).first():
-            _split(actor, evidence, undoes_merge=False)
     record(actor.user.id, Act.STRUCK_REPEAT, item)
+    for quote in quotes:
+        # Bringing back a merged item takes several quotes at once.
+        if evidence := item.evidence.filter(id=quote.id).first():
+            _move(actor, evidence, _lesson_in(evidence, undoes_merge=False))
     return len(quotes)
 
 
@@ -110,14 +111,15 @@ def split_item(actor: Actor, item_id: Any, version: str | None = None) -> Item:
             return item
         raise Conflict("This item has not been merged into another.", code="not_merged")
     require_version(version, item.state, "This item")
+    if item.review != Item.Review.UNNOMINATED:
+        record(actor.user.id, Act.SPLIT, merge.target, item)
     bring_back(actor, item)
-    if _nominated(item).review != Item.Review.UNNOMINATED:
-        _record(actor, merge.target, item)
+    _nominate_now(item)
     return item
 
 
 def finish_splits() -> None:
-    """Of the repeats that were struck out before splitting existed, which a migration lists."""
+    """Splits off the repeats that version 0.1.0 only struck out. A migration lists them."""
     unfinished = Split.objects.filter(lesson=None).order_by("id")
     split_struck_quotes(split_struck_quotes.ids_in(unfinished)[:SPLITS_A_SWEEP])
 
@@ -129,7 +131,7 @@ def split_struck_quotes(ids: Sequence[Any]) -> None:
             lock_project(split.item.project)
             evidence = Evidence.objects.filter(id=split.quote_id or 0).first()
             if evidence and not evidence.is_source_of(evidence.item):
-                _split(None, evidence, undoes_merge=True)
+                _move(None, evidence, _lesson_in(evidence, undoes_merge=True))
                 Split.objects.filter(quote_id=split.quote_id).update(repeat_id=split.repeat_id)
             split.delete()
 
@@ -143,44 +145,48 @@ def _split_before(actor: Actor, **lookup: Any) -> Item | None:
     return split.lesson if split else None
 
 
-def _split(actor: Actor | None, evidence: Evidence, *, undoes_merge: bool) -> Item:
-    """A quote that came with a merged item brings that item back.
+def _lesson_in(evidence: Evidence, *, undoes_merge: bool) -> Item:
+    """The merged item that the quote came with, or else an item for the quote's own wording.
 
     Without `undoes_merge`, a quote that only repeated the merged item leaves alone, and the merge stands.
     """
     source = evidence.merged_from
     if source and merge_of(source):
         original = twins_of(evidence).filter(item=source).first()
-        is_same_lesson = (original and (undoes_merge or original.is_source_of(source))) or (
-            evidence.lesson_content and _wording_of(evidence).fingerprint == source.claim.fingerprint
-        )
-        if is_same_lesson:
-            bring_back(actor, source)
-            return _nominated(source)
-    # The original, if merges have copied it, knows how it was extracted.
-    quotes = [evidence]
-    if source:
-        related = twins_of(evidence).filter(Q(item=source) | Q(merged_from=source)).order_by("id")
-        quotes = [quote for quote in related if not quote.is_source_of(quote.item)]
-    elif evidence.item.status == Item.Status.ARCHIVED:
-        quotes += twins_of(evidence).filter(merged_from=evidence.item)
-    lesson = _item_for(quotes[0], evidence.item)
-    for quote in quotes:
-        quote.merged_from = None
-    refile_in_logs(evidence, lesson)
-    move_quotes(quotes, lesson)
-    return _nominated(lesson)
+        if original and (undoes_merge or original.is_source_of(source)):
+            return source
+        if evidence.lesson_content and _wording_of(evidence).fingerprint == source.claim.fingerprint:
+            return source
+    return _item_for(_with_copies(evidence)[0], evidence.item)
 
 
-def _nominated(lesson: Item) -> Item:
+def _move(actor: Actor | None, evidence: Evidence, lesson: Item) -> None:
+    if lesson == evidence.merged_from and merge_of(lesson):
+        bring_back(actor, lesson)
+    else:
+        quotes = _with_copies(evidence)
+        for quote in quotes:
+            quote.merged_from = None
+        refile_in_logs(evidence, lesson)
+        move_quotes(quotes, lesson)
+    _nominate_now(lesson)
+
+
+def _with_copies(evidence: Evidence) -> list[Evidence]:
+    """The quote on every item that merges have taken it to. The original, which knows its goal, comes first."""
+    home = evidence.merged_from_id or evidence.item_id
+    twins = twins_of(evidence).filter(Q(item=home) | Q(merged_from=home)).order_by("id")
+    return [quote for quote in twins if not quote.is_source_of(quote.item)]
+
+
+def _nominate_now(lesson: Item) -> None:
     """By the usual rules, but without waiting for the sweep, so that the reply can say where the lesson stands."""
     nominate_items.function([lesson.id])
     lesson.refresh_from_db()
-    return lesson
 
 
 def _item_for(evidence: Evidence, left: Item) -> Item:
-    """One that has the lesson's very words already, or else a new one, as extraction would have made it."""
+    """An item that has the lesson's very words already, or else a new item."""
     wording = _wording_of(evidence)
     for known in items_worded(left.project_id, evidence.owner_id, wording):
         if (lesson := original_of(known)) != original_of(left):
@@ -191,10 +197,10 @@ def _item_for(evidence: Evidence, left: Item) -> Item:
         goal_version=evidence.found_by.order_by("id").first() or left.goal_version,
         confidence=0,
     )
-    # No policy approves what the extractor has not signed, so a bare or withheld quote is read by a person.
-    signer = extractor_of if evidence.lesson_content and not evidence.is_withheld else project_itself
     first = copy_of(evidence)
-    create_item(sign_claim(lesson, wording, signer(left.project_id), quotes=[first.digest]))
+    # Nothing has checked the lesson for conflicts, and it often opposes the item that swallowed it.
+    # No policy approves a claim that the project signed, so a person reads it.
+    create_item(sign_claim(lesson, wording, project_itself(left.project_id), quotes=[first.digest]))
     first.lesson_title, first.lesson_content, first.merged_from = "", "", None
     file_copy(lesson, first, evidence)
     if lesson.goal_version:
@@ -207,10 +213,3 @@ def _wording_of(evidence: Evidence) -> Wording:
     if evidence.lesson_content:
         return Wording(evidence.lesson_title, evidence.lesson_content)
     return clean_wording(title_of(evidence.quote) or "Untitled", evidence.quote[:LONGEST_CONTENT])
-
-
-def _record(actor: Actor, item: Item, lesson: Item) -> None:
-    if lesson.review == Item.Review.UNNOMINATED:
-        record(actor.user.id, Act.STRUCK_REPEAT, item)
-    else:
-        record(actor.user.id, Act.SPLIT, item, lesson)

@@ -12,15 +12,11 @@ from rest_framework.response import Response
 from core.api.base import ProjectView
 from core.roles import Ability
 from core.versions import version_of
-from knowledge.api.serializers import EvidenceSerializer
+from knowledge.api.serializers import EvidenceSerializer, SeenSerializer
 from knowledge.models import Item
 from knowledge.queries import get_item, items_for, private_repeats, state_of_quotes
 from recurrence.actions import splitting
 from review.actions.withholding import set_withheld
-
-
-class SeenSerializer(serializers.Serializer):
-    version = serializers.CharField(required=False, help_text="The one that you read. 409 if it has changed.")
 
 
 class SplitSerializer(serializers.Serializer):

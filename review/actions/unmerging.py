@@ -13,6 +13,7 @@ from review.models import Promotion
 from review.queries import policy_of
 from review.queue.placing import place_pending
 from review.thresholds import has_enough_conversations, has_enough_corroborators
+from review.trail.recording import Act, record
 
 UNFOUNDED = "It rested on a quote that turned out to be no repeat."
 
@@ -46,7 +47,8 @@ def _withdraw_unfounded_nominations(item: Item) -> None:
     for promotion in automatic:
         if _is_founded(item, promotion.tier):
             continue
-        # Unless a reviewer has signed something about it, it should never have been there.
+        record(None, Act.LEFT_QUEUE if promotion.tier == Tier.TEAM else Act.LEFT_COMMONS_QUEUE, item)
+        # Verdicts are signed, so a promotion that has any is closed and not deleted.
         if promotion.verdicts.exists():
             promotion.status, promotion.decided_at = Promotion.Status.REJECTED, timezone.now()
             promotion.note = UNFOUNDED

@@ -55,9 +55,11 @@ def screen_quotes(
             (_withhold if evidence.id in withhold else _clear)(actor, evidence)
     if promotion.tier != Tier.TEAM:
         return
-    wordings = [promotion.claim, *earlier_claims(promotion.claim, item.claims.all())]
+    wordings = _history_of(promotion.claim)
     withheld = set(item.evidence.filter(is_withheld=True).values_list("quote", flat=True))
-    if len(wordings) == 1 and not withheld:
+    sources = Item.objects.filter(id__in=item.evidence.values("merged_from")).select_related("claim")
+    merged = {source.id: _history_of(source.claim) for source in sources}
+    if len(wordings) == 1 and not withheld and not merged:
         return
     # Of what members read already, only this revision's own changes are in question.
     revised = wordings[: wordings.index(item.claim) + 1] if item.claim in wordings else wordings
@@ -65,8 +67,13 @@ def screen_quotes(
     for evidence in shared:
         is_new = evidence.audience != Evidence.Audience.EVERYONE or not promotion.is_revision
         is_said_again = is_new and evidence.quote in withheld and not evidence.cleared_at
-        if is_said_again or _holds_edited_out(evidence, wordings if is_new else revised):
+        histories = [wordings, merged.get(evidence.merged_from_id, [])] if is_new else [revised]
+        if is_said_again or any(_holds_edited_out(evidence, history) for history in histories):
             _withhold(actor, evidence)
+
+
+def _history_of(claim: Claim) -> list[Claim]:
+    return [claim, *earlier_claims(claim, claim.item.claims.all())]
 
 
 def _holds_edited_out(evidence: Evidence, wordings: list[Claim]) -> bool:

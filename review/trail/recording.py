@@ -23,6 +23,8 @@ class Act(models.TextChoices):
     ARCHIVED = "archived", "archived {item}"
     RESTORED = "restored", "restored {item}"
     WITHDREW = "withdrew", "withdrew {item} from the commons"
+    LEFT_QUEUE = "left_queue", "took {item} out of the queue, as too little support was left"
+    LEFT_COMMONS_QUEUE = "left_commons_queue", "withdrew the nomination of {item} for the commons"
     DISMISSED_FLAG = "dismissed_flag", "dismissed a flag on {item}"
     DISMISSED_REPEATS = "dismissed_repeats", "dismissed the repeats of {item}"
     STRUCK_REPEAT = "struck_repeat", "marked a quote as not a repeat of {item}"

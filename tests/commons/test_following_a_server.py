@@ -1,14 +1,29 @@
-"""One real server follows another's commons through the life of an entry, on either database."""
+"""One real server follows another's commons through the life of an entry, on each database."""
 
 import psycopg
 import pytest
 
 from tests.commons.servers import listed, operator, send, stored_bytes
 from tests.real_server import eventually
+from tests.team import INITDB, Postgres
 
 pytestmark = pytest.mark.team
 
 FIRST, CORRECTED, REPUBLISHED = (f"Drain a zanzibar queue {when}." for when in ("first", "slowly", "twice"))
+
+
+@pytest.fixture(autouse=True, params=["sqlite", "postgresql"])
+def database(request, monkeypatch):
+    """The servers that start after this use it."""
+    monkeypatch.delenv("DATABASE_URL", raising=False)
+    if request.param == "sqlite":
+        yield
+        return
+    if not INITDB:
+        pytest.skip("PostgreSQL is not installed")
+    with Postgres() as cluster:
+        monkeypatch.setenv("DATABASE_URL", cluster.url)
+        yield
 
 
 def holds_the_words(server):

@@ -6,11 +6,13 @@ import json
 import pytest
 from django.apps import apps
 
+from core import jobs
 from extraction.models import Run
 from knowledge.models import Evidence, Item, Relation, Split
 from recurrence.actions.splitting import finish_splits
 from recurrence.models import Repeat
 from review.export.verifying import verify_export
+from tests.erasure.searching import erase, holders
 from tests.memory.agents import proposed
 from tests.people import Person, settle
 from tests.recurrence.sittings import RULE, Sitting, catch_up
@@ -268,6 +270,72 @@ def test_a_saying_follows_a_chain_of_merges_and_comes_back_with_its_item(admin, 
     assert quotes(admin, item) == [RULE, PIN, PIN]
 
 
+def test_no_policy_approves_a_lesson_that_was_split_off(admin, item, careless):
+    admin.patch("policies/team", {"mode": "automatic"})
+    say(member("ann"), admin, opposite := "Always use yarn in this repository.")
+    lesson = split(admin, item, opposite)
+    settle()
+    assert [waiting["item_id"] for waiting in admin.queue()] == [lesson]
+
+
+def test_the_trail_gives_a_split_and_then_the_nomination_that_it_ended(admin, item, careless):
+    say(member("ann"), admin, PIN)
+    say(member("bob"), admin, FRIDAY)
+    split(admin, item, PIN)
+    trail = admin.open("review/trail").text
+    assert trail.index("Gleanwell withdrew the nomination of Always use pnpm") < trail.index("owner split")
+
+
+def test_under_two_approvals_a_merge_that_was_undone_needs_both_reviewers_again(admin, item, reviewer):
+    merged = extracted(member("ann"), admin, PIN)
+    merge(admin, merged, item)
+    admin.patch("policies/team", {"approvals": 2})
+    assert split(reviewer, item, PIN) == merged
+    [waiting] = admin.queue()
+    into = f"{item}:{admin.get(f'items/{item}')['claim']['claim_id']}"
+    form = {"claim_id": waiting["claim_id"], "into": into}
+    assert "Nothing has changed yet" in admin.page(f"review/{waiting['id']}/pair", form)
+    assert (waiting["approvals_needed"], quotes(admin, item)) == (2, [RULE])
+
+
+def test_erased_text_stays_erased_through_a_split(admin, item, careless, tmp_path):
+    say(member("ann"), admin, FRIDAY)
+    erase(admin, "on a Friday")
+    jobs.work()
+    lesson = split(admin, item, quotes(admin, item)[1])
+    assert admin.get(f"items/{lesson}")["content"].startswith("Team rule: Never upgrade pnpm █")
+    assert holders("on a Friday") == []
+    assert_verifies(admin, tmp_path)
+
+
+def test_the_quote_that_an_item_was_made_from_stays_on_after_text_is_erased_from_it(admin, goal, model):
+    model.respond = lambda request: {"items": [finding(FRIDAY, "Do not upgrade pnpm before a weekend.")]}
+    say(admin, admin, FRIDAY)
+    [found] = admin.list("items")
+    erase(admin, "on a Friday")
+    jobs.work()
+    assert "Friday" not in (page := admin.open(f"knowledge/{found['id']}").text) and BUTTON not in page
+
+
+def test_purging_a_merged_item_takes_what_was_said_of_it_since(admin, item):
+    ann = member("ann")
+    merged = extracted(ann, admin, PIN)
+    merge(admin, merged, item)
+    say(member("bob"), admin, PIN)
+    ann.post(f"items/{merged}/purge", expect=403)
+    admin.post(f"items/{merged}/purge")
+    assert (quotes(admin, item), figures(admin, item)[1], holders("pin the pnpm")) == ([RULE], 0.5, [])
+
+
+@pytest.mark.parametrize("purges_lesson", [True, False])
+def test_after_a_split_purging_either_item_leaves_the_other(admin, item, careless, purges_lesson):
+    say(member("ann"), admin, PIN)
+    sides = [(split(admin, item, PIN), PIN), (item, RULE)]
+    (purged, gone), (kept, quote) = sides if purges_lesson else reversed(sides)
+    admin.post(f"items/{purged}/purge")
+    assert (quotes(admin, kept), holders(gone)) == ([quote], [])
+
+
 def test_a_circle_of_merges_ends(admin, goal):
     first, second = extracted(admin, admin, PIN), extracted(admin, admin, FRIDAY)
     merge(admin, first, second)
@@ -313,17 +381,17 @@ def test_repeats_that_an_earlier_release_struck_out_are_split(admin, item, carel
     settle()
     assert (quotes(admin, item), figures(admin, item)[1]) == ([RULE], 0.5)
     filed = admin.list("items")[-1]
-    # A person's bare words are not for a policy to approve.
-    assert (filed["content"], filed["review"]) == (
-        (worded(PIN), "approved") if has_logs else (PIN, "pending")
-    )
+    assert (filed["content"], filed["review"]) == (worded(PIN) if has_logs else PIN, "pending")
     assert len(careless.requests) == calls and not Split.objects.filter(lesson=None).exists()
 
 
 def test_a_merge_that_an_earlier_release_stored_is_undone_whole(admin, item):
     merged = extracted(member("ann"), admin, PIN)
     merge(admin, merged, item)
-    Evidence.objects.update(merged_from=None, confidence=None)
+    say(member("bob"), admin, PIN)
+    Evidence.objects.update(merged_from=None, confidence=None, lesson_title="", lesson_content="")
+    importlib.import_module(WORDINGS).copy_findings(apps, None)
     importlib.import_module(WORDINGS).mark_copies(apps, None)
     assert split(admin, item, PIN) == merged
+    assert (quotes(admin, item), quotes(admin, merged)) == ([RULE], [PIN, PIN])
     assert [waiting["item_id"] for waiting in admin.queue()] == [merged]

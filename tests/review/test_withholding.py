@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from core import jobs
 from knowledge.particulars import gives_away
 from review.export.verifying import verify_export
 from tests.crawling import crawl, text_in
+from tests.erasure.searching import erase
 from tests.memory.agents import tool
 from tests.people import Person, settle
 
@@ -131,6 +133,27 @@ def test_a_later_saying_merge_or_revision_does_not_share_it_again(admin, reader,
     admin.decide(admin.queue()[0]["id"])
     found = reader.get(f"items/{item}")
     assert (found["evidence_count"], found["evidence_refs"]) == (3, [])
+
+
+def test_an_edit_still_counts_after_the_item_is_merged_into_another(admin, reader, teammate, waiting):
+    teammate.patch(f"items/{waiting['item_id']}", CLEAN)
+    target = teammate.write("Use the shared account on staging.")
+    promotion = admin.get(f"promotions/{teammate.nominate(target)}")
+    claim_id = admin.get(f"promotions/{waiting['id']}")["claim_id"]
+    admin.page(
+        f"review/{waiting['id']}/pair", {"claim_id": claim_id, "into": f"{target}:{promotion['claim_id']}"}
+    )
+    admin.decide(promotion["id"])
+    found = reader.get(f"items/{target}")
+    assert (found["evidence_count"], found["evidence_refs"]) == (1, [])
+
+
+def test_an_edit_still_counts_after_other_text_is_erased_from_the_item(admin, reader, teammate, waiting):
+    teammate.patch(f"items/{waiting['item_id']}", CLEAN)
+    erase(admin, "before deploying")
+    jobs.work()
+    admin.decide(waiting["id"])
+    assert SECRET not in json.dumps([reader.list("items"), admin.get("export")])
 
 
 @pytest.mark.parametrize(

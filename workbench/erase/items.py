@@ -49,7 +49,7 @@ def _erase_from_quotes(item: Item, quotes: dict[int, str]) -> Iterator[tuple[str
     """Gives each changed quote's old digest and its new one. The old salt goes, so that no guess can be tested."""
     for evidence in item.evidence.all():
         if (quote := black_out(quotes.get(evidence.id, evidence.quote))) != evidence.quote:
-            old = PurgedQuote.objects.create(item=item, digest=evidence.digest).digest
+            old = PurgedQuote.objects.create(item=item, digest=evidence.digest, successor=evidence).digest
             evidence.quote, evidence.salt = quote, uuid.uuid4()
             Evidence.objects.filter(id=evidence.id).update(quote=evidence.quote, salt=evidence.salt)
             yield old, evidence.digest

@@ -65,7 +65,8 @@ def passages(purge: Purge) -> None:
 def runs(purge: Purge) -> None:
     """Run logs, dry runs and the model's kept replies. Those of a purged conversation go with it."""
     gone = {str(item.id) for item in purge.items}
-    sources = {one.conversation_id for one in purge.quotes if str(one.item_id) in gone} - {None}
+    said = (quote for quote in purge.quotes if gone & {str(quote.item_id), str(quote.merged_from_id)})
+    sources = {quote.conversation_id for quote in said} - {None}
     texts = {json.dumps(one.quote)[1:-1] for one in purge.quotes}
     for part in in_parts(sources - {one.id for one in purge.conversations}):
         PaidReply.objects.filter(run__conversation__in=part).delete()

@@ -11,6 +11,7 @@ from core.errors import Forbidden
 from core.models import Project, User
 from core.roles import Ability
 from core.versions import Stale
+from knowledge.merges import quotes_said_of
 from knowledge.models import Claim, Evidence, Item, Tier
 from knowledge.queries import get_item
 from knowledge.statements import quotes_in
@@ -96,10 +97,10 @@ def plan_item(actor: Actor, item_id: Any) -> Purge:
     item = get_item(actor, item_id)
     if not may_purge(actor, item):
         raise Forbidden("Only an admin purges an item that is approved, or that holds others' words.")
-    purge = Purge(actor.project, items=[item])
+    purge = Purge(actor.project, items=[item], quotes=list(quotes_said_of(item)))
     contents = telling(item.claims.values_list("content", flat=True))
     spans = defaultdict(list)
-    for one in item.evidence.exclude(conversation=None):
+    for one in quotes_said_of(item).exclude(conversation=None):
         purge.passages.setdefault(one.conversation_id, set(contents)).add(one.quote)
         spans[one.message_id].append((one.start, one.start + len(one.quote)))
     # Other items may quote the same words.
@@ -141,7 +142,7 @@ def may_purge(actor: Actor, item: Item) -> bool:
     if actor.can(Ability.ADMINISTER):
         return True
     is_own = actor.can(Ability.CONTRIBUTE) and item.owner_id == actor.user.id and item.tier == Tier.LOCAL
-    return is_own and not item.evidence.exclude(owner=actor.user).exists()
+    return is_own and not quotes_said_of(item).exclude(owner=actor.user).exists()
 
 
 def _completed(purge: Purge, *, keep_approved: bool = False) -> Purge:
