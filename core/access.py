@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db import DataError
 from django.db.models import Model, QuerySet
 from django.utils import timezone
+from django.utils.text import get_text_list
 
 from core import local_server, vault
 from core.errors import Forbidden, NotFound
@@ -36,7 +37,11 @@ class Actor:
 
     def require(self, ability: Ability) -> None:
         if not self.can(ability):
-            raise Forbidden(f"This needs one of these roles: {', '.join(roles_that_can(ability))}.")
+            yours = f", and yours is {self.role}" if self.role else ""
+            raise Forbidden(
+                f"This needs the role {get_text_list([*roles_that_can(ability)])}{yours}. "
+                "Ask someone with that role, or ask an admin of the project for it."
+            )
 
     @property
     def role(self) -> str:

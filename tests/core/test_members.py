@@ -139,3 +139,10 @@ def test_an_admin_who_steps_down_or_leaves_lands_on_a_page_that_they_may_see(adm
     assert second.open("settings/members").press("Change", near="of second", role="reader").status == 200
     assert third.open("settings/members").press("Remove", near="of third").status == 200
     assert sorted(Member.objects.values_list("role", flat=True)) == ["admin", "reader"]
+
+
+def test_a_refusal_names_the_role_that_is_needed_and_whom_to_ask(teammate):
+    detail = teammate.api.post("/api/v1/goals", {"name": "Rules", "instruction": "Keep rules."}).json()[
+        "detail"
+    ]
+    assert "needs the role reviewer or admin, and yours is contributor" in detail and "ask an admin" in detail

@@ -56,6 +56,17 @@ def test_an_edit_in_a_conflict_is_finished_by_key_and_undone_step_by_step(
     assert served(reviewer) == ["Install with pnpm."]
 
 
+def test_a_conflict_with_long_titles_fits_a_phone(browse, teammate, reviewer):
+    titles = [
+        f"Never {verb} against production without a second pair of eyes" for verb in ("deploy", "migrate")
+    ]
+    proposed_against(teammate, "Do both", *(approved_by(teammate, [reviewer], title) for title in titles))
+    page = browse(reviewer, "review")
+    page.set_viewport_size({"width": 390, "height": 800})
+    expect(page.get_by_role("button", name="Replace only")).to_have_count(2)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
 def test_a_double_press_does_not_reject_past_an_approval_that_has_just_appeared(
     browse, teammate, reviewer, admin
 ):
