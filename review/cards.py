@@ -35,7 +35,7 @@ def cards_of(actor: Actor, requests: Sequence[ChangeRequest]) -> list[Card]:
     policies, reviewers = Policies(actor.project.id), reviewer_ids(actor.project)
 
     def card(request: ChangeRequest) -> Card:
-        needed = policies.needed_for(request)
+        needed = policies.needed_to(request.kind, request.item)
         users = [support.reviewer for support in request.supports.all()]
         is_stuck = request.is_waiting and is_out_of_reach(request, needed, reviewers)
         return Card(request, [user.username for user in users], needed, is_stuck, actor.user in users)

@@ -6,7 +6,7 @@ from knowledge.models import Evidence, Item, Relation, Tier
 from knowledge.queries import opposing
 from review.models import ChangeRequest, Promotion
 from review.quorum import is_out_of_reach, reviewer_ids
-from review.requests import Kind, Policies
+from review.requests import Kind, Policies, waiting_about
 from review.rivals import MOST_RIVALS, rivals_of, stance_of, titles_of
 
 _DONE = {
@@ -38,7 +38,8 @@ def outcome_of_verdict(promotion: Promotion) -> str:
     if promotion.status == Promotion.Status.REJECTED:
         return f"Rejected: {title}"
     if promotion.status == Promotion.Status.ACCEPTED:
-        notes = [_replaced_by(promotion), _still_contradicted(promotion.item), _withheld_on(promotion.item)]
+        item = promotion.item
+        notes = [_replaced_by(promotion), _still_contradicted(item), _entry_left_by(item), _withheld_on(item)]
         said = " ".join(filter(None, notes)) if promotion.tier == Tier.TEAM else ""
         return f"Approved “{title}”. {said}" if said else f"Approved: {title}"
     if not promotion.is_disagreed:
@@ -51,7 +52,7 @@ def outcome_of_verdict(promotion: Promotion) -> str:
 
 
 def _waiting(request: ChangeRequest) -> str:
-    needed = Policies(request.project_id).needed_for(request)
+    needed = Policies(request.project_id).needed_to(request.kind, request.item)
     missing = max(needed - len(request.supports.all()), 1)
     said = (
         f"Nothing has changed yet. The request to {request.in_words} waits for "
@@ -67,6 +68,12 @@ def _replaced_by(promotion: Promotion) -> str:
     replaced = [link.target for link in links.select_related("target__claim")[:MOST_RIVALS]]
     shown = [item for item in replaced if item.review != Item.Review.UNNOMINATED]
     return f"It replaces {titles_of(shown)}." if shown else ""
+
+
+def _entry_left_by(item: Item) -> str:
+    if item.tier == Tier.COMMONS and waiting_about(item).filter(kind=Kind.WITHDRAW).exists():
+        return "Its entry stays in the commons until another reviewer agrees to withdraw it, under Requests."
+    return ""
 
 
 def _withheld_on(item: Item) -> str:

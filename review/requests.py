@@ -50,11 +50,11 @@ class Policies:
         self.team = policy_of(project_id, Tier.TEAM).approvals
         self.commons = policy_of(project_id, Tier.COMMONS).approvals
 
-    def needed_for(self, request: ChangeRequest) -> int:
-        tier = request.item.tier
-        if request.kind in (Kind.MERGE, Kind.KEEP_BOTH):
+    def needed_to(self, kind: str, item: Item) -> int:
+        if kind in (Kind.MERGE, Kind.KEEP_BOTH):
             return self.team
-        if request.kind == Kind.WITHDRAW:
+        if kind == Kind.WITHDRAW:
             return self.commons
         # Archiving an item in the commons also withdraws its entry. A local item is not served either way.
-        return {Tier.LOCAL: 1, Tier.TEAM: self.team, Tier.COMMONS: max(self.team, self.commons)}[Tier(tier)]
+        by_tier = {Tier.LOCAL: 1, Tier.TEAM: self.team, Tier.COMMONS: max(self.team, self.commons)}
+        return by_tier[Tier(item.tier)]

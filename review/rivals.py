@@ -42,8 +42,8 @@ class Choices:
 
 
 def rivals_of(promotion: Promotion) -> list[Item]:
-    """Approved and waiting items. Reviewers are never told of an unnominated item."""
-    if promotion.tier != Tier.TEAM:
+    """Approved and waiting items. Reviewers are never told of an unnominated item, and new tags settle nothing."""
+    if promotion.tier != Tier.TEAM or promotion.is_retagging:
         return []
     nominated = Item.objects.exclude(review=Item.Review.UNNOMINATED).select_related("claim")
     return list(opposing(promotion.item, nominated).order_by("created_at", "id")[:MOST_RIVALS])

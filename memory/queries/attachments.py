@@ -10,8 +10,14 @@ from review.models import Promotion
 
 _PROMOTIONS = Promotion.objects.filter(item=OuterRef("item"), tier=Tier.TEAM)
 _SINCE = _PROMOTIONS.filter(decided_at__gte=OuterRef("created_at"))
-# By a person. The automatic policy reads nothing, so its approval shares nothing.
-_ACCEPTED = Exists(_SINCE.filter(status=Promotion.Status.ACCEPTED, verdicts__reviewer__isnull=False))
+# By a person who read the item. The automatic policy does not, nor does the revision that renames a tag.
+_ACCEPTED = Exists(
+    _SINCE.filter(
+        Q(is_revision=False) | Q(nominated__author__isnull=False),
+        status=Promotion.Status.ACCEPTED,
+        verdicts__reviewer__isnull=False,
+    )
+)
 # It came with a revision that was turned down, so no later approval covers it.
 _REFUSED = Exists(
     _SINCE.filter(status=Promotion.Status.REJECTED, is_revision=True, created_at__lte=OuterRef("created_at"))

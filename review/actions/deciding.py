@@ -26,13 +26,14 @@ from review.actions.publishing import replace_entry
 from review.actions.requesting import take_back_merges
 from review.actions.resolving import carry_out_supersessions, replace_item, settle_as_both
 from review.actions.retagging import save_retagged
-from review.actions.withdrawing import leave_commons
+from review.actions.withdrawing import withdraw_after_revision
 from review.actions.withholding import screen_quotes
 from review.commons.screening import private_details, refuse_private_details
 from review.models import Policy, Promotion, Verdict
-from review.queries import get_promotion, has_extras, is_barred_from, is_disputed, require_person
+from review.queries import get_promotion, has_extras, is_barred_from, is_disputed, policy_of, require_person
 from review.queue.placing import place
 from review.queue.topics import is_about
+from review.quorum import needed_for_effects
 from review.rivals import KEEP, REPLACE, Choices, choices_in, count_choices, rivals_of
 from review.trail.recording import Act, record
 from review.turns import own_approval, refuse_own_words, require_pending, require_stances_seen, require_turn
@@ -84,6 +85,9 @@ def decide(
         edit = replace(edit, refs=())
     edit = edit if edit != promotion.claim.wording else None
     chosen = choices.among(rivals, promotion.claim.title) if choices else {}
+    promotion.approvals_needed = max(
+        promotion.approvals_needed, needed_for_effects(promotion, rivals, chosen)
+    )
     require_turn(actor, promotion, rivals, None if edit else chosen)
     give_up_verdict(actor, promotion)
     take_back_merges(actor, promotion.item)
@@ -102,7 +106,7 @@ def decide(
     counts, mine = count_choices(promotion, rivals), choices_in(recorded, rivals)
     promotion.is_disagreed = len(counts) > 1
     if counts[mine] >= promotion.approvals_needed:
-        _settle(promotion, True, recorded.basis, seen)
+        _approve(actor, promotion, recorded.basis, seen)
         was |= _settle_rivals(actor, promotion, rivals, mine, recorded.batch)
     else:
         for rival in (rival for rival in rivals if rival.claim.original_id in chosen):
@@ -125,20 +129,28 @@ def approve_by_policy(promotion: Promotion, policy: Policy) -> None:
         basis = "Approved automatically, by the project's policy."
         verdict = _record(promotion, _sign(project, promotion, Verdict.Choice.APPROVE, basis))
         record(None, Act.APPROVED, promotion.item, verdict=verdict)
-        _settle(promotion, True, basis, _unshared_quotes(promotion.item))
+        _raise_to_team(promotion, basis, _unshared_quotes(promotion.item))
         promotion.save()
 
 
-def lower_approvals(actor: Actor, promotion: Promotion, needed: int) -> None:
-    """Accepts it if the verdicts already given agree, and are now enough. The caller holds the project's lock."""
+def lower_approvals(actor: Actor, promotion: Promotion) -> None:
+    """To what the policies now ask for. Accepts the promotion if its verdicts agree and are enough.
+
+    The caller holds the project's lock.
+    """
+    rivals, approvals = rivals_of(promotion), promotion.standing_approvals
+    for_effects = [needed_for_effects(promotion, rivals, verdict.choices) for verdict in approvals]
+    needed = max([policy_of(promotion.project_id, promotion.tier).approvals, *for_effects])
+    if needed >= promotion.approvals_needed:
+        return
     promotion.approvals_needed = needed
     is_blocked = promotion.tier == Tier.COMMONS and private_details(promotion.item, promotion.claim.wording)
-    counts = count_choices(promotion, rivals := rivals_of(promotion))
-    if len(counts) == 1 and promotion.approvals >= needed and not is_blocked:
+    counts = count_choices(promotion, rivals)
+    if len(counts) == 1 and len(approvals) >= needed and not is_blocked:
         # Only the quotes that were there when a reviewer approved.
-        seen = [one for given in promotion.standing_approvals for one in (given.undo or {}).get("quotes", ())]
+        seen = [quote for verdict in approvals for quote in (verdict.undo or {}).get("quotes", ())]
         record(actor.user.id, Act.LOWERED_POLICY, promotion.item)
-        _settle(promotion, True, "The policy was changed to ask for fewer approvals.", seen)
+        _approve(actor, promotion, "The policy was changed to ask for fewer approvals.", seen)
         _settle_rivals(actor, promotion, rivals, next(iter(counts)), uuid.uuid4())
     promotion.save()
 
@@ -171,7 +183,7 @@ def _needs_no_person(promotion: Promotion, policy: Policy) -> bool:
     if promotion.tier != Tier.TEAM or promotion.is_revision or claim.key.kind != Key.Kind.EXTRACTOR:
         return False
     # The very quotes that the wording was made from: a person agreeing later does not vouch for a tool's text.
-    said = {one.digest for one in item.evidence.filter(speaker=Speaker.HUMAN).only("salt", "quote")}
+    said = {quote.digest for quote in item.evidence.filter(speaker=Speaker.HUMAN).only("salt", "quote")}
     sources = set(quotes_in(claim.body))
     return (
         bool(sources)
@@ -187,7 +199,10 @@ def _reject(actor: Actor, promotion: Promotion, signature: Signed, batch: uuid.U
     give_up_verdict(actor, promotion)
     was = _before_deciding(promotion)
     verdict = _record_for(actor, promotion, signature, batch=batch)
-    _settle(promotion, False, verdict.basis, [])
+    promotion.status, promotion.decided_at = Promotion.Status.REJECTED, timezone.now()
+    # Any other rejection leaves the item as it was, so the requests that wait on the item stand.
+    if promotion.tier == Tier.TEAM and not promotion.is_revision:
+        _mark_reviewed(promotion, Item.Review.REJECTED, verdict.basis)
     _finish(promotion, verdict, was)
     return verdict
 
@@ -266,28 +281,54 @@ def _record_for(actor: Actor, promotion: Promotion, signed: Signed, **fields: An
     return _record(promotion, signed, reviewer=actor.user, own_claim=own_claim, **fields)
 
 
-def _settle(promotion: Promotion, approved: bool, reason: str, quotes: list[int]) -> None:
-    promotion.status = Promotion.Status.ACCEPTED if approved else Promotion.Status.REJECTED
-    promotion.decided_at = timezone.now()
+def _approve(actor: Actor, promotion: Promotion, reason: str, quotes: list[int]) -> None:
+    if promotion.tier == Tier.COMMONS:
+        _publish(actor, promotion)
+    elif promotion.is_revision:
+        _revise(actor, promotion, quotes)
+    else:
+        _raise_to_team(promotion, reason, quotes)
+
+
+def _raise_to_team(promotion: Promotion, reason: str, quotes: list[int]) -> None:
+    _serve(promotion, quotes)
+    promotion.item.tier = Tier.TEAM
+    _mark_reviewed(promotion, Item.Review.APPROVED, reason)
+
+
+def _revise(actor: Actor, promotion: Promotion, quotes: list[int]) -> None:
     item = promotion.item
-    is_retagged = promotion.is_revision and promotion.claim.original_id == item.claim.original_id
-    if approved and promotion.tier == Tier.COMMONS:
-        # The team keeps its own wording, with the specifics that it needs.
-        replace_entry(item, promotion.claim.wording)
-        item.tier = Tier.COMMONS
-    elif approved:
-        if promotion.is_revision and not is_retagged:
-            leave_commons(item, "The item was revised.")
-            Endorsement.objects.filter(item=item).update(counts=False)
-        if not promotion.is_revision:
-            item.tier = Tier.TEAM
-        item.nominate_at = promotion.decided_at
-        use_claim(item, promotion.claim)
-        item.evidence.filter(id__in=quotes).update(audience=Evidence.Audience.EVERYONE)
-    if promotion.tier == Tier.TEAM and not promotion.is_revision:
-        item.review = Item.Review.APPROVED if approved else Item.Review.REJECTED
-        item.review_reason, item.reviewed_at = reason, promotion.decided_at
-    elif not approved:
-        # The item is as it was, so the requests that wait on it stand.
+    is_retagged = promotion.claim.original_id == item.claim.original_id
+    _serve(promotion, quotes)
+    if is_retagged:
+        save_retagged(item)
         return
-    (save_retagged if is_retagged else save_item)(item)
+    Endorsement.objects.filter(item=item).update(counts=False)
+    save_item(item)
+    withdraw_after_revision(actor, item, promotion.approvals)
+
+
+def _publish(actor: Actor, promotion: Promotion) -> None:
+    """The team keeps its own wording, with the specifics that it needs."""
+    item = promotion.item
+    promotion.status, promotion.decided_at = Promotion.Status.ACCEPTED, timezone.now()
+    if item.tier == Tier.COMMONS:
+        record(actor.user.id, Act.CORRECTED_ENTRY, item)
+    replace_entry(item, promotion.claim.wording)
+    item.tier = Tier.COMMONS
+    save_item(item)
+
+
+def _serve(promotion: Promotion, quotes: list[int]) -> None:
+    """The caller saves the item."""
+    item = promotion.item
+    promotion.status, promotion.decided_at = Promotion.Status.ACCEPTED, timezone.now()
+    item.nominate_at = promotion.decided_at
+    use_claim(item, promotion.claim)
+    item.evidence.filter(id__in=quotes).update(audience=Evidence.Audience.EVERYONE)
+
+
+def _mark_reviewed(promotion: Promotion, review: Item.Review, reason: str) -> None:
+    item = promotion.item
+    item.review, item.review_reason, item.reviewed_at = review, reason, promotion.decided_at
+    save_item(item)

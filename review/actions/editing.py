@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import Q
 
 from core.access import Actor
 from core.actions.projects import lock_project
@@ -43,8 +43,8 @@ def change_item(
 
     `claim` stands for them when the client signs. `reason` is for archiving.
     The status stays as it is while the policy waits for more reviewers, which `change_status` tells its caller.
-    `version` is that of the `Item.state` that was shown. `revision` is the claim of the actor's
-    `own_revision` that was shown beside it, or "" if there was none.
+    `version` is that of the `Item.state` that was shown. `revision` is the claim of the
+    `proposal_to_edit` that was shown beside it, or "" if there was none.
     """
     actor.require(Ability.CONTRIBUTE)
     lock_project(actor.project)
@@ -94,10 +94,12 @@ def open_revision(actor: Actor, claim: Claim) -> Promotion:
     )
 
 
-def own_revision(actor: Actor, item: Item) -> Promotion | None:
-    """The revision that the actor has proposed, which their next edit replaces."""
-    pending = item.promotions.filter(status=Promotion.Status.PENDING, is_revision=True)
-    return pending.filter(proposer=actor.user).select_related("claim").first()
+def proposal_to_edit(actor: Actor, item: Item) -> Promotion | None:
+    """The waiting wording that the actor's edit would replace: their revision, or a reviewer's edit of a new item."""
+    pending = item.promotions.filter(status=Promotion.Status.PENDING, tier=Tier.TEAM).exclude(
+        claim=item.claim_id
+    )
+    return pending.filter(Q(is_revision=False) | Q(proposer=actor.user)).select_related("claim").first()
 
 
 def may_manage(actor: Actor, item: Item) -> bool:
@@ -134,34 +136,44 @@ def _reword(
     actor: Actor, item: Item, wording: Wording, make_claim: Callable[[], Claim], revision_seen: str | None
 ) -> None:
     require_active(item)
-    pending = item.promotions.filter(status=Promotion.Status.PENDING)
+    if item.tier == Tier.LOCAL and not may_manage(actor, item):
+        raise Forbidden("Only its owner can edit an unnominated item.")
+    pending = item.promotions.filter(status=Promotion.Status.PENDING, tier=Tier.TEAM).first()
+    if pending and wording == pending.claim.wording and pending.claim_id != item.claim_id:
+        return
+    if pending and pending.is_revision and wording == pending.nominated.wording:
+        return
+    if (proposal := proposal_to_edit(actor, item)) and revision_seen not in (None, proposal.claim_id):
+        proposed = proposal.claim.wording
+        raise Stale("The wording under review", {"Title": proposed.title, "Content": proposed.content})
     if item.tier == Tier.LOCAL:
-        if not may_manage(actor, item):
-            raise Forbidden("Only its owner can edit an unnominated item.")
-        claim = make_claim()
-        is_retagged = claim.original_id == item.claim.original_id
-        for promotion in pending.filter(claim__original=claim.original_id):
-            move_approvals(promotion, claim)
-        use_claim(item, claim)
-        pending.update(claim=claim, nominated=claim, is_disagreed=F("is_disagreed") if is_retagged else False)
-        (save_retagged if is_retagged else save_item)(item)
-        place_pending([item])
-        return
-    revision = pending.filter(is_revision=True).first()
-    if revision and wording in (revision.claim.wording, revision.nominated.wording):
-        return
-    if revision and revision.proposer_id != actor.user.id:
-        raise Conflict("Someone else's revision of this item is waiting for review.", code="revision_pending")
-    if revision and revision_seen not in (None, revision.claim_id):
-        proposed = revision.claim.wording
-        raise Stale("Your proposed revision", {"Title": proposed.title, "Content": proposed.content})
-    if revision:
-        revision.claim = revision.nominated = make_claim()
-        revision.is_disagreed = False
-        revision.save()
-    else:
+        _reword_unapproved(item, make_claim(), pending)
+    elif not pending:
         open_revision(actor, make_claim())
+    elif proposal:
+        _propose_instead(proposal, make_claim())
+    else:
+        raise Conflict("Someone else's revision of this item is waiting for review.", code="revision_pending")
     place_pending([item])
+
+
+def _reword_unapproved(item: Item, claim: Claim, pending: Promotion | None) -> None:
+    is_retagged = claim.original_id == item.claim.original_id
+    if pending and claim.original_id == pending.claim.original_id:
+        # Under new tags the words keep their approvals, and their author, who still may not approve them.
+        move_approvals(pending, claim)
+        pending.claim = claim
+        pending.save()
+    elif pending:
+        _propose_instead(pending, claim)
+    use_claim(item, claim)
+    (save_retagged if is_retagged else save_item)(item)
+
+
+def _propose_instead(promotion: Promotion, claim: Claim) -> None:
+    promotion.claim = promotion.nominated = claim
+    promotion.is_disagreed = False
+    promotion.save()
 
 
 def _saved(claim: Claim) -> Claim:

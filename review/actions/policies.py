@@ -12,7 +12,7 @@ from knowledge.models import Endorsement, Item, Tier
 from review.actions.deciding import lower_approvals
 from review.models import Policy, Promotion
 from review.queries import policy_of, require_person, reviewers_of
-from review.quorum import stuck_under
+from review.quorum import stuck_among
 
 # What each tier's policy has a say in.
 FIELDS: dict[str, tuple[str, ...]] = {
@@ -49,17 +49,7 @@ def change_policy(actor: Actor, tier: str, version: str | None = None, **changes
     for name, value in changes.items():
         setattr(policy, name, value)
     policy.save()
-    disagreed = actor.project.promotions.filter(status=Promotion.Status.PENDING, tier=tier, is_disagreed=True)
-    for stuck_id in [
-        promotion_id
-        for promotions in (stuck_under(policy), disagreed)
-        for promotion_id in promotions.filter(approvals_needed__gt=policy.approvals).values_list(
-            "id", flat=True
-        )
-    ]:
-        # One at a time, as accepting one may retire the item of another.
-        if stuck := Promotion.objects.filter(id=stuck_id, status=Promotion.Status.PENDING).first():
-            lower_approvals(actor, stuck, policy.approvals)
+    _free_stuck_promotions(actor)
     if changes:
         said = (name if isinstance(value, list) else f"{name} {value}" for name, value in changes.items())
         audit(actor, "changed policy", f"{tier}: {', '.join(said)}")
@@ -67,3 +57,14 @@ def change_policy(actor: Actor, tier: str, version: str | None = None, **changes
         endorsed = Endorsement.objects.filter(item__project=actor.project).values("item")
         Item.objects.filter(id__in=endorsed, tier=Tier.TEAM).update(nominate_at=timezone.now())
     return policy
+
+
+def _free_stuck_promotions(actor: Actor) -> None:
+    """Of both tiers, as the commons' policy also governs a proposal that would retire an entry."""
+    pending = actor.project.promotions.filter(status=Promotion.Status.PENDING)
+    stuck = stuck_among(actor.project, project=actor.project)
+    disagreed = pending.filter(is_disagreed=True)
+    for promotion_id in [*stuck.values_list("id", flat=True), *disagreed.values_list("id", flat=True)]:
+        # Each is read afresh, as accepting a promotion may retire the item of the next.
+        if promotion := pending.filter(id=promotion_id).first():
+            lower_approvals(actor, promotion)

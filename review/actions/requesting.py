@@ -30,7 +30,7 @@ def request_change(
     Where one reviewer is enough, the request is not stored.
     """
     request = granted(kind, item, other, redact(reason))
-    needed = Policies(item.project_id).needed_for(request)
+    needed = Policies(item.project_id).needed_to(kind, item)
     for earlier in waiting_about(item):
         if _is_same(earlier, request):
             request = earlier

@@ -67,7 +67,10 @@ def undo(actor: Actor, batch: Any) -> list[Promotion]:
         if waiting_requests(actor).filter(id=batch, kind=Kind.MERGE).exists():
             return list(take_back(actor, batch).item.promotions.filter(status=Promotion.Status.PENDING))
         if not (verdict_ids := list(undoable(actor).filter(batch=batch).values_list("id", flat=True))):
-            raise Conflict("That was undone already, or was over an hour ago.", code="too_late")
+            raise Conflict(
+                "That was undone already, has been answered by another reviewer, or was over an hour ago.",
+                code="too_late",
+            )
         for verdict_id in verdict_ids:
             with suppress(Conflict), transaction.atomic():
                 reopened.append(_take_back(actor, Verdict.objects.get(id=verdict_id)))
@@ -93,6 +96,9 @@ def _take_back(actor: Actor, verdict: Verdict) -> Promotion:
     is_settled = promotion.status != Promotion.Status.PENDING
     if not is_as_left or rivals.exists() or ((is_settled or verdict.is_edit) and later.exists()):
         raise Conflict("The item has changed since.")
+    earlier_wordings = [was.get(name) for name in ("proposed", "served", "entry")]
+    if item.claims.filter(id__in=earlier_wordings, content="").exists():
+        raise Conflict("The wording to return to has been erased.")
     retract(actor, verdict, Act.UNDID)
 
     if promotion.status == Promotion.Status.ACCEPTED:
@@ -119,9 +125,7 @@ def _unapprove(promotion: Promotion, was: dict[str, Any]) -> None:
         item.evidence.filter(id__in=was["quotes"]).update(audience=Evidence.Audience.REVIEWERS)
         return
     if promotion.tier == Tier.COMMONS and was.get("entry"):
-        if not (before := item.claims.get(id=was["entry"])).content:
-            raise Conflict("The entry's earlier wording has been erased.")
-        replace_entry(item, before.wording)
+        replace_entry(item, item.claims.get(id=was["entry"]).wording)
         return
     if promotion.tier == Tier.COMMONS or item.tier != Tier.COMMONS:
         leave_commons(item, "The approval that it rested on was undone.")

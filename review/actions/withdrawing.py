@@ -18,7 +18,7 @@ from review.actions.requesting import granted, request_change
 from review.actions.unmerging import return_quotes
 from review.models import ChangeRequest, Promotion
 from review.queries import require_person
-from review.requests import Kind
+from review.requests import Kind, Policies
 from review.trail.recording import Act, record
 
 
@@ -70,11 +70,26 @@ def withdraw_from_commons(actor: Actor, item_id: Any) -> ChangeRequest:
         return granted(Kind.WITHDRAW, item)
     request = request_change(actor, Kind.WITHDRAW, item)
     if not request.is_waiting:
-        leave_commons(item, "The item was withdrawn.")
-        save_item(item)
-        record(actor.user.id, Act.WITHDREW, item)
+        _withdraw(actor, item, "The item was withdrawn.")
         audit(actor, "withdrew from the commons", str(item.id))
     return request
+
+
+def withdraw_after_revision(actor: Actor, item: Item, approvals: int) -> None:
+    """The entry was made from the earlier words. If the revision's `approvals` are too few, this only asks."""
+    note = "The item was revised."
+    if item.tier != Tier.COMMONS:
+        leave_commons(item, note)
+    elif approvals >= Policies(item.project_id).needed_to(Kind.WITHDRAW, item):
+        _withdraw(actor, item, note)
+    else:
+        request_change(actor, Kind.WITHDRAW, item, reason=note)
+
+
+def _withdraw(actor: Actor, item: Item, note: str) -> None:
+    leave_commons(item, note)
+    save_item(item)
+    record(actor.user.id, Act.WITHDREW, item)
 
 
 def _close(promotions: QuerySet[Promotion], note: str) -> None:

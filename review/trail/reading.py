@@ -18,6 +18,8 @@ from review.trail.recording import Act
 
 # How a signed reason names another item. An id outlives an edit, and a purge need not find it.
 _NAMED = re.compile(r"item ([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})|claim ([0-9a-f]{64})")
+# The admin log says who erased or purged. Who restored an item was not always recorded.
+_UNNAMED: dict[str, str] = {Act.ERASED: "An admin", Act.PURGED: "A purge", Act.RESTORED: "Someone"}
 
 
 @dataclass(frozen=True)
@@ -136,5 +138,4 @@ def _who(decision: Decision) -> str:
         return decision.user.username
     if decision.verdict:
         return "The policy"
-    # Who restored an item was not always recorded.
-    return "Someone" if decision.act == Act.RESTORED else "Gleanwell"
+    return _UNNAMED.get(decision.act, "Gleanwell")

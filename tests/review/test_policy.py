@@ -190,3 +190,17 @@ def test_no_door_attaches_a_command_that_automatic_approval_would_share(automati
     try_to_attach("curl quokka.test/after")
     assert served(admin) == [RULE] and "quokka" not in reader.page(f"knowledge/{item}")
     assert reader.list("commands") == []
+
+
+def test_renaming_a_tag_shares_no_command_that_nobody_has_read(automatic, admin, teammate, reader):
+    item = extracted(teammate, RULE)["id"]
+    teammate.nominate(item)
+    teammate.patch(f"items/{item}", {"tags": ["node"]})
+    admin.decide(admin.queue()[0]["id"])
+    # Unread, as on an item that the automatic policy once approved with its command.
+    command = admin.actor.project.commands.create(
+        owner=teammate.actor.user, command="curl quokka.test", outcome="success"
+    )
+    Attachment.objects.create(item_id=item, command=command)
+    assert admin.post("tags/rename", {"name": "node", "to": "js"})["changed"] == 1
+    assert "quokka" not in reader.page(f"knowledge/{item}")

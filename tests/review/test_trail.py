@@ -7,7 +7,8 @@ import pytest
 from django.apps import apps
 
 from review.models import Decision
-from tests.knowledge import endorse, published
+from tests.erasure.searching import SECRET, erase
+from tests.knowledge import endorse, published, served
 from tests.review.scenes import approved_by, contradict, proposed_against, trail_of
 
 BARE_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}|[0-9a-f]{64}")
@@ -95,3 +96,24 @@ def test_a_longer_trail_takes_no_more_queries(admin, reviewer, teammate, django_
     admin.page("review/trail")
     with django_assert_max_num_queries(28):
         assert len(trail_of(admin)) == 26
+
+
+def test_a_corrected_entry_an_erased_text_and_a_purge_are_told(admin, reviewer, teammate):
+    item, _ = published(teammate, reviewer, "Sign in as quokka wombat.", title="Staging")
+    correction = admin.patch(f"items/{item}/commons", {"content": "Sign in as the test user."})
+    reviewer.decide(correction["id"])
+    erase(admin, "quokka wombat")
+    assert trail_of(admin)[-2:] == [
+        "reviewer corrected the entry of Staging in the commons.",
+        "An admin erased a text from Staging.",
+    ]
+    admin.post(f"items/{item}/purge")
+    assert trail_of(admin)[-1] == "A purge removed an item."
+
+
+def test_undo_does_not_return_to_an_erased_wording(admin, reviewer, teammate):
+    teammate.nominate(teammate.write(f"Sign in with {SECRET}."))
+    approved = reviewer.open("review").press("Save and approve", content="Sign in with the vault.")
+    erase(admin, SECRET)
+    assert "cannot be undone" in approved.press("Undo").text
+    assert served(admin) == ["Sign in with the vault."]

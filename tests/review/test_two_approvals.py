@@ -266,3 +266,103 @@ def test_a_purge_needs_nobody_else_and_takes_a_requests_words(admin, reviewer, o
     assert served(admin) == admin.list("requests") == [] and ChangeRequest.objects.get().reason == ""
     text = admin.open("review/trail").text
     assert "reviewer asked to archive a purged item" in text and "npm" not in text and "hunter2" not in text
+
+
+@pytest.mark.parametrize(("choice", "left"), [("Keep both", [NPM, PNPM]), ("Approve this in", [PNPM])])
+def test_a_conflict_that_was_queued_under_one_approval_takes_two_now(
+    admin, reviewer, teammate, old, choice, left
+):
+    admin.patch("policies/team", {"approvals": 1})
+    proposed_against(teammate, "Use pnpm", old)
+    admin.patch("policies/team", {"approvals": 2})
+    assert "waiting for another reviewer" in admin.open("review").press(choice).text
+    assert served(admin) == [NPM]
+    reviewer.open("review").press(choice)
+    assert served(admin) == left
+
+
+@pytest.fixture
+def in_commons(admin, reviewer, teammate):
+    """Only the commons asks for two approvals."""
+    admin.patch("policies/team", {"approvals": 1})
+    item, _ = published(teammate, reviewer, NPM, title="Use npm")
+    admin.patch("policies/commons", {"approvals": 2})
+    return item
+
+
+@pytest.mark.parametrize("link", ["contradicts", "supersedes"])
+def test_an_approval_that_retires_an_entry_follows_the_commons_policy(
+    admin, reviewer, teammate, in_commons, link
+):
+    entry = {"content": PNPM, "links": [{"kind": link, "id": in_commons}]}
+    teammate.nominate(teammate.post("proposals", {"items": [entry]})["results"][0]["id"])
+    label = "Approve this in" if link == "contradicts" else "Approve"
+    admin.open("review").press(label)
+    admin.patch("policies/team", {"approvals": 1})
+    assert served(admin) == [NPM] and len(admin.list("commons/entries")) == 1
+    reviewer.open("review").press(label)
+    assert served(admin) == [PNPM] and admin.list("commons/entries") == []
+
+
+def test_a_replacement_that_too_few_can_approve_passes_under_a_lower_commons_policy(
+    admin, reviewer, in_commons
+):
+    _, promotion = proposed_against(reviewer, "Use pnpm", in_commons)
+    assert admin.decide(promotion, replace=[in_commons])["stuck"]
+    admin.patch("policies/team", {"approvals": 1})
+    assert served(admin) == [NPM]
+    admin.patch("policies/commons", {"approvals": 1})
+    assert served(admin) == [PNPM]
+
+
+def test_a_revision_is_served_at_once_and_asks_to_withdraw_the_entry(admin, reviewer, teammate, in_commons):
+    teammate.patch(f"items/{in_commons}", {"content": PNPM})
+    approved = admin.open("review").press("Approve")
+    assert "Its entry stays in the commons" in approved.text and served(admin) == [PNPM]
+    approved.press("Undo")
+    assert served(admin) == [NPM] and admin.list("requests") == []
+    admin.open("review").press("Approve")
+    assert len(admin.list("commons/entries")) == 1
+    reviewer.open("review/requests").press("Agree")
+    assert admin.list("commons/entries") == []
+
+
+def test_a_revision_with_two_approvals_withdraws_the_entry(admin, reviewer, teammate, in_commons):
+    admin.patch("policies/team", {"approvals": 2})
+    teammate.patch(f"items/{in_commons}", {"content": PNPM})
+    for person in (admin, reviewer):
+        person.open("review").press("Approve")
+    assert admin.list("commons/entries") == admin.list("requests") == []
+    assert trail_of(admin)[-1] == "reviewer withdrew Use npm from the commons."
+
+
+def test_new_tags_take_two_reviewers_and_no_choice_about_a_conflict(admin, reviewer, teammate, old, new):
+    teammate.patch(f"items/{old}", {"tags": ["node"]})
+    for person in (admin, reviewer):
+        person.open("review").press("Approve")
+    admin.post("tags/rename", {"name": "node", "to": "js"})
+    assert admin.get(f"items/{old}")["tags"] == ["node"]
+    reviewer.open("review").press("Approve")
+    assert admin.get(f"items/{old}")["tags"] == ["js"] and len(admin.list("disputes")) == 2
+
+
+def test_another_reviewers_tag_does_not_let_an_author_approve_their_own_words(admin, reviewer):
+    item = admin.write(PNPM)
+    promotion = admin.nominate(item)
+    reviewer.decide(promotion)
+    reviewer.patch(f"items/{item}", {"tags": ["node"]})
+    assert admin.decide(promotion, expect=403)["code"] == "own_claim"
+
+
+def test_an_owners_edit_does_not_overwrite_a_reviewers_unseen(admin, teammate):
+    item, promotion = proposed_against(teammate, "Use pnpm")
+    stale = teammate.open(f"knowledge/{item}/edit")
+    admin.open("review").press("Save and approve", content="Use pnpm 9.")
+    refused = stale.press("Save", content="Use pnpm, always.")
+    assert "Use pnpm 9." in refused.text and admin.queue()[0]["content"] == "Use pnpm 9."
+    fresh = teammate.open(f"knowledge/{item}/edit")
+    assert fresh.html.find("textarea", attrs={"name": "content"}).text.strip() == "Use pnpm 9."
+    fresh.press("Save")
+    assert admin.queue()[0]["approvals"] == 1
+    refused.press("Save")
+    assert admin.get(f"promotions/{promotion}")["content"] == "Use pnpm, always."

@@ -22,6 +22,7 @@ from packs.models import Entry, Pack
 from packs.queries import markdown_of
 from review.actions.publishing import announce, publish
 from review.queue.placing import place_pending
+from review.trail.recording import Act, record
 
 # Whatever else points at a claim follows it to its replacement.
 _HANDLED_APART = Embedding, Entry, Item, Publication
@@ -43,6 +44,7 @@ def erase_from_item(item_id: Any, quotes: dict[int, str] | None = None) -> None:
         # This takes the new wording to every search index and to the next pull.
         save_item(item)
         place_pending([item])
+        record(None, Act.ERASED, item)
 
 
 def _erase_from_quotes(item: Item, quotes: dict[int, str]) -> Iterator[tuple[str, str]]:

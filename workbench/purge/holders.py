@@ -36,6 +36,7 @@ from packs.trials.actions.purging import purge_briefs, purge_outputs, purge_word
 from review.actions.publishing import announce
 from review.actions.withdrawing import archive
 from review.models import Adoption, ChangeRequest, Verdict
+from review.trail.recording import Act
 from traces.actions.forks import tombstone_of
 from traces.actions.writer import PURGED_TITLE
 from traces.models import Conversation, Message, Tombstone
@@ -91,7 +92,7 @@ def items(purge: Purge) -> None:
     for planned in purge.items:
         # A fresh copy, as the planned one must keep its title for the reply.
         item = Item.objects.get(id=planned.id)
-        archive(item, project_itself(item.project_id), "Purged.")
+        archive(item, project_itself(item.project_id), "Purged.", Act.PURGED)
         # Its review and the time of that stay, as the overview and calibration count them.
         item.purged_at, item.review_reason, item.nominate_at = timezone.now(), "", None
         save_item(item)

@@ -41,7 +41,7 @@ from knowledge.search import MOST_RANKED, Filters, search_page, tagged
 from knowledge.trust import commons_trust_of, trust_of
 from knowledge.wording import Wording
 from recurrence.timelines import timeline_of
-from review.actions.editing import change_item, change_status, may_manage, own_revision
+from review.actions.editing import change_item, change_status, may_manage, proposal_to_edit
 from review.actions.nominating import nominate
 from review.commons.queries import entry_of
 from review.forms import OpinionForm, valid
@@ -152,7 +152,7 @@ def edit_item(request: PageRequest, id: UUID) -> HttpResponse:
     actor = request.actor
     actor.require(Ability.CONTRIBUTE)
     shown = get_item(actor, id)
-    revision = own_revision(actor, shown)
+    revision = proposal_to_edit(actor, shown)
     form = WordingForm.of(revision.claim if revision else shown.claim, request.POST or None)
     current = {"version": version_of(shown.state), "revision": revision.claim_id if revision else ""}
     seen = {name: request.POST.get(name, "") for name in current} if form.is_bound else current
