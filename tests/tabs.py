@@ -1,5 +1,6 @@
 """A browser tab without the browser. It sends a page's forms as they were drawn, however old the page is."""
 
+from functools import cached_property
 from urllib.parse import urljoin, urlsplit
 
 from bs4 import BeautifulSoup
@@ -13,7 +14,10 @@ class Tab:
         self.address = address
         for location, _ in self.response.redirect_chain:
             self.address = urljoin(self.address, location)
-        self.html = BeautifulSoup(self.response.getvalue(), "html.parser")
+
+    @cached_property
+    def html(self):
+        return BeautifulSoup(self.response.getvalue(), "html.parser")
 
     @property
     def text(self):

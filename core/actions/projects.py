@@ -87,9 +87,10 @@ def change_role(actor: Actor, member_id: Any, role: str, version: str | None = N
 
 
 @transaction.atomic
-def remove_member(actor: Actor, member_id: Any) -> User:
+def remove_member(actor: Actor, member_id: Any, version: str | None = None) -> User:
     """Their tokens and their invitation go with the membership."""
     member = _replaceable_member(actor, member_id, stays_admin=False)
+    require_version(version, member.state, f"The role of {member.user.username}")
     if member.tokens.exists():
         accounts.withdraw_invitations(member.user)
     accounts.expire_invitations(member.user)

@@ -124,7 +124,7 @@ def members(request: PageRequest) -> HttpResponse:
 @project_page
 def member(request: PageRequest, id: UUID) -> HttpResponse:
     if request.POST.get("remove"):
-        user = projects.remove_member(request.actor, id)
+        user = projects.remove_member(request.actor, id, version_seen(request))
         messages.success(request, f"Removed {user.username}. Their tokens and invitation no longer work.")
         is_shut_out = user == request.user and not user.is_superuser
         return redirect("projects") if is_shut_out else go_to(request, "purge-person", user.id)

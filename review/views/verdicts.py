@@ -96,6 +96,7 @@ def bulk(request: PageRequest) -> HttpResponse:
         messages.success(request, f"{'Approved' if asked['verdict'] == 'approve' else 'Rejected'} {decided}.")
     if problems:
         reasons = " ".join(dict.fromkeys(problem.detail for problem in problems))
+        reasons += f" Your reason was “{asked['basis']}”." if asked["basis"] else ""
         messages.error(request, f"{len(problems)} left undecided. {reasons}", extra_tags="refused")
     return show_queue(request)
 

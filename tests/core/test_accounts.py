@@ -88,7 +88,7 @@ def test_no_new_invitation_opens_another_projects_account_or_one_with_tokens(adm
     invite(admin, "sender")
     member = Person("acme", "sender", "contributor").actor.token.member
     assert not invite(admin, "sender")
-    admin.page(f"settings/members/{member.id}", {"remove": "yes"})
+    admin.open("settings/members").press("Remove", near=str(member.id))
     assert not invite(admin, "sender")
 
 
@@ -115,7 +115,7 @@ def test_a_token_shrinks_with_its_members_role_and_goes_with_the_member(admin, r
     member = reviewer.actor.token.member
     admin.open("settings/members").press("Change", near=str(member.id), role="reader")
     assert reviewer.get("me")["role"] == "reader"
-    admin.page(f"settings/members/{member.id}", {"remove": "yes"})
+    admin.open("settings/members").press("Remove", near=str(member.id))
     reviewer.get("me", expect=401)
 
 

@@ -83,7 +83,7 @@ def test_listed_domains_join_the_listed_projects_once(admin, settings):
         sign_on(person(email="outsider@notexample.com"))
     member = sign_on(person()).memberships.get()
     assert (member.project.slug, member.role) == ("acme", "reader")
-    admin.page(f"settings/members/{member.id}", {"remove": "yes"})
+    admin.open("settings/members").press("Remove", near=str(member.id))
     assert not sign_on(person()).memberships.exists()
 
 

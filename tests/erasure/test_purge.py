@@ -160,7 +160,10 @@ def test_who_may_purge(item, admin, teammate, reviewer, outsider):
 def test_removing_a_member_revokes_their_tokens_and_offers_a_purge(item, admin, teammate, everything):
     extracted(teammate, "Never mention the quokka to anybody.")
     member = Member.objects.get(user__username="teammate")
-    assert "Purge what teammate sent?" in admin.page(f"settings/members/{member.id}", {"remove": "yes"})
+    assert (
+        "Purge what teammate sent?"
+        in admin.open("settings/members").press("Remove", near=str(member.id)).text
+    )
     teammate.get("items", expect=401)
     admin.open(f"settings/members/{member.user_id}/purge").press("Purge", approved=["yes"] * everything)
     assert holders("quokka") == admin.list("conversations") == []
