@@ -14,7 +14,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.contrib.sessions.backends.db import SessionStore
-from django.db import DatabaseError
+from django.db import DatabaseError, IntegrityError, transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.middleware.csrf import rotate_token
 from django.utils import timezone
@@ -27,9 +27,15 @@ from core.models import Handout, Submission
 from core.views.refusals import is_from_form, refusal
 
 LIFE = timedelta(days=1)
-LONGEST_WAIT_SECONDS = 20
+# For a reply that signs in, and for a form that never finished.
+SHORT_LIFE = timedelta(minutes=10)
+LONGEST_WAIT = timedelta(seconds=20)
 POLL_SECONDS = 0.05
 ALREADY_SENT = "You had already sent this form, so nothing was done again."
+UNFINISHED = (
+    "You had already sent this form, and the server has not finished it or was stopped meanwhile."
+    " See in another tab whether it took effect. If not, send it again from a fresh page."
+)
 
 
 class SubmitOnce:
@@ -66,20 +72,37 @@ class Sending:
 
     def start(self) -> HttpResponse | None:
         """None if the view should run. A repeat waits for the first request, and takes over if that fails."""
-        deadline = time.monotonic() + LONGEST_WAIT_SECONDS
-        details = {"browser_digest": vault.digest(self.browser), "expires_at": self.started_at + LIFE}
+        deadline = time.monotonic() + LONGEST_WAIT.total_seconds()
         while time.monotonic() < deadline:
-            submission, is_first = Submission.objects.get_or_create(digest=self.digest, defaults=details)
-            if is_first:
-                self.request.sending = self  # type: ignore[attr-defined]
-                return None
-            if submission.encrypted_reply:
-                return self._repeat(json.loads(vault.unseal(submission.encrypted_reply, [self.key])))
-            time.sleep(POLL_SECONDS)
-        unfinished = (
-            "You had already sent this form, and it has not finished. Reload in a moment to see the result."
-        )
-        return refusal(self.request, Conflict(unfinished))
+            first = Submission.objects.filter(digest=self.digest).first()
+            if first is None:
+                if self._claim():
+                    return None
+            elif first.expires_at < self.started_at:
+                Submission.objects.filter(digest=self.digest, expires_at=first.expires_at).delete()
+            elif first.encrypted_reply:
+                return self._repeat(json.loads(vault.unseal(first.encrypted_reply, [self.key])))
+            elif first.started_at + LONGEST_WAIT < timezone.now():
+                # Very slow, or its server was killed. Whether it took effect cannot be told.
+                break
+            else:
+                time.sleep(POLL_SECONDS)
+        return refusal(self.request, Conflict(UNFINISHED))
+
+    def _claim(self) -> bool:
+        """Of two requests that try at once, one succeeds."""
+        try:
+            with transaction.atomic():
+                Submission.objects.create(
+                    digest=self.digest,
+                    browser_digest=vault.digest(self.browser),
+                    started_at=self.started_at,
+                    expires_at=self.started_at + SHORT_LIFE,
+                )
+        except IntegrityError:
+            return False
+        self.request.sending = self  # type: ignore[attr-defined]
+        return True
 
     def finish(self, response: HttpResponse) -> None:
         submission = Submission.objects.filter(digest=self.digest)
@@ -87,7 +110,8 @@ class Sending:
             submission.delete()
             return
         encrypted = vault.seal(json.dumps(reply).encode(), self.key)
-        submission.update(encrypted_reply=encrypted, finished_at=timezone.now())
+        now, life = timezone.now(), SHORT_LIFE if "session_key" in reply else LIFE
+        submission.update(encrypted_reply=encrypted, finished_at=now, expires_at=now + life)
         # The person has moved on, so going back to an earlier form, as to pause again after resuming, is deliberate.
         Submission.objects.filter(
             browser_digest=vault.digest(self.browser), finished_at__lt=self.started_at

@@ -22,6 +22,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("digest", models.CharField(max_length=64, primary_key=True, serialize=False)),
                 ("browser_digest", models.CharField(db_index=True, max_length=64)),
+                ("started_at", models.DateTimeField()),
                 ("encrypted_reply", models.BinaryField(null=True)),
                 ("finished_at", models.DateTimeField(null=True)),
                 ("expires_at", models.DateTimeField()),

@@ -8,6 +8,7 @@ class Submission(models.Model):
 
     digest = models.CharField(primary_key=True, max_length=64)
     browser_digest = models.CharField(max_length=64, db_index=True)
+    started_at = models.DateTimeField()
     # Both are empty until the form has succeeded.
     encrypted_reply = models.BinaryField(null=True)
     finished_at = models.DateTimeField(null=True)

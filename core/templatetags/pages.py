@@ -2,6 +2,7 @@ from datetime import datetime
 from typing import Any
 
 from django import template
+from django.forms import BaseForm
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
@@ -24,6 +25,16 @@ def page_url(context: template.Context, name: str, *arguments: Any) -> str:
 def version(state: State, row: object = "") -> str:
     """A hidden field that names the version on screen, for `version_seen`. `row` is for a form of several."""
     return format_html('<input type="hidden" name="version{}" value="{}">', row, version_of(state))
+
+
+@register.simple_tag
+def first_version(form: BaseForm) -> str:
+    """What was typed hides the present state. So a form names the version typed over, until it shows what changed."""
+    typed = form.data or form.initial
+    first = typed.get("first_version") or typed.get("version")
+    if not first or hasattr(form, "changed_to"):
+        return ""
+    return format_html('<input type="hidden" name="first_version" value="{}">', first)
 
 
 @register.filter

@@ -86,10 +86,7 @@ def errors_on(form: BaseForm) -> Iterator[None]:
 
 
 def version_seen(request: HttpRequest, row: object = "") -> str:
-    """What the form's `{% version %}` tag named. A form without the tag is always stale.
-
-    A form that came back with a mistake still holds what was typed over the first version, so that version counts.
-    """
+    """What the form's `{% first_version %}` or `{% version %}` tag named. A form with neither is always stale."""
     return request.POST.get(f"first_version{row}") or request.POST.get(f"version{row}", "")
 
 

@@ -51,7 +51,12 @@ def signed_out(request: HttpRequest) -> HttpResponse:
     """For a form whose session has ended. Sending the person to sign in would lose what they typed."""
     if "HX-Request" in request.headers:
         return refusal(request, Forbidden("You are signed out. Sign in from another tab, then try again."))
-    fields = {name: values for name, values in request.POST.lists() if name != "csrfmiddlewaretoken"}
+    # The page may stay open on a screen that others use, so it holds no password.
+    fields = {
+        name: values
+        for name, values in request.POST.lists()
+        if name != "csrfmiddlewaretoken" and "password" not in name
+    }
     fields[CAME_FROM] = [_came_from(request) or request.get_full_path()]
     context = {"fields": fields.items(), "typed": typed_in(request), "came_from": fields[CAME_FROM][0]}
     response = render(request, "core/signed_out.html", context, status=403)

@@ -110,6 +110,6 @@ def _refuse(request: HttpRequest, problem: Problem) -> HttpResponse:
         return problem_response(problem.status, problem.code, problem.detail)
     if "HX-Request" in request.headers:
         return refusal(request, problem)
-    # A form that reached its view has been read, and came from one of this server's pages.
-    typed = typed_in(request) if hasattr(request, "sending") else []
+    # A form that passed the CSRF check has been read, and came from one of this server's pages.
+    typed = typed_in(request) if getattr(request, "csrf_processing_done", False) else []
     return render(None, "problem.html", {"problem": problem, "typed": typed}, status=problem.status)

@@ -8,7 +8,6 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from core.roles import Ability
-from core.versions import version_of
 from core.views.base import PageRequest, errors_on, go_to, project_page, version_seen
 from knowledge.forms import WordingForm
 from knowledge.queries import get_item
@@ -29,9 +28,7 @@ def correct(request: PageRequest, id: UUID) -> HttpResponse:
             correct_entry(request.actor, id, form.cleaned_data["wording"], version_seen(request))
             messages.success(request, "The correction is proposed for review.")
             return go_to(request, "item", id)
-    is_on_screen = not form.is_bound or hasattr(form, "changed_to")
-    seen = version_of(entry.state) if is_on_screen else version_seen(request)
-    return render(request, "review/entry_form.html", {"form": form, "item": item, "seen": seen})
+    return render(request, "review/entry_form.html", {"form": form, "item": item, "entry": entry})
 
 
 @require_POST

@@ -189,7 +189,7 @@ def faults_when_stale(button, typed, guard, tables):
     older = {
         name: [f"{value[:-4]}0000" for value in values]
         for name, values in fields.items()
-        if fnmatchcase(name, guard)
+        if fnmatchcase(name.removeprefix("first_"), guard)
     }
     if not older:
         yield f"has no field {guard}"

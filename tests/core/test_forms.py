@@ -2,17 +2,25 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
+from datetime import timedelta
 from threading import Barrier
 
 import pytest
+from django.contrib.auth.hashers import make_password
+from django.contrib.sessions.models import Session
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
+from django.db.models import F
 from django.test import Client
+from django.utils import timezone
 
 from core.access import actor_for_token
 from core.actions import tokens
 from core.errors import Unavailable
-from core.models import Handout, Member, Submission, Token
+from core.models import Handout, Member, Submission, Token, User
+from core.submissions import LONGEST_WAIT, Sending
+from tests.access.judging import every_row
 from tests.tabs import Tab
 
 
@@ -38,7 +46,7 @@ def test_a_token_is_made_once_and_shown_once_after_a_redirect(admin):
     assert token_in(again.press("Create token", name="laptop")) not in (None, token_in(shown))
 
 
-def test_nothing_typed_or_handed_out_can_be_read_from_what_is_kept(admin):
+def test_nothing_typed_or_handed_out_can_be_read_from_what_is_kept(admin, settings):
     form = admin.open("sources/webhooks")
     button = form.html.find("button", string="Create webhook")
     fields = form.fields_of(form.form_of(button), button) | {
@@ -47,30 +55,78 @@ def test_nothing_typed_or_handed_out_can_be_read_from_what_is_kept(admin):
     }
     assert admin.browser.post(form.address, fields).status_code == 302
     kept = [*Submission.objects.values_list().get(), *Handout.objects.values_list().get()]
+    sessions = [session.get_decoded() for session in Session.objects.all()]
     stored = b"".join(
-        bytes(value) if isinstance(value, memoryview) else repr(value).encode() for value in kept
+        bytes(value) if isinstance(value, memoryview) else repr(value).encode() for value in kept + sessions
     )
+    # The key to those rows.
+    assert admin.browser.cookies[settings.CSRF_COOKIE_NAME].value not in str(every_row())
     assert b"quokka" not in stored and b"relay" not in stored and b"webhooks" not in stored
     assert "quokka" in admin.open("sources/webhooks").text and not Handout.objects.exists()
 
 
-@pytest.mark.django_db(transaction=True)
-def test_identical_submissions_that_arrive_at_once_make_one_token(admin):
-    form, together = strict_tab(admin, "settings/tokens"), Barrier(4)
-    fields = {"csrfmiddlewaretoken": form.html.find("input")["value"], "name": "laptop", "role": "reader"}
+def sent_at_once(form, **typed):
+    """The replies to four requests that are alike in every byte."""
+    fields, together = {"csrfmiddlewaretoken": form.html.find("input")["value"], **typed}, Barrier(4)
 
     def send(_):
         client = Client(enforce_csrf_checks=True)
         client.cookies.update(form.client.cookies)
         together.wait()
         try:
-            return client.post(form.address, fields)["Location"]
+            return client.post(form.address, fields)
         finally:
             connection.close()
 
     with ThreadPoolExecutor(4) as pool:
-        assert set(pool.map(send, range(4))) == {form.address}
+        return list(pool.map(send, range(4)))
+
+
+@pytest.mark.django_db(transaction=True)
+def test_identical_submissions_that_arrive_at_once_make_one_token(admin):
+    form = strict_tab(admin, "settings/tokens")
+    assert {reply["Location"] for reply in sent_at_once(form, name="laptop", role="reader")} == {form.address}
     assert actor_for_token(token_in(Tab(form.client, form.address))).token == Token.objects.get(name="laptop")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_identical_mistakes_that_arrive_at_once_are_each_explained(admin):
+    replies = sent_at_once(strict_tab(admin, "settings/tokens"), name="", role="reader")
+    assert all("This field is required" in reply.text for reply in replies)
+    assert not Submission.objects.exists()
+
+
+def test_after_back_other_values_are_a_new_submission(admin):
+    form = admin.open("settings/tokens")
+    assert token_in(form.press("Create token", name="laptop")) and token_in(
+        form.press("Create token", name="CI")
+    )
+
+
+def test_a_form_whose_server_was_killed_is_neither_repeated_nor_stuck(admin, monkeypatch):
+    form = admin.open("settings/tokens")
+    with monkeypatch.context() as patch:
+        patch.setattr(Sending, "finish", lambda *arguments: None)
+        form.press("Create token", name="laptop")
+    Submission.objects.update(started_at=timezone.now() - LONGEST_WAIT)
+    refused = form.press("Create token", name="laptop")
+    assert refused.status == 409 and "whether it took effect" in refused.text
+    assert Token.objects.filter(name="laptop").count() == 1
+    assert token_in(refused.press("Create token"))
+
+
+def test_a_second_click_on_accept_signs_in_only_for_a_short_while(admin):
+    link = re.search(r"/sign-in/\S+", admin.open("settings/members").press("Add member", name="rob").text)[0]
+    form = Tab(Client(enforce_csrf_checks=True), link)
+    first_cookies = deepcopy(form.client.cookies)
+
+    def click():
+        form.client.cookies = deepcopy(first_cookies)
+        return form.press("Accept")
+
+    assert click().address == click().address == "/password"
+    Submission.objects.update(expires_at=F("expires_at") - timedelta(minutes=10))
+    assert "already used" in click().text
 
 
 def test_going_back_to_a_form_after_another_uses_it_again(admin, teammate):
@@ -139,6 +195,17 @@ def test_a_form_can_be_sent_again_after_signing_in_again(admin, settings):
     form.client.force_login(admin.actor.user)
     refused.press("Send it again")
     assert [item["title"] for item in admin.list("items")] == ["Use pnpm"]
+
+
+def test_the_page_for_an_ended_session_holds_no_password(admin, settings):
+    User.objects.update(password=make_password("the usual password"))
+    admin.actor.user.refresh_from_db()
+    form = Tab(strict_tab(admin, "settings").client, "/password")
+    del form.client.cookies[settings.SESSION_COOKIE_NAME]
+    refused = form.press(
+        "Save password", old_password="the usual password", new_password1="quokka and numbat"
+    )
+    assert "You are signed out" in refused.text and not re.search("usual|quokka", refused.response.text)
 
 
 @pytest.mark.parametrize(("path", "status"), [("nowhere", 404), ("settings/members", 403)])

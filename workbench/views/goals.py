@@ -12,7 +12,6 @@ from django.template.defaultfilters import pluralize
 from core import endpoints
 from core.roles import Ability
 from core.views.base import PageRequest, errors_on, go_to, page_of, project_page, version_seen
-from core.views.versions import version_to_carry
 from extraction.actions.scheduling import retry_failed_runs
 from extraction.models import Backfill, Run
 from extraction.queries import backfills_for, runs_for
@@ -113,7 +112,6 @@ def edit_goal(request: PageRequest, id: UUID) -> HttpResponse:
     context = {
         "form": form,
         "goal": shown,
-        "version": version_to_carry(request, form, shown.state),
         "backfills": shown.backfills.filter(status__in=Backfill.UNFINISHED).select_related(
             "version", "moved_to"
         ),

@@ -15,7 +15,6 @@ from core.actions import endpoints as actions
 from core.errors import NotFound, Unavailable
 from core.models import Endpoint
 from core.views.base import PageRequest, errors_on, go_to, project_page, version_seen
-from core.views.versions import version_to_carry
 from goals.models import Goal
 from goals.queries import goals_of_every_project
 from workbench.views.model_forms import EndpointForm, KeyedEndpointForm, NewEndpointForm
@@ -60,7 +59,6 @@ def edit_model(request: PageRequest, name: str) -> HttpResponse:
     context = {
         "form": form,
         "endpoint": endpoint,
-        "version": version_to_carry(request, form, endpoint.state),
         "goals": _goals_by_model()[name],
     }
     return render(request, "workbench/model_form.html", context)

@@ -12,7 +12,6 @@ from core.errors import NotFound
 from core.roles import Ability
 from core.versions import version_of
 from core.views.base import PageRequest, errors_on, go_to, page_of, project_page, version_seen
-from core.views.versions import version_to_carry
 from extraction.actions.dry_runs import start_dry_run
 from extraction.actions.scheduling import retry_run
 from extraction.models import Run
@@ -69,7 +68,6 @@ def new_dry_run(request: PageRequest, id: UUID) -> HttpResponse:
     context = {
         "goal": goal,
         "form": form,
-        "version": version_to_carry(request, form, goal.state),
         "offered": [(conversation, str(conversation.id) in chosen) for conversation in recent],
     }
     return render(request, "workbench/dry_run_form.html", context)
