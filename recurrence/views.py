@@ -84,7 +84,7 @@ def settle(request: PageRequest, id: UUID) -> HttpResponse:
     actor.require(Ability.REVIEW)
     as_shown(actor, chosen["shown"])
     if chosen["action"] == "archive":
-        reason = "Archived after it had to be said again."
+        reason = "It had to be said again."
         messages.success(request, outcome_of_request(change_status(actor, id, Item.Status.ARCHIVED, reason)))
     else:
         settling.dismiss_repeats(actor, id, chosen["outcome"])

@@ -107,9 +107,11 @@ class Promotion(Record):
     def standing_approvals(self) -> list["Verdict"]:
         """Only those of the wording as it stands."""
         return [
-            one
-            for one in self.verdicts.all()
-            if one.verdict == Verdict.Choice.APPROVE and one.claim_id == self.claim_id and not one.retraction
+            given
+            for given in self.verdicts.all()
+            if given.verdict == Verdict.Choice.APPROVE
+            and given.claim_id == self.claim_id
+            and not given.retraction
         ]
 
     @property

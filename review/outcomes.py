@@ -2,12 +2,13 @@
 
 from django.template.defaultfilters import pluralize
 
-from knowledge.models import Evidence, Item, Relation, Tier
+from knowledge.models import Evidence, Item, Tier
 from knowledge.queries import opposing
-from review.models import ChangeRequest, Promotion
+from review.models import ChangeRequest, Decision, Promotion
 from review.quorum import is_out_of_reach, reviewer_ids
 from review.requests import Kind, Policies, waiting_about
 from review.rivals import MOST_RIVALS, rivals_of, stance_of, titles_of
+from review.trail.recording import Act
 
 _DONE = {
     Kind.ARCHIVE: "Archived {item}. Its page can restore it.",
@@ -51,6 +52,13 @@ def outcome_of_verdict(promotion: Promotion) -> str:
     return f"Reviewers disagree, so “{title}” stays open: {stances}. Any of you can choose again."
 
 
+def outcome_of_dismissal(item: Item) -> str:
+    """The reviewer may not have seen that another has answered the same flag with a request."""
+    if request := waiting_about(item).filter(item=item).first():
+        return f"Dismissed the flag. A request to {request.in_words} still waits. Answer it under Requests."
+    return f"Dismissed the flag. “{item.claim.title}” stays as it is."
+
+
 def _waiting(request: ChangeRequest) -> str:
     needed = Policies(request.project_id).needed_to(request.kind, request.item)
     missing = max(needed - len(request.supports.all()), 1)
@@ -64,10 +72,13 @@ def _waiting(request: ChangeRequest) -> str:
 
 
 def _replaced_by(promotion: Promotion) -> str:
-    links = promotion.item.relations_out.filter(kind=Relation.Kind.SUPERSEDES, resolved_at=None)
-    replaced = [link.target for link in links.select_related("target__claim")[:MOST_RIVALS]]
-    shown = [item for item in replaced if item.review != Item.Review.UNNOMINATED]
-    return f"It replaces {titles_of(shown)}." if shown else ""
+    decisions = Decision.objects.filter(
+        other=promotion.item, act=Act.REPLACED, created_at__gte=promotion.decided_at
+    )
+    replaced = [
+        decision.item for decision in decisions.select_related("item__claim").order_by("id")[:MOST_RIVALS]
+    ]
+    return f"It replaces {titles_of(replaced)}." if replaced else ""
 
 
 def _entry_left_by(item: Item) -> str:

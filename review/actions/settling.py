@@ -13,7 +13,7 @@ from knowledge.queries import get_item
 from review.actions import resolving
 from review.actions.editing import change_status
 from review.actions.triage import as_shown
-from review.outcomes import outcome_of_request
+from review.outcomes import outcome_of_dismissal, outcome_of_request
 from review.queries import require_person
 from review.rivals import Shown
 
@@ -33,14 +33,12 @@ def settle_dispute(
     as_shown(actor, shown)
     if action == "dismiss":
         resolving.dismiss_flags(actor, item.id, flag_ids)
-        return f"Dismissed the flag. “{item.claim.title}” stays as it is."
+        return outcome_of_dismissal(item)
     if action == "keep_both":
         return outcome_of_request(resolving.keep_both(actor, item.id, other))
     require_open(flag_ids)
     if action == "archive":
-        return outcome_of_request(
-            change_status(actor, item.id, Item.Status.ARCHIVED, "Archived after a flag.")
-        )
+        return outcome_of_request(change_status(actor, item.id, Item.Status.ARCHIVED, "It was flagged."))
     if not flag_ids and not resolving.are_in_conflict(item, get_item(actor, other)):
         raise Conflict(
             "A reviewer has chosen to keep both since this page was opened, so nothing was replaced.",

@@ -3,7 +3,6 @@
 This only ever lowers a tier, or returns to words that the gate had approved before.
 """
 
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -61,7 +60,7 @@ def last_decision(actor: Actor) -> LastDecision | None:
 def undo(actor: Actor, batch: Any) -> list[Promotion]:
     """Puts back in the queue what was decided together, but for items that have changed since."""
     require_person(actor)
-    reopened = []
+    reopened, refusal = [], None
     with transaction.atomic():
         lock_project(actor.project)
         if waiting_requests(actor).filter(id=batch, kind=Kind.MERGE).exists():
@@ -72,14 +71,15 @@ def undo(actor: Actor, batch: Any) -> list[Promotion]:
                 code="too_late",
             )
         for verdict_id in verdict_ids:
-            with suppress(Conflict), transaction.atomic():
-                reopened.append(_take_back(actor, Verdict.objects.get(id=verdict_id)))
+            try:
+                with transaction.atomic():
+                    reopened.append(_take_back(actor, Verdict.objects.get(id=verdict_id)))
+            except Conflict as conflict:
+                refusal = conflict
         # Also where it failed, so that the decision before it comes within reach.
         Verdict.objects.filter(id__in=verdict_ids).update(undo=None)
-    if not reopened:
-        raise Conflict(
-            "The item has changed since, so that cannot be undone. See its page.", code="item_changed"
-        )
+    if refusal and not reopened:
+        raise refusal
     return reopened
 
 
@@ -87,18 +87,20 @@ def _take_back(actor: Actor, verdict: Verdict) -> Promotion:
     promotion, item, was = verdict.promotion, verdict.promotion.item, verdict.undo
     assert was
     renominated = Q(is_revision=False, created_at__gt=promotion.created_at)
-    rivals = item.promotions.filter(
+    reproposed = item.promotions.filter(
         Q(status=Promotion.Status.PENDING) | renominated, tier=promotion.tier
     ).exclude(id=promotion.id)
     later = promotion.verdicts.filter(created_at__gt=verdict.created_at, retraction__isnull=True)
     left = (was.get("standing"), verdict.claim_id, was["left"])
     is_as_left = (standing_of(item), promotion.claim_id, promotion.status) == left
     is_settled = promotion.status != Promotion.Status.PENDING
-    if not is_as_left or rivals.exists() or ((is_settled or verdict.is_edit) and later.exists()):
-        raise Conflict("The item has changed since.")
+    if (is_settled or verdict.is_edit) and (since := later.first()):
+        raise _refusal(verdict, f"{since.reviewer} has decided on it since")
+    if not is_as_left or reproposed.exists():
+        raise _refusal(verdict, "the item has changed since")
     earlier_wordings = [was.get(name) for name in ("proposed", "served", "entry")]
     if item.claims.filter(id__in=earlier_wordings, content="").exists():
-        raise Conflict("The wording to return to has been erased.")
+        raise _refusal(verdict, "text has been erased from the wording before it")
     retract(actor, verdict, Act.UNDID)
 
     if promotion.status == Promotion.Status.ACCEPTED:
@@ -116,6 +118,13 @@ def _take_back(actor: Actor, verdict: Verdict) -> Promotion:
     promotion.save()
     place(promotion)
     return promotion
+
+
+def _refusal(verdict: Verdict, reason: str) -> Conflict:
+    return Conflict(
+        f"Your decision on “{verdict.claim.title}” cannot be undone, as {reason}. Change the item from its page.",
+        code="item_changed",
+    )
 
 
 def _unapprove(promotion: Promotion, was: dict[str, Any]) -> None:

@@ -62,7 +62,9 @@ class PicksForm(forms.Form):
     pick = forms.Field(required=False)
 
     def clean_pick(self) -> list[UUID]:
-        return list(dict.fromkeys(forms.UUIDField().clean(one) for one in self.cleaned_data["pick"][:LISTED]))
+        return list(
+            dict.fromkeys(forms.UUIDField().clean(pick) for pick in self.cleaned_data["pick"][:LISTED])
+        )
 
 
 @project_page
@@ -84,7 +86,7 @@ def chosen(request: PageRequest) -> HttpResponse:
     picked = listing.with_conflicts(
         promotions_with(request.actor, id__in=picks).annotate(has_extras=has_extras())
     ).in_bulk()
-    still = [picked[one] for one in picks if one in picked and picked[one].status == Promotion.Status.PENDING]
+    still = [picked[id] for id in picks if id in picked and picked[id].status == Promotion.Status.PENDING]
     return show_queue(request, chosen=still)
 
 
@@ -182,11 +184,11 @@ def _rows_from(pending: QuerySet[Promotion], start: Promotion | None) -> list[Pr
 
 
 def _together(request: PageRequest, chosen: Sequence[Promotion]) -> dict[str, Any]:
-    quotes = evidence_for(request.actor, [one.item for one in chosen], as_admin=False)
+    quotes = evidence_for(request.actor, [promotion.item for promotion in chosen], as_admin=False)
     return {
-        "chosen": [(one, quotes[one.item_id]) for one in chosen],
-        "picked": {one.id for one in chosen},
-        "approvable": [one for one in chosen if not (vars(one)["conflicts"] or vars(one)["has_extras"])],
+        "chosen": [(promotion, quotes[promotion.item_id]) for promotion in chosen],
+        "picked": {promotion.id for promotion in chosen},
+        "approvable": [row for row in chosen if not (vars(row)["conflicts"] or vars(row)["has_extras"])],
     }
 
 
@@ -196,14 +198,13 @@ def _open(
     actor, item = request.actor, shown.item
     grounds = grounds_of(actor, item)
     rivals = rivals_of(shown)
-    counts, decided = count_choices(shown, rivals), has_decided(actor, shown)
     their_quotes = evidence_for(actor, rivals, as_admin=False)
     place = rows.index(shown) if shown in rows else -1
     # An edit that was undone is offered again, as it is usually undone to be mended.
     undone = [
-        one
-        for one in shown.verdicts.all()
-        if one.is_edit and one.retraction and one.reviewer_id == actor.user.id
+        verdict
+        for verdict in shown.verdicts.all()
+        if verdict.is_edit and verdict.retraction and verdict.reviewer_id == actor.user.id
     ]
     form = WordingForm.of(undone[-1].claim if undone else shown.claim)
     context = {
@@ -213,16 +214,15 @@ def _open(
         "previous": rows[place - 1] if place > 0 else listing.before(pending, shown).first(),
         "following": rows[place + 1] if place + 1 < len(rows) else None,
         "grounds": grounds,
-        "rivals": [(one, their_quotes[one.id][:1]) for one in rivals],
+        "rivals": [(rival, their_quotes[rival.id][:1]) for rival in rivals],
         "repetition": repetition_in(item),
         "shown_sources": values_of([shown], "source"),
         "form": form,
         "stuck": is_stuck(shown),
         "barred": is_barred_from(actor, shown),
-        "decided": decided,
         # An approver can choose again while there is something to agree on, or enough approvals to end it.
-        "waits": decided and not rivals and shown.approvals < shown.approvals_needed,
-        "is_disagreed": len(counts) > 1,
+        "waits": has_decided(actor, shown) and not rivals and shown.approvals < shown.approvals_needed,
+        "is_disagreed": len(count_choices(shown, rivals)) > 1,
         "stances": (stances := stances_on(shown, rivals)),
         "others_stances": stances_on(shown, rivals, besides=actor.user),
         "entry": entry_of(item) if item.tier == Tier.COMMONS else None,

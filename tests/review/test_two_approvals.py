@@ -366,3 +366,23 @@ def test_an_owners_edit_does_not_overwrite_a_reviewers_unseen(admin, teammate):
     assert admin.queue()[0]["approvals"] == 1
     refused.press("Save")
     assert admin.get(f"promotions/{promotion}")["content"] == "Use pnpm, always."
+
+
+def test_dismissing_a_flag_tells_of_a_request_that_the_page_did_not_show(admin, reviewer, teammate, old):
+    endorse(teammate, old, "contradict")
+    stale = reviewer.open("review/flagged")
+    assert "Archived" not in admin.open("review/flagged").press("Archive").text
+    assert "A request to archive “Use npm” still waits" in stale.press("Keep it").text
+
+
+def test_an_approval_that_another_has_completed_is_not_undone(admin, reviewer, old):
+    refused = admin.open("review").press("Undo")
+    assert "“Use npm” cannot be undone, as reviewer has decided on it since" in refused.text
+    assert served(admin) == [NPM]
+
+
+def test_a_replacement_names_the_waiting_rivals_that_it_rejects(admin, reviewer, teammate, old):
+    waiting, _ = proposed_against(teammate, "Use yarn")
+    _, promotion = proposed_against(teammate, "Use pnpm", old, waiting)
+    tabs = [person.open(f"review/{promotion}").press("Approve this in") for person in (admin, reviewer)]
+    assert "It replaces “Use npm” and “Use yarn”" in tabs[1].text and admin.queue() == []

@@ -9,6 +9,7 @@ from core.access import Actor
 from core.actions.projects import lock_project
 from core.errors import Conflict, NotFound
 from core.roles import Ability
+from core.versions import require_version
 from knowledge.actions.endorsing import Opinion, endorse
 from knowledge.models import Endorsement, Item
 from knowledge.queries import items_for
@@ -69,19 +70,14 @@ def archive(
     subject = _as_shown(actor, id, claim_id)
     if isinstance(subject, Item):
         if subject.status == Item.Status.ACTIVE:
+            require_version(version, subject.state, "This item")
             require_open(flag_ids)
-        return change_status(actor, id, Item.Status.ARCHIVED, reason or "Archived in maintenance.", version)
+        return change_status(actor, id, Item.Status.ARCHIVED, reason or "It came up in maintenance.")
     if subject.cited:
         packs.move_pack(actor, id, Pack.Catalog.ONE_OFF)
         return "The pack is now a one-off. It is kept, because a trial cites it."
     packs.delete_pack(actor, id)
     return "Pack deleted. Its items stay."
-
-
-@transaction.atomic
-def restore(actor: Actor, id: Any, *, claim_id: str = "", version: str | None = None) -> ChangeRequest:
-    _as_shown(actor, id, claim_id)
-    return change_status(actor, id, Item.Status.ACTIVE, version=version)
 
 
 @transaction.atomic

@@ -16,6 +16,8 @@ from knowledge.actions.items import add_item
 from knowledge.forms import WordingForm
 from knowledge.gaps import actions as gaps
 from knowledge.gaps.queries import count_private, get_searches
+from knowledge.models import Item
+from review.actions.editing import change_status
 from review.forms import valid
 from review.outcomes import outcome_of_request
 from workbench.upkeep import actions
@@ -27,7 +29,6 @@ ROWS_EACH, ROWS_A_PAGE = 3, 20
 
 class ShownForm(forms.Form):
     id = forms.UUIDField()
-    claim_id = forms.CharField(required=False, max_length=64)
     version = forms.CharField(required=False, max_length=64, empty_value=None)
     kind = forms.CharField(required=False)
     flags = forms.RegexField(r"^[0-9]{1,18}( [0-9]{1,18})*$", required=False, max_length=200)
@@ -46,7 +47,8 @@ def maintenance(request: PageRequest) -> HttpResponse:
         page = page_from(request, partial(section.rows, look), ROWS_A_PAGE)
         return render(request, "upkeep/list.html", context | {"section": section, "page": page})
     summaries = summarise(look, ROWS_EACH)
-    due, clear = [one for one in summaries if one.count], [one for one in summaries if not one.count]
+    due = [summary for summary in summaries if summary.count]
+    clear = [summary for summary in summaries if not summary.count]
     return render(request, "upkeep/maintenance.html", context | {"due": due, "clear": clear})
 
 
@@ -89,15 +91,15 @@ def _act(request: PageRequest, as_admin: bool) -> str:
 
 
 def _act_on(actor: Actor, action: str | None, shown: dict) -> str:
-    id, seen = shown["id"], {"claim_id": shown["claim_id"], "version": shown["version"]}
+    id, version = shown["id"], shown["version"]
     flag_ids = list(map(int, shown["flags"].split()))
     match action:
         case "reconfirm":
             settle = shown["kind"] if shown["kind"] in actions.SETTLED and actor.can(Ability.REVIEW) else ""
-            return actions.reconfirm(actor, id, **seen, settle=settle, flag_ids=flag_ids)
+            return actions.reconfirm(actor, id, version=version, settle=settle, flag_ids=flag_ids)
         case "archive":
-            done = actions.archive(actor, id, **seen, flag_ids=flag_ids)
+            done = actions.archive(actor, id, version=version, flag_ids=flag_ids)
             return done if isinstance(done, str) else outcome_of_request(done)
         case "restore":
-            return outcome_of_request(actions.restore(actor, id, **seen))
+            return outcome_of_request(change_status(actor, id, Item.Status.ACTIVE, version=version))
     raise Invalid("Choose what to do with it.")
