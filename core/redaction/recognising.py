@@ -7,6 +7,7 @@ the places where eight of them hash like an erased text's anchor, and a keyed di
 import hashlib
 import html
 import json
+import re
 import secrets
 import string
 import unicodedata
@@ -32,6 +33,8 @@ _LOWER = bytes(range(256)).lower()
 _IS_KEPT = np.array([byte not in _SPACES for byte in range(256)])
 # What the usual URL encoders leave as it is.
 _URL_SAFE = "", "/", "!*'()", "!*'();/?:@&=+$,#"
+# What Go, Gson and .NET write as \u escapes.
+_ESCAPED_IN_JSON = "<>&", "<>&'=", "<>&'+`"
 _JSON_DEPTH = 3
 
 
@@ -119,7 +122,10 @@ def _spellings(text: str) -> set[str]:
         data = _encoded(spelling)
         spellings |= {encode(data, safe) for encode in (quote, quote_plus) for safe in _URL_SAFE}
         spellings |= {html.escape(spelling), html.escape(spelling, quote=False), repr(spelling)[1:-1]}
-        spellings |= set(_in_json(spelling))
+        spellings |= {html.escape(spelling).replace("&#x27;", "&#39;"), *_in_json(spelling)}
+    # As the tag that an imported heading becomes. One word alone could be any word.
+    if len(words := re.findall(r"\w+", text.lower())) > 1:
+        spellings.add("-".join(words))
     return spellings
 
 
@@ -129,9 +135,10 @@ def _in_json(text: str) -> Iterator[str]:
         escaped = text
         for _ in range(_JSON_DEPTH):
             yield (escaped := json.dumps(escaped, ensure_ascii=ensure_ascii)[1:-1])
-            # As PHP writes it, and Go.
+            # As PHP writes it.
             yield escaped.replace("/", r"\/")
-            yield escaped.replace("<", r"\u003c").replace(">", r"\u003e").replace("&", r"\u0026")
+            for marks in _ESCAPED_IN_JSON:
+                yield escaped.translate({ord(mark): rf"\u{ord(mark):04x}" for mark in marks})
 
 
 def _rarity(window: bytes) -> tuple[int, bool]:

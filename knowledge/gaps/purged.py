@@ -1,7 +1,7 @@
 """Keeps a search for a purged secret from storing it again as a gap.
 
 Nobody says which words of a purged text were the secret. So its words that could be one are known for a while by
-keyed digests, and whoever purged leaves no gap while they check.
+keyed digests, and whoever purged or erased leaves no gap while they check.
 """
 
 import re
@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from itertools import islice
 
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
@@ -42,7 +43,7 @@ def holds_purged_word(project: Project, query: str) -> bool:
 
 def is_checking_a_purge(actor: Actor) -> bool:
     recent = actor.project.audit_events.filter(user=actor.user, created_at__gt=timezone.now() - CHECKING)
-    return recent.filter(action__startswith="purged ").exists()
+    return recent.filter(Q(action__startswith="purged ") | Q(action="erased a text")).exists()
 
 
 def forget_old_words() -> None:

@@ -65,11 +65,15 @@ class Evidence(models.Model):
     def digest(self) -> str:
         return quote_digest(self.salt.hex, self.quote)
 
+    @property
+    def digests(self) -> set[str]:
+        """With those that it had before a text was erased from it, which claims may still name."""
+        earlier = self.earlier_digests.values_list("digest", flat=True) if BLACK in self.quote else ()
+        return {self.digest, *earlier}
+
     def is_source_of(self, item: Item) -> bool:
         """Whether the item was made from this quote, which its claims then name."""
-        if self.digest in item.source_digests:
-            return True
-        return BLACK in self.quote and self.earlier_digests.filter(digest__in=item.source_digests).exists()
+        return not self.digests.isdisjoint(item.source_digests)
 
 
 class Split(models.Model):

@@ -147,3 +147,9 @@ def test_whoever_purged_leaves_no_gap_while_they_check(admin, teammate):
     admin.post(f"items/{approved(teammate, admin, 'The door code is zanzibar.')}/purge")
     admin.list("search", q="zanzibar")
     assert holders("zanzibar") == []
+
+
+def test_whoever_erased_leaves_no_gap_by_searching_for_a_part(admin):
+    erase(admin)
+    admin.list("search", q=SECRET[:12])
+    assert holders(SECRET[:12]) == []

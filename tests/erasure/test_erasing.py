@@ -159,7 +159,7 @@ def test_other_projects_keep_the_text_and_may_store_it_again(admin, outsider):
     assert said_in(outsider, theirs) == said_in(outsider, outsider.say(RULE)) == served(outsider) == [RULE]
 
 
-ODD = 'tea for "two" & müsli/at\\4\nin the garden'
+ODD = 'tea for "two" & müsli/at=+\\4\nin the garden'
 
 
 @pytest.mark.parametrize(
@@ -171,6 +171,7 @@ ODD = 'tea for "two" & müsli/at\\4\nin the garden'
         lambda text: json.dumps(text)[1:-1],
         lambda text: json.dumps(json.dumps(text, ensure_ascii=False)[1:-1], ensure_ascii=False)[1:-1],
         lambda text: json.dumps(text.replace("\n", "\r\n"))[1:-1].replace("/", "\\/"),
+        lambda text: json.dumps(text)[1:-1].replace("&", r"\u0026").replace("=", r"\u003d"),
         quote,
         quote_plus,
     ],

@@ -4,7 +4,6 @@ A claim cannot change, so the project signs a new one in its place, and the old 
 """
 
 import uuid
-from collections.abc import Iterator
 from typing import Any
 
 from django.db.models import ForeignKey, Prefetch
@@ -21,6 +20,7 @@ from packs.cids import pack_cid, rendering_cid
 from packs.models import Entry, Pack
 from packs.queries import markdown_of
 from review.actions.publishing import announce, publish
+from review.models import Promotion, Verdict
 from review.queue.placing import place_pending
 from review.trail.recording import Act, record
 
@@ -31,13 +31,13 @@ _HANDLED_APART = Embedding, Entry, Item, Publication
 def erase_from_item(item_id: Any, quotes: dict[int, str] | None = None) -> None:
     """`quotes` are, by id, new texts for quotes of which only a part was erased. The caller holds the lock."""
     item = Item.objects.get(id=item_id)
-    digests = dict(_erase_from_quotes(item, quotes or {}))
+    _erase_from_quotes(item, quotes or {})
     claims = [claim for claim in item.claims.order_by("created_at") if _erased(claim) != claim.wording]
     for claim in claims:
         if publication := Publication.objects.filter(claim=claim).first():
             _publish_again(publication, item)
         else:
-            _replace(item, claim, digests)
+            _replace(item, claim)
         Claim.objects.filter(id=claim.id).update(title="", content="", tags=[], fingerprint="", body={})
         Embedding.objects.filter(claim=claim).delete()
     if claims:
@@ -47,14 +47,12 @@ def erase_from_item(item_id: Any, quotes: dict[int, str] | None = None) -> None:
         record(None, Act.ERASED, item)
 
 
-def _erase_from_quotes(item: Item, quotes: dict[int, str]) -> Iterator[tuple[str, str]]:
-    """Gives each changed quote's old digest and its new one. The old salt goes, so that no guess can be tested."""
+def _erase_from_quotes(item: Item, quotes: dict[int, str]) -> None:
+    """The old salt goes, so that no guess can be tested against the old digest."""
     for evidence in item.evidence.all():
         if (quote := black_out(quotes.get(evidence.id, evidence.quote))) != evidence.quote:
-            old = PurgedQuote.objects.create(item=item, digest=evidence.digest, successor=evidence).digest
-            evidence.quote, evidence.salt = quote, uuid.uuid4()
-            Evidence.objects.filter(id=evidence.id).update(quote=evidence.quote, salt=evidence.salt)
-            yield old, evidence.digest
+            PurgedQuote.objects.create(item=item, digest=evidence.digest, successor=evidence)
+            Evidence.objects.filter(id=evidence.id).update(quote=quote, salt=uuid.uuid4())
 
 
 def _erased(claim: Claim) -> Wording:
@@ -70,9 +68,16 @@ def _erased(claim: Claim) -> Wording:
     return Wording(title, content, tuple(sorted(set(tags))), tuple(dict.fromkeys(refs)))
 
 
-def _replace(item: Item, old: Claim, digests: dict[str, str]) -> None:
-    quotes = [digests.get(digest, digest) for digest in quotes_in(old.body)]
-    new = sign_claim(item, _erased(old), project_itself(item.project_id), quotes=quotes, supersedes=old.id)
+def _replace(item: Item, old: Claim) -> None:
+    """The new claim takes the old one's place in the item's history, so it follows the same wording."""
+    digests = {digest: evidence.digest for evidence in item.evidence.all() for digest in evidence.digests}
+    new = sign_claim(
+        item,
+        _erased(old),
+        project_itself(item.project_id),
+        quotes=[digests.get(digest, digest) for digest in quotes_in(old.body)],
+        supersedes=old.body["supersedes"],
+    )
     # Its author still answers for it, and so still may not approve it.
     new.author_id, new.created_at = old.author_id, old.created_at
     new.original_id = item.claims.values_list("original", flat=True).get(id=old.id)
@@ -85,6 +90,7 @@ def _replace(item: Item, old: Claim, digests: dict[str, str]) -> None:
         item.claim = new
         item.references.all().delete()
         add_references(new)
+    _follow_in_choices(old, new)
     _follow_in_packs(old, new)
 
 
@@ -92,6 +98,14 @@ def _keys_to_claims() -> list[ForeignKey]:
     pointing = (relation.remote_field for relation in Claim._meta.get_fields(include_hidden=True))
     keys = [key for key in pointing if isinstance(key, ForeignKey) and key.related_model is Claim]
     return [key for key in keys if key.model not in _HANDLED_APART]
+
+
+def _follow_in_choices(old: Claim, new: Claim) -> None:
+    """A reviewer's choice about a conflict names the rival by its claim."""
+    pending = Promotion.objects.filter(project=old.item.project_id, status=Promotion.Status.PENDING)
+    for verdict in Verdict.objects.filter(promotion__in=pending, choices__has_key=old.id):
+        verdict.choices[new.id] = verdict.choices.pop(old.id)
+        verdict.save(update_fields=["choices"])
 
 
 def _follow_in_packs(old: Claim, new: Claim) -> None:

@@ -21,7 +21,7 @@ from packs.cids import brief_cid
 from packs.models import Rendering
 from packs.trials.actions.purging import empty_tasks, purge_briefs, purge_outputs
 from packs.trials.models import Brief, Task
-from review.models import Adoption, Verdict
+from review.models import Verdict
 from traces.erasing import id_after
 from traces.models import Conversation, Message, Trace
 from workbench.erase.columns import tables, texts_in, with_texts
@@ -146,11 +146,6 @@ def _rendering(rendering: Rendering) -> None:
         stored.delete()
 
 
-def _adoption(adoption: Adoption) -> None:
-    """Another commons signed this copy, so it cannot be changed."""
-    _columns(adoption, claim={})
-
-
 def _gap(gap: Gap) -> None:
     gap.delete()
 
@@ -163,6 +158,5 @@ REWRITERS: dict[type[Model], Callable[[Any], None]] = {
     Brief: _brief,
     Task: _task,
     Rendering: _rendering,
-    Adoption: _adoption,
     Gap: _gap,
 }

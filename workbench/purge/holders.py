@@ -35,7 +35,7 @@ from packs.models import Entry, Example, Rendering
 from packs.trials.actions.purging import purge_briefs, purge_outputs, purge_words
 from review.actions.publishing import announce
 from review.actions.withdrawing import archive
-from review.models import Adoption, ChangeRequest, Verdict
+from review.models import Adoption, ChangeRequest, Promotion, Verdict
 from review.trail.recording import Act
 from traces.actions.forks import tombstone_of
 from traces.actions.writer import PURGED_TITLE
@@ -112,6 +112,7 @@ def claims(purge: Purge) -> None:
         ids = [claim.id for claim in part]
         Claim.objects.filter(id__in=ids).update(title="", content="", tags=[], fingerprint="", body={})
         Embedding.objects.filter(claim__in=ids).delete()
+        Promotion.objects.filter(claim__in=ids).update(facets="")
         Verdict.objects.filter(claim__in=ids).update(body={})
         ChangeRequest.objects.filter(item__in={claim.item_id for claim in part}).update(reason="")
         Endorsement.objects.filter(claim__in=ids, evidence=None, item__purged_at=None).delete()

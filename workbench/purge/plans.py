@@ -14,7 +14,6 @@ from core.versions import Stale
 from knowledge.merges import quotes_said_of
 from knowledge.models import Claim, Evidence, Item, Tier
 from knowledge.queries import get_item
-from knowledge.statements import quotes_in
 from review.models import Promotion
 from review.queries import require_person
 from traces.models import Conversation
@@ -154,9 +153,8 @@ def _completed(purge: Purge, *, keep_approved: bool = False) -> Purge:
         touched = Item.objects.filter(id__in=part).prefetch_related("claims", "evidence", "promotions")
         for item in touched.filter(tier=Tier.LOCAL) if keep_approved else touched:
             left = [one for one in item.evidence.all() if one not in lost[item.id]]
-            sources = {digest for claim in item.claims.all() for digest in quotes_in(claim.body)}
             # Someone who only repeated an item takes none of its wording with them.
-            if not sources or sources <= {one.digest for one in left}:
+            if item.source_digests <= {digest for evidence in left for digest in evidence.digests}:
                 continue
             repeating = _repeating(item, lost[item.id], left)
             if not left or _in_use(item).intersection(claim.id for claim in repeating):
