@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections import Counter
 from typing import Annotated, Any
 
 import typer
@@ -35,7 +36,7 @@ def erase(
     path = f"erasures/{erasure['id']}"
     holders = count(erasure["conversation_count"], "conversation"), count(erasure["item_count"], "item")
     say(f"It stands {count(erasure['total'], 'time')}, in {' and '.join(holders)}.")
-    for place, times in erasure["places"].items():
+    for place, times in Counter(erasure["places"]).most_common():
         say(f"{times:>9,}  {place}")
     if dry_run or not (yes or (is_asked and agrees("Erase it for good?"))):
         client.request("DELETE", path)

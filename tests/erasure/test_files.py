@@ -2,9 +2,13 @@
 
 import json
 import os
+import time
+from contextlib import suppress
 from pathlib import Path
 
+import httpx2
 import psycopg
+import pytest
 
 from tests.erasure.searching import SECRET
 from tests.fake_model import FakeModel
@@ -64,4 +68,38 @@ def test_no_file_holds_the_text_and_a_pull_and_a_new_import_are_without_it(tmp_p
         counts = [row["message_count"] for row in api.get("conversations?limit=200").json()["results"]]
         assert counts == [1] * 61 and "sign in to staging" in run("knowledge", "find", "staging").stdout
         api.get("search", params={"q": SECRET})
+        assert files_holding(server, SECRET) == []
+
+
+def test_an_erasure_that_is_killed_in_the_middle_finishes_after_a_restart(tmp_path):
+    with Server(tmp_path) as server:
+        api = server.start().api(server.token("acme"))
+        messages = [{"role": "user", "content": f"Step {number}: {SECRET}"} for number in range(3000)]
+        api.post("conversations", json={"external_id": "long", "messages": messages}).raise_for_status()
+        path = f"erasures/{api.post('erasures', json={'text': SECRET}).json()['id']}"
+        eventually(lambda: api.get(path).json()["status"] == "counted")
+        with suppress(httpx2.TimeoutException):
+            api.post(f"{path}/confirm", timeout=0.5)
+        eventually(lambda: api.get(path).json()["status"] == "erasing")
+        server.kill()
+        assert files_holding(server, SECRET)
+        server.start()
+        eventually(lambda: api.get(path).json()["status"] == "done", 300)
+        assert files_holding(server, SECRET) == []
+
+
+@pytest.mark.skipif(not os.environ.get("DATABASE_URL"), reason="It is about PostgreSQL's old rows")
+def test_it_is_not_done_while_a_snapshot_or_a_lock_keeps_the_old_rows(tmp_path):
+    with Server(tmp_path) as server, psycopg.connect(server.env["DATABASE_URL"]) as backup:
+        api = server.start().api(server.token("acme"))
+        api.post("conversations", json={"external_id": "c", "messages": [{"role": "user", "content": RULE}]})
+        path = f"erasures/{api.post('erasures', json={'text': SECRET}).json()['id']}"
+        backup.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        assert api.post(f"{path}/confirm").json()["status"] == "clearing"
+        with psycopg.connect(server.env["DATABASE_URL"]) as reader:
+            reader.execute("LOCK traces_message IN ACCESS SHARE MODE")
+            backup.rollback()
+            time.sleep(8)
+            assert api.get(path).json()["status"] == "clearing"
+        eventually(lambda: api.get(path).json()["status"] == "done", 300)
         assert files_holding(server, SECRET) == []

@@ -32,7 +32,7 @@ from traces.actions.writer import writing
 from traces.models import Message
 from workbench.erase import finding
 from workbench.erase.columns import Table, tables
-from workbench.erase.files import clear_files
+from workbench.erase.files import clear_files, renew_statistics
 from workbench.erase.rewriting import rewrite
 from workbench.purge.plans import in_parts
 
@@ -140,6 +140,7 @@ def carry_on(subject: str) -> None:
     # Messages are written only under the lock.
     others = [table for table in tables().values() if table.model is not Message]
     if _sweep(erasure, others, math.inf):
+        renew_statistics()
         _set(erasure, Status.CLEARING)
         raise jobs.Later(0)
 
@@ -198,16 +199,17 @@ def _count(erasure: Erasure, deadline: float) -> None:
 def _erase(erasure: Erasure, deadline: float) -> None:
     if erasure.status == Status.ERASING:
         _sweep(erasure, list(tables().values()), deadline)
+        renew_statistics()
         with writing(erasure.project, None):
             lock_project(erasure.project)
             # An extraction that began before this change starts again.
             _set(erasure, Status.CLEARING, erased_at=timezone.now(), change=next_change(erasure.project_id))
-    if erasure.status == Status.CLEARING and clear_files():
+    if erasure.status == Status.CLEARING and clear_files(erasure):
         _set(erasure, Status.DONE)
 
 
 def _sweep(erasure: Erasure, swept: list[Table], deadline: float) -> bool:
-    """Whether it found the text."""
+    """Erases from these tables, and gives whether any held the text."""
     recogniser, has_found = erasures.recogniser_of([erasure]), False
     for table in swept:
         for part in in_parts(finding.find(erasure.project, table, recogniser, deadline)):
@@ -235,7 +237,7 @@ def _rewrite_some(project: Project, table: Table, due: list[Any]) -> None:
 
 
 def _set(erasure: Erasure, status: str, **fields: Any) -> None:
-    """Unless the request or the job, whichever this is not, has got further."""
+    """The request and the job may both be at work, so this changes nothing if the other has got further."""
     Erasure.objects.filter(id=erasure.id, status=erasure.status).update(status=status, **fields)
     with suppress(Erasure.DoesNotExist):
         erasure.refresh_from_db()

@@ -67,23 +67,9 @@ BYTES = {
 # Tables that belong to no project: accounts, the server's own settings, and its counters.
 OF_THE_INSTANCE = {
     *("auth.Group", "auth.Permission", "contenttypes.ContentType", "sessions.Session"),
-    *(
-        "core.User",
-        "core.SignInLink",
-        "core.SignOn",
-        "core.Attempts",
-        "core.Handout",
-        "core.Submission",
-        "core.Project",
-    ),
-    *(
-        "core.Endpoint",
-        "core.EmbeddingEndpoint",
-        "core.EndpointHealth",
-        "core.Job",
-        "core.Pulse",
-        "core.Total",
-    ),
+    *("core.User", "core.SignInLink", "core.SignOn", "core.Attempts", "core.Handout", "core.Submission"),
+    *("core.Project", "core.Endpoint", "core.EmbeddingEndpoint", "core.EndpointHealth"),
+    *("core.Job", "core.Pulse", "core.Total"),
 }
 # What people call each table's text. Any other is shown under its model's name.
 PLACES = {
@@ -95,13 +81,14 @@ PLACES = {
     " review.Promotion review.ChangeRequest",
     "Commands": "memory.Command",
     "Resources and snapshots": "memory.Resource memory.Snapshot knowledge.Reference",
-    "Details of items and tags": "memory.Origin memory.Tag review.Adoption",
+    "Imported passages, and details of items and tags": "memory.Origin memory.Tag review.Adoption",
     "Searches that found nothing": "knowledge.Gap",
     "Goals": "goals.Goal goals.GoalVersion",
     "Run logs and models' replies": "extraction.Run extraction.DryRun extraction.PaidReply extraction.Backfill",
     "Packs and renderings": "packs.Pack packs.Rendering",
     "Datasets": "packs.Dataset packs.Example",
     "Briefs and trials": "trials.Brief trials.Draft trials.Trial trials.Task",
+    "Sources and webhooks": "traces.Source traces.Refusal traces.UnknownRecord traces.Webhook",
     "Servings": "knowledge.Delivery",
     "The admin log": "core.AuditEvent",
 }

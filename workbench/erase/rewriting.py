@@ -147,7 +147,8 @@ def _rendering(rendering: Rendering) -> None:
 
 
 def _gap(gap: Gap) -> None:
-    gap.delete()
+    """As if dismissed. Deleting a table's last rows would leave their samples in PostgreSQL's statistics."""
+    Gap.objects.filter(id=gap.id).update(text="", is_shared=False, key=uuid.uuid4().hex[:16])
 
 
 REWRITERS: dict[type[Model], Callable[[Any], None]] = {

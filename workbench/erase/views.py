@@ -1,5 +1,6 @@
 """A pasted text is counted first, and waits for a yes. No page shows the text, or carries it to the next."""
 
+from collections import Counter
 from typing import Any
 from uuid import UUID
 
@@ -50,7 +51,7 @@ def erasure(request: PageRequest, id: UUID) -> HttpResponse:
         actions.confirm(actor, id)
         return go_to(request, "erasure", id)
     shown = actions.get_erasure(actor, id)
-    context = {"erasure": shown, **_listed(actor, shown)}
+    context = {"erasure": shown, "places": Counter(shown.places).most_common(), **_listed(actor, shown)}
     if shown.status == Erasure.Status.COUNTED:
         context["refusal"] = actions.refusal_of(shown)
     return render(request, f"workbench/erasure.html{'#progress' if request.htmx else ''}", context)
