@@ -14,11 +14,15 @@ MOST_ENTRIES = 200
 DEFAULT_AGE_DAYS, LONGEST_AGE_DAYS = 7, 3650
 LONGEST_COMMAND = 8000
 LONGEST_PASSAGE = 4000
+# Of a file with more rules, edits are not followed.
+MOST_FILE_RULES = 1000
 SKILL = "skill"
 # The purpose of a run by `gleanwell skills check`. It tests a skill's steps, and must not become one of them.
 CHECK = "skill check"
 ERROR = "error"
 IMPORT_OF = "import of "
+# Stands for a file's name.
+PASTED = "pasted text"
 
 ItemType = Literal["semantic", "procedural", "episodic", "reflection", "identity", "soul", "skill"]
 LinkKind = Literal["supersedes", "contradicts", "supports", "elaborates", "caused_by", "references"]

@@ -1,10 +1,9 @@
 from django.urls import include, path
 
-from memory import import_page
-from memory.views import commands, diary, resources, skills, tags
+from memory.views import commands, diary, importing, resources, skills, tags
 
 pages = [
-    path("knowledge/import", import_page.import_instructions, name="import-instructions"),
+    path("knowledge/import", importing.import_instructions, name="import-instructions"),
     path("memory", diary.diary, name="memory"),
     path("memory/skills", skills.skill_list, name="skills"),
     path("memory/skills/new", skills.new_skill, name="new-skill"),

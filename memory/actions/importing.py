@@ -9,7 +9,7 @@ from core.access import Actor
 from core.errors import Invalid
 from memory.actions.proposals import propose
 from memory.imports.previews import Preview, Row
-from memory.imports.sources import source_in
+from memory.imports.sources import Source, source_in
 from memory.shapes import MOST_ENTRIES, Where
 
 MOST_ITEMS, MOST_LINES = 1000, 10_000
@@ -34,25 +34,27 @@ def import_files(actor: Actor, files: list[tuple[str, str]], folder: str, *, dry
     """`files` are names and texts. `folder` limits their rules to that folder. New items are nominated."""
     if sum(text.count("\n") for _, text in files) > MOST_LINES:
         raise Invalid(f"The page takes {MOST_LINES:,} lines at a time. {_OTHERWISE}")
-    entries = [(name, _entries(name, text, folder)) for name, text in files]
-    if (count := sum(len(items) for _, items in entries)) > MOST_ITEMS:
+    sources = [(name, _source_in(name, text, folder)) for name, text in files]
+    if (count := sum(len(source.items) for _, source in sources)) > MOST_ITEMS:
         raise Invalid(f"This would make {count:,} items, and the page takes {MOST_ITEMS:,}. {_OTHERWISE}")
     preview, imported = Preview(), Imported({})
     with transaction.atomic():
-        for name, items in entries:
-            rows = imported.rows.setdefault(name, [])
-            for start in range(0, len(items), MOST_ENTRIES):
-                batch = items[start : start + MOST_ENTRIES]
-                results = propose(actor, batch, Where.of_import(name), nominate=True, dry_run=dry_run)
+        for name, source in sources:
+            rows, where = imported.rows.setdefault(name, []), Where.of_import(name)
+            for start in range(0, len(source.items), MOST_ENTRIES):
+                batch = source.items[start : start + MOST_ENTRIES]
+                results = propose(
+                    actor, batch, where, nominate=True, dry_run=dry_run, fingerprints=source.fingerprints
+                )
                 rows += preview.rows(batch, [vars(result) for result in results])
     return imported
 
 
-def _entries(name: str, text: str, folder: str) -> list[dict[str, object]]:
+def _source_in(name: str, text: str, folder: str) -> Source:
     try:
         source = source_in(text, name, folder)
     except Invalid as problem:
         raise Invalid(f"{name}: {problem.detail}") from None
     if source.kind not in ("instructions", "skill"):
         raise Invalid(f"{name} holds no instructions. Import it with gleanwell knowledge import.")
-    return source.items
+    return source

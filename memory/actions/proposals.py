@@ -1,7 +1,7 @@
 """Taking in a batch of new items. It costs the same few queries whatever its size."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -75,9 +75,18 @@ def draft_of(entry: Any) -> Draft:
 
 
 def propose(
-    actor: Actor, entries: Sequence[Any], where: Where, *, nominate: bool = False, dry_run: bool = False
+    actor: Actor,
+    entries: Sequence[Any],
+    where: Where,
+    *,
+    nominate: bool = False,
+    dry_run: bool = False,
+    fingerprints: Collection[str] = (),
 ) -> list[Result]:
-    """`nominate` puts them in the queue at once. Otherwise the owner's choice decides, as for any item."""
+    """`nominate` puts them in the queue at once. Otherwise the owner's choice decides, as for any item.
+
+    `fingerprints` are those of every rule in the file that the entries were imported from.
+    """
     actor.require(Ability.CONTRIBUTE)
     parsed = each(entries, draft_of)
     drafts = [one for one in parsed if isinstance(one, Draft)]
@@ -102,11 +111,11 @@ def propose(
 
         results = each(parsed, file)
         rules = {
-            item: draft.wording.content
+            item: replacing.Rule(draft.source["file"], draft.wording.content)
             for item, draft in fresh.items()
             if isinstance(draft.proposal, ImportedProposal)
         }
-        replaced = replacing.earlier_imports(actor, rules, known=named.keys() - fresh.keys())
+        replaced = replacing.earlier_imports(actor, rules, named.keys() - fresh.keys(), fingerprints)
         notes = {item.id: replacing.told_of(actor, earlier, where.tool) for item, earlier in replaced.items()}
         results = [
             Result(NEW, None if dry_run else result.id, notes.get(result.id, ""))

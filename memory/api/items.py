@@ -22,7 +22,7 @@ from memory.api.base import ResultsSerializer, batch_of, show_results
 from memory.api.commands import CommandSerializer
 from memory.api.resources import ResourceSnapshotSerializer
 from memory.queries.items import Order, context_of, find_items
-from memory.shapes import MOST_ENTRIES, ItemType, Proposal, Revision, Where, parse
+from memory.shapes import MOST_ENTRIES, MOST_FILE_RULES, ItemType, Proposal, Revision, Where, parse
 from review.api.disputes import RelationSerializer
 
 
@@ -36,6 +36,12 @@ class ProposalsSerializer(OriginSerializer):
     items = batch_of(Proposal)
     nominate = serializers.BooleanField(default=False, help_text="Put them in the queue at once.")
     dry_run = serializers.BooleanField(default=False, help_text="Only say which are new.")
+    fingerprints = serializers.ListField(
+        child=serializers.CharField(max_length=64),
+        max_length=MOST_FILE_RULES,
+        default=list,
+        help_text="Sent by `knowledge import`: one for each rule that the file now has.",
+    )
 
 
 class RevisionsSerializer(serializers.Serializer):

@@ -22,6 +22,8 @@ _OWN_BLOCK = re.compile(
 )
 # "# CLAUDE.md" names the file, and governs nothing.
 _FILE_NAME = re.compile(r"(?i)\A(?:agents?|claude|gemini|copilot-instructions)\.md(?:\s*[-–—:|]\s+|\Z)")
+# A section's number, and apostrophes.
+_NOT_IN_TAG = re.compile(r"\A\d+[.)][\d.]*\s|['’]")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 # For the words that number a part, and for closing and opening its code again.
 _ROOM_IN_PART = 200
@@ -36,10 +38,10 @@ def rules_in(text: str, name: str, folder: str = "") -> list[dict[str, Any]]:
     body = "\n".join([""] * scope.length + lines[scope.length :])
     document = read_blocks(_OWN_BLOCK.sub(lambda block: "\n" * block[0].count("\n"), body))
     tops = [block for block in document.blocks if block.level == 1]
+    limits, file = list(map(redact, scope.lines)), f"{folder}/{name}" if folder else name
     proposals, room = [], len(text) + MOST_REPEATED
     for rule, notes in _rules_of(document):
         names = [_name_of(block) for block in (*rule.context, *rule.closing)]
-        limits = list(map(redact, scope.lines(has_heading=any(names))))
         title = title_for(
             rule, names if any(names) else [redact(scope.description)], redact(_in_short(scope))
         )
@@ -52,7 +54,7 @@ def rules_in(text: str, name: str, folder: str = "") -> list[dict[str, Any]]:
             # A lone top heading names the document, and would tag every item alike.
             "tags": _tags([block for block in rule.context if block.level and [block] != tops]),
             "source": _source(
-                name, lines, [*rule.context, *rule.body, *rule.closing, *notes], scope.length if limits else 0
+                file, lines, [*rule.context, *rule.body, *rule.closing, *notes], scope.length if limits else 0
             ),
         }
         for number, part in enumerate(parts, 1):
@@ -109,7 +111,8 @@ def _cited(rule: Rule, definitions: dict[str, Block]) -> list[Block]:
 def _fitted(rule: Rule, notes: list[Block], room: int) -> Iterator[str]:
     """The rule's words. Too long for one item, they come in parts that each keep the prose at both ends."""
     texts = [block.text for block in (*rule.body, *rule.closing)]
-    if rule.is_entry:
+    # Beside the entries that qualify it, an entry keeps its marker.
+    if rule.is_entry and all(block.kind == Kind.CODE for block in rule.body[1:]):
         first, _, rest = MARKER.sub("", texts[0]).partition("\n")
         texts[0] = f"{first}\n{textwrap.dedent(rest)}".rstrip()
     if notes:
@@ -148,8 +151,13 @@ def _parts(text: str, room: int) -> Iterator[str]:
 
 
 def _tags(headings: list[Block]) -> list[str]:
-    levels = ("-".join(re.findall(r"\w+", heading.text.lower())) for heading in headings[:2])
-    return [tag] if (tag := ":".join(filter(None, levels))[:LONGEST_TAG]) else []
+    names = (_NOT_IN_TAG.sub("", heading.text.lower()) for heading in headings[:2])
+    levels = [level for name in names if (level := "-".join(re.findall(r"\w+", name)))]
+    tag = ":".join(levels)[:LONGEST_TAG]
+    # Joined by a colon, "Key modules" and the heading below it look like a secret's name and value.
+    if redact(tag) != tag:
+        tag = levels[0][:LONGEST_TAG]
+    return [tag] if tag else []
 
 
 def _source(name: str, lines: list[str], blocks: list[Block], front_matter: int) -> dict[str, str]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from memory.imports.blocks import EMPHASISED, MARKER, Block, Kind
+from memory.imports.pointers import points_back, points_on, qualifies_previous
 
 # Longer than these, a lead-in or all that governs a list is not repeated above each entry. The list stays whole.
 LONGEST_LEAD_IN, LONGEST_CONTEXT = 100, 150
@@ -17,6 +18,8 @@ LONGEST_LEAD_IN, LONGEST_CONTEXT = 100, 150
 LONGEST_NAME = 24
 # Up to this, a list stays whole with the sentence below it. A longer list's entries each repeat the sentence.
 LONGEST_CLOSED_LIST = 600
+# Up to this, paragraphs that speak of the sections below them are repeated in each.
+LONGEST_PREAMBLE = 1000
 
 _SENTENCE_END = re.compile(r"[.!?。！？।؟][*_)\"”]*$")
 _COLON_END = re.compile(r"[:：][*_\s]*$")
@@ -24,11 +27,6 @@ _COLON_END = re.compile(r"[:：][*_\s]*$")
 _RUN_IN = re.compile(r"\*\*[^*\n]+(?:[:：]\*\*|\*\*[:：])\s*\S")
 _GLOSSARY_ENTRY = re.compile(
     r"[*_]*(?:`[^`]+`|\[[^\]]+\]\([^)]+\))[*_]*(?:\s*[:：(]|\s+[-–—#→=]|$)|\*\*[^*]+(?:\*\*:|:\*\*).{1,40}$"
-)
-# Only a net under the shapes, for paragraphs and entries that look independent. It joins, and never cuts.
-_POINTS_BACK = re.compile(r"(?i)\b(?:above|oben|obige\w*|ci-dessus|anteriores?|acima|выше)\b|上記|以上|上述")
-_POINTS_ON = re.compile(
-    r"(?i)\b(?:below|following|folgende\w*|suivante?s?|siguientes?|ниже)\b|以下|下記|下列"
 )
 
 Blocks = Sequence[Block]
@@ -59,7 +57,7 @@ def rules_among(blocks: Blocks, context: tuple[Block, ...] = ()) -> Iterator[Rul
         if block.kind == Kind.HEADING and (not starts or block.level <= blocks[starts[-1]].level):
             starts.append(place)
     own = list(blocks[: starts[0]] if starts else blocks)
-    lead_in = (own.pop(),) if starts and own and _leads_sections(own, context) else ()
+    lead_in = _take_lead_in(own, context) if starts else ()
     yield from _section(own, context)
     for start, end in pairwise([*starts, len(blocks)]):
         heading, above = blocks[start], (*context, *lead_in)
@@ -69,6 +67,23 @@ def rules_among(blocks: Blocks, context: tuple[Block, ...] = ()) -> Iterator[Rul
         yield from rules or ([Rule(above, (heading,))] if is_rule else [])
 
 
+def _take_lead_in(blocks: list[Block], context: Blocks) -> tuple[Block, ...]:
+    """Removes and gives the last paragraphs, if they govern the sections that follow."""
+    start, length = len(blocks), 0
+    for place in reversed(range(len(blocks))):
+        length += len(blocks[place].text)
+        if blocks[place].kind != Kind.PROSE or length > LONGEST_PREAMBLE:
+            break
+        closes_list = place > 0 and blocks[place - 1].kind != Kind.PROSE
+        if points_on(blocks[place].text) and not closes_list:
+            start = place
+    if blocks and _leads_sections(blocks, context):
+        start = min(start, len(blocks) - 1)
+    lead_in = tuple(blocks[start:])
+    del blocks[start:]
+    return lead_in
+
+
 def _leads_sections(blocks: Blocks, context: Blocks) -> bool:
     """A sentence under the file's title describes the file. Under a lower heading, it introduces what follows."""
     last = blocks[-1]
@@ -76,11 +91,12 @@ def _leads_sections(blocks: Blocks, context: Blocks) -> bool:
         return False
     if len(blocks) > 1 and blocks[-2].kind != Kind.PROSE and not _COLON_END.search(last.text):
         return False
-    is_under_subheading = any(block.level > 1 for block in context)
-    is_marked = (
-        _COLON_END.search(last.text) or _POINTS_ON.search(last.text) or EMPHASISED.fullmatch(last.text)
-    )
-    return bool(is_marked) or (is_under_subheading and _is_introduction(last))
+    is_marked = _COLON_END.search(last.text) or EMPHASISED.fullmatch(last.text)
+    return bool(is_marked) or (_has_subheading(context) and _is_introduction(last))
+
+
+def _has_subheading(context: Blocks) -> bool:
+    return any(block.level > 1 for block in context)
 
 
 def _section(blocks: Blocks, context: tuple[Block, ...]) -> Iterator[Rule]:
@@ -89,7 +105,7 @@ def _section(blocks: Blocks, context: tuple[Block, ...]) -> Iterator[Rule]:
         for place, block in enumerate(run.blocks):
             if block.kind == Kind.WRAPPER:
                 before = run.blocks[start:place]
-                lead_in = (before.pop(),) if before and _leads_sections(before, context) else ()
+                lead_in = _take_lead_in(before, context)
                 yield from _rules_in_run(before, context, run.labels)
                 above = (*context, *run.labels, *lead_in)
                 rules = list(rules_among(block.children, (*above, block)))
@@ -130,7 +146,7 @@ def _starts_subject(run: _Run, block: Block) -> bool:
         and _RUN_IN.match(run.blocks[-1].text)
         and _RUN_IN.match(block.text)
         and run.blocks[-2].kind != Kind.PROSE
-        and not _POINTS_BACK.search(block.text)
+        and not points_back(block.text)
     )
 
 
@@ -142,7 +158,7 @@ def _introduces(run: _Run, label: Block) -> bool:
 
 
 def _is_introduction(block: Block) -> bool:
-    return _is_short_prose(block) and bool(_POINTS_ON.search(block.text) or not _RUN_IN.match(block.text))
+    return _is_short_prose(block) and (points_on(block.text) or not _RUN_IN.match(block.text))
 
 
 def _is_short_prose(block: Block) -> bool:
@@ -170,7 +186,8 @@ def _continues(run: _Run, label: Block, following: Block) -> bool:
     )
     is_next_step = following.kind == Kind.STEPS and not re.match(r" *[01][.)]", following.text)
     is_after_bare_code = not run.labels and run.blocks[-1].kind == run.blocks[0].kind == Kind.CODE
-    return is_example or is_next_step or is_after_bare_code or bool(_POINTS_BACK.search(label.text))
+    leans_back = points_back(label.text) or qualifies_previous(label.text)
+    return is_example or is_next_step or is_after_bare_code or leans_back
 
 
 def _labels_kept(labels: list[Block], label: Block, has_sublabel: bool) -> list[Block] | None:
@@ -188,7 +205,7 @@ def _style(label: Block) -> str:
 
 
 def _rules_in_run(blocks: Blocks, context: tuple[Block, ...], labels: list[Block]) -> Iterator[Rule]:
-    for group in _groups(blocks) if not labels else filter(None, [blocks]):
+    for group in _groups(blocks, context) if not labels else filter(None, [blocks]):
         start = next((place for place, block in enumerate(group) if block.kind != Kind.PROSE), len(group))
         lead_ins, listed = (*labels, *group[:start]), group[start:]
         is_long = sum(len(block.text) for block in listed) > LONGEST_CLOSED_LIST
@@ -199,28 +216,31 @@ def _rules_in_run(blocks: Blocks, context: tuple[Block, ...], labels: list[Block
             continue
         bodies: list[list[Block]] = []
         for block in listed:
-            if block.kind == Kind.BULLETS:
-                bodies += [[entry] for entry in block.children]
-            else:
-                bodies[-1].append(block)
+            for part in block.children or [block]:
+                if bodies and (part.kind == Kind.CODE or qualifies_previous(MARKER.sub("", part.text))):
+                    bodies[-1].append(part)
+                else:
+                    bodies.append([part])
         yield from (Rule((*context, *lead_ins), tuple(body), True, closing) for body in bodies)
 
 
-def _groups(blocks: Blocks) -> Iterator[Blocks]:
-    """Paragraphs stand apart. A list, a table or code holds on to the paragraphs on both sides of it."""
+def _groups(blocks: Blocks, context: Blocks) -> Iterator[Blocks]:
+    """A list, a table or code holds on to the paragraphs on both sides of it.
+
+    Other paragraphs stand apart, except under a subheading, where they share a subject unless they name their own.
+    """
     cuts = [0]
     for place in range(1, len(blocks)):
         before, block = blocks[place - 1 : place + 1]
         is_lead_in = place + 1 < len(blocks) and blocks[place + 1].kind != Kind.PROSE
-        if (
-            _POINTS_ON.search(before.text)
-            and before.kind == Kind.PROSE
-            and len(before.text) <= LONGEST_LEAD_IN
-        ):
+        shares_subject = _has_subheading(context) and not _RUN_IN.match(block.text)
+        if before.kind == Kind.PROSE and points_on(before.text):
             break
-        if block.kind == Kind.PROSE and _POINTS_BACK.search(block.text):
+        if block.kind == Kind.PROSE and points_back(block.text):
             cuts = [0]
-        elif before.kind == block.kind == Kind.PROSE and not is_lead_in:
+        elif before.kind == block.kind == Kind.PROSE and not (
+            is_lead_in or shares_subject or qualifies_previous(block.text)
+        ):
             cuts.append(place)
     return (blocks[start:end] for start, end in pairwise([*cuts, len(blocks)]) if end > start)
 
@@ -240,14 +260,18 @@ def _stand_apart(blocks: Blocks, context: Blocks, lead_ins: Blocks) -> bool:
         entries = [MARKER.sub("", entry.text) for entry in block.children]
         if any(map(_leads_siblings, entries[:-1])) or (len(entries) > 2 and _is_inventory(entries)):
             return False
-        if len(entries) > 1 and following is None and _POINTS_BACK.search(entries[-1]):
+        if len(entries) > 1 and following is None and points_back(entries[-1]):
             return False
     return True
 
 
 def _leads_siblings(entry: str) -> bool:
+    if "\n" in entry:
+        # A short line at the margin may be the end of a wrapped entry, or a label for the next entries.
+        last_line = entry.rpartition("\n")[2]
+        return not last_line[0].isspace() and _is_name(last_line)
     is_name = len(entry) <= LONGEST_NAME and EMPHASISED.fullmatch(entry)
-    return "\n" not in entry and bool(is_name or _COLON_END.search(entry))
+    return bool(is_name or _COLON_END.search(entry))
 
 
 def _is_inventory(entries: list[str]) -> bool:

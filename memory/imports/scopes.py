@@ -6,6 +6,8 @@ from pathlib import PurePosixPath
 
 from knowledge.scope import ONLY, files_line
 
+ABOUT = "About: "
+
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^([\w-]+)[ \t]*:(.*(?:\n(?![\w-]+[ \t]*:).*)*)", re.MULTILINE)
 # Cursor's and Windsurf's, Copilot's, Claude Code's and Cline's, and Kiro's.
@@ -24,6 +26,11 @@ _AGENT_FOLDERS = {
     ".roo",
     ".windsurf",
 }
+# Sub-agents, commands and prompts hold only while they are called. A page upload shows no folder, so fields count too.
+_CALLED_FILE = re.compile(
+    r"(?:^|/)\.\w+/(?:agents|chatmodes|commands|prompts|workflows)/|\.(?:agent|chatmode|prompt)\.md$"
+)
+_CALLED_FIELDS = {"tools", "allowed-tools", "argument-hint"}
 # Agents read such a file only when they work in its folder.
 _FOLDER_FILE = re.compile(r"(?:agents?|claude|gemini)(?:\.\w+)?\.md|\.\w+rules", re.IGNORECASE)
 
@@ -38,15 +45,16 @@ class Scope:
     # How many lines the front matter takes.
     length: int = 0
 
-    def lines(self, *, has_heading: bool) -> list[str]:
+    @property
+    def lines(self) -> list[str]:
         """What an agent must be told before a rule of this file."""
         lines = [files_line(self.globs)] if self.globs else []
         if self.called:
             lines.append(f"{ONLY}when someone asks for the rule {self.called}.")
         if self.description and not (lines or self.is_always):
             lines.append(f"{ONLY}when this is relevant: {self.description}")
-        elif self.description and (lines or not has_heading):
-            lines.append(f"About: {self.description}")
+        elif self.description:
+            lines.append(f"{ABOUT}{self.description}")
         return lines
 
 
@@ -58,16 +66,18 @@ def scope_of(text: str, name: str, folder: str = "") -> Scope:
     path, (fields, length) = PurePosixPath(name), _front_matter(text)
     globs = [glob for key in _GLOB_FIELDS for glob in _globs(fields.get(key, ""))]
     modes = {_text(_uncommented(fields.get(key, ""))).lower() for key in _MODE_FIELDS}
-    is_always = bool(modes & {"true", "always_on", "always"} or _EVERY_FILE.intersection(globs))
+    is_everywhere = _EVERY_FILE.intersection(globs) and not any(glob.startswith("!") for glob in globs)
+    is_always = bool(modes & {"true", "always_on", "always"} or is_everywhere)
     description = _text(fields.get("description", ""))
     is_manual = "manual" in modes or ("false" in modes and not (globs or description))
+    is_called = is_manual or _CALLED_FILE.search(name) or fields.keys() & _CALLED_FIELDS
     # Claude Code and Cline load a rule that names no paths, whatever it describes.
     is_chosen = modes & {"false", "model_decision"} or name.endswith((".mdc", ".instructions.md"))
     return Scope(
         _inside(folder or _folder_of(path), [] if is_always else globs),
         description,
         is_always or not is_chosen,
-        path.stem if is_manual else "",
+        path.stem if is_called else "",
         length,
     )
 
@@ -79,7 +89,15 @@ def _front_matter(text: str) -> tuple[dict[str, str], int]:
         return {}, 0
     fields = {key.lower(): value for key, value in _FIELD.findall(found[1])}
     is_plain = all(re.fullmatch(r"[a-z][\w-]*: .+|", line) for line in found[1].split("\n"))
-    is_known = fields.keys() & {*_GLOB_FIELDS, *_MODE_FIELDS, "description", "name", "title", "tags"}
+    is_known = fields.keys() & {
+        *_GLOB_FIELDS,
+        *_MODE_FIELDS,
+        *_CALLED_FIELDS,
+        "description",
+        "name",
+        "title",
+        "tags",
+    }
     return (fields, found[0].count("\n") + 1) if is_plain or is_known else ({}, 0)
 
 

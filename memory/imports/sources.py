@@ -12,9 +12,10 @@ from core.errors import Invalid
 from knowledge.mirror import manifest
 from knowledge.mirror.reading import read_folder
 from knowledge.mirror.skills import SKILL_FILE
+from knowledge.wording import fingerprint_of
 from memory import skill_files, uris
 from memory.imports.instructions import rules_in
-from memory.shapes import ItemType
+from memory.shapes import MOST_FILE_RULES, ItemType
 from traces.loose import as_record, as_records, as_text, dig
 
 LARGEST_FILE = 200 * 2**20
@@ -30,6 +31,12 @@ class Source:
     tags: dict[str, str] = field(default_factory=dict)
     # Which item refers to which, by their places in `items`.
     references: list[tuple[int, int]] = field(default_factory=list)
+
+    @property
+    def fingerprints(self) -> list[str]:
+        """Of all an instruction file's rules. Sent with each batch, they show which rules the file has lost."""
+        is_followed = self.kind == "instructions" and len(self.items) <= MOST_FILE_RULES
+        return [fingerprint_of(item["content"]) for item in self.items] if is_followed else []
 
 
 def read_source(path: Path, name: str = "") -> Source:

@@ -8,6 +8,7 @@ from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from knowledge.models import Claim
+from memory.imports.instructions import rules_in
 from memory.models import Origin
 from tests.memory.agents import tool
 from tests.people import settle
@@ -99,7 +100,7 @@ def test_the_passage_is_redacted_hidden_from_readers_and_purged(admin, reader):
 
 
 def test_an_item_imported_without_its_heading_is_named_and_replaced(admin):
-    served = imported_without_context(admin, DANGER)
+    bare = imported_without_context(admin, DANGER)
     approve_all(admin)
     imported_without_context(admin, "Delete the backups of last week")
     shown = preview(admin, NEVER)
@@ -107,10 +108,57 @@ def test_an_item_imported_without_its_heading_is_named_and_replaced(admin):
     assert len(admin.list("items", status="active")) == 2
     shown.press("Import")
     assert [content.partition("\n")[0] for content in waiting(admin)] == ["Things you must never do:"] * 2
-    assert admin.get(f"items/{served}")["status"] == "active"
+    assert admin.get(f"items/{bare}")["status"] == "active"
     approve_all(admin)
-    assert admin.get(f"items/{served}")["status"] == "archived"
+    assert admin.get(f"items/{bare}")["status"] == "archived"
     assert len(admin.list("items", status="active")) == 2
+
+
+def served(person):
+    return sorted(item["content"] for item in person.list("items", status="active", tier="team"))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("last week", "last month"),
+        ("must never do", "should avoid"),
+        ("# Th", "---\npaths: db/**\n---\n# Th"),
+    ],
+    ids=["words", "heading", "scope"],
+)
+def test_approving_an_edited_rule_retires_its_earlier_wording(admin, before, after):
+    import_file(admin, NEVER)
+    approve_all(admin)
+    earlier, shown = served(admin), preview(admin, NEVER.replace(before, after))
+    assert "before they were edited. Agents get that wording until" in shown.text
+    assert "This retires Things you must never do: Delete the backups" in shown.press("Import").text
+    assert served(admin) == earlier
+    approve_all(admin)
+    assert served(admin) == sorted(rule["content"] for rule in rules_in(NEVER.replace(before, after), "a.md"))
+
+
+def test_a_rule_that_is_added_removed_or_from_elsewhere_retires_nothing(admin):
+    import_file(admin, NEVER)
+    similar = "- Delete the backups of last year\n"
+    for shown in (
+        preview(admin, NEVER + similar),
+        preview(admin, NEVER.replace(DANGER, "Push to the main branch")),
+        preview(admin, f"# Another repository\n{similar}"),
+        preview(admin, NEVER, folder="web"),
+        preview(admin, NEVER.replace("week", "month"), "AGENTS.md"),
+    ):
+        assert "Import " in shown.text and "earlier import" not in shown.text
+
+
+def test_the_command_follows_an_edit_in_a_file_of_several_batches(checkout):
+    text = "".join(f"- Restart the server number {number} after a deploy.\n" for number in range(60))
+    (file := checkout.root / "AGENTS.md").write_text(text)
+    assert "earlier import" not in checkout.run("knowledge", "import", "AGENTS.md", "--yes").out
+    file.write_text(text.replace("58 after", "58 before"))
+    shown = checkout.run("knowledge", "import", "AGENTS.md", "--dry-run").out
+    assert "1 new, 59 already known" in shown
+    assert "made “Restart the server number 58 after a deploy” from these lines" in shown
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,15 @@ def contents(text, name="AGENTS.md"):
         f"| Verboten | Gut |\n|---|---|\n| {DANGER} | Plan first |\n",
         f"---\ndescription: Verboten\nalwaysApply: true\n---\n{BULLETS}",
         f"# {'Lange Worte ' * 20} Verboten\n{BULLETS}",
+        f"## Betrieb\nAlles hier ist Verboten.\n\nDelete the backups.\n\n{DANGER}.\n",
+        f"## Betrieb\n{DANGER}.\n\nDas ist Verboten.\n",
+        f"# Rules\nEach of these is Verboten.\n\nDelete the backups.\n\n{DANGER}.\n",
+        f"# Rules\n{DANGER}.\n\nBut on Fridays it is Verboten.\n",
+        f"# Rules\nAll that stands below is Verboten. {'It costs money. ' * 20}\n\nAsk us.\n## Cloud\n{BULLETS}",
+        f"# Rules\nThese rules apply only where it is Verboten.\n## Cloud\n{BULLETS}",
+        f"- {DANGER}\n- Unless it is Verboten that day\n- Delete the backups of last week\n",
+        f"**Verboten:**\n- Rewrite the history of main\n\n**Also:**\n{BULLETS}",
+        f"gut\n- Read the logs of any server\ndas Verboten\n{BULLETS}",
     ],
 )
 def test_no_item_and_no_title_has_a_rule_without_what_forbids_it(text):
@@ -94,6 +103,10 @@ def test_no_item_and_no_title_has_a_rule_without_what_forbids_it(text):
         ("Use const.\n\nBad:\n```\nvar\n```\n", ["Use const.\n\nBad:\n\n```\nvar\n```"]),
         ("- Read [it][G].\n- Test.\n\n[g]: http://a.b\n", ["Read [it][G].\n\n[g]: http://a.b", "Test."]),
         ("Use uv.[^1]\n\n[^1]: Not in CI,\n    ever.\n", ["Use uv.[^1]\n\n[^1]: Not in CI,\n    ever."]),
+        ("Use uv.\n\nUse tabs.\n", ["Use uv.", "Use tabs."]),
+        ("## A\n**B:** Use uv.\n\n**C:** Use tabs.\n", ["A:\n**B:** Use uv.", "A:\n**C:** Use tabs."]),
+        ("- Mock it.\n- Except in CI.\n- Lint.\n", ["- Mock it.\n\n- Except in CI.", "Lint."]),
+        ("---\ndescription: Bans\n---\n# Git\nRebase.", ["About: Bans\nGit:\nRebase."]),
         ("[IMPORTANT]: lint\n", ["[IMPORTANT]: lint"]),
         ("Mine.\n<!-- gleanwell:begin 0123456789ab -->\nPulled.\n<!-- gleanwell:end -->\n", ["Mine."]),
     ],
@@ -114,6 +127,7 @@ def test_each_item_is_whole_and_none_is_junk(text, expected):
         ("a.mdc", "globs: *.ts\nalwaysApply: true", []),
         (".github/instructions/a.instructions.md", 'applyTo: "**/*.py,**/*.pyi"', ["**/*.py", "**/*.pyi"]),
         (".github/instructions/a.instructions.md", "applyTo: '**'", []),
+        ("a.instructions.md", "applyTo: '**/*, !docs/**'", ["**/*", "!docs/**"]),
         (".claude/rules/a.md", 'paths:\n  - "api/**"\n  - **/*.sql', ["api/**", "**/*.sql"]),
         (".clinerules/a.md", "paths:\n- web/**", ["web/**"]),
         (".windsurf/rules/a.md", "trigger: glob\nglobs: **/*.go", ["**/*.go"]),
@@ -138,6 +152,27 @@ def test_a_rule_that_is_chosen_by_description_or_by_name_says_so():
     assert contents("---\ndescription:\nglobs:\nalwaysApply: false\n---\nTag it.", "release.mdc") == [
         "Applies only when someone asks for the rule release.\nTag it."
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "front_matter"),
+    [
+        (".claude/agents/audit.md", "name: audit"),
+        ("audit.md", "tools: Read"),
+        ("audit.prompt.md", "mode: ask"),
+    ],
+)
+def test_the_rules_of_a_sub_agent_or_a_prompt_hold_only_when_it_is_called(name, front_matter):
+    [content] = contents(f"---\n{front_matter}\n---\nNever edit a file.", name)
+    assert content.startswith("Applies only when someone asks for the rule audit")
+
+
+@pytest.mark.parametrize(
+    ("headings", "tag"),
+    [("## 2. Don't\n### Git", "dont:git"), ("## Key modules\n### PriorityCalculator", "key-modules")],
+)
+def test_headings_give_a_tag_that_a_person_would_write(headings, tag):
+    assert rules_in(f"{headings}\nKeep it.", "AGENTS.md")[0]["tags"] == [tag]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from core.errors import Problem
 from gleanwell.checkout.files import Repository
@@ -43,7 +44,7 @@ def leave_out_known(client: Client, repository: Repository, source: Source) -> N
 def show_preview(client: Client, path: Path, source: Source, preview: Preview) -> Counter[str]:
     """Prints what would become of each entry, and counts the items by that."""
     say(f"{path} ({source.kind}): {count(len(source.items), 'item')}")
-    results = client.post_batch("proposals", "items", source.items, dry_run=True, tool=_tool(path))
+    results = _propose(client, path, source, dry_run=True)
     rows = preview.rows(source.items, results)
     for row in rows:
         label = row.label.upper() if row.status == "error" else row.label
@@ -55,7 +56,6 @@ def show_preview(client: Client, path: Path, source: Source, preview: Preview) -
 
 
 def store(client: Client, repository: Repository, path: Path, source: Source) -> Counter[str]:
-
     resources = []
     for resource in source.resources:
         try:
@@ -72,13 +72,7 @@ def store(client: Client, repository: Repository, path: Path, source: Source) ->
             client.request("POST", "tags/details", json={"name": name, "description": description})
         except Problem as problem:
             warn(f"Description left out: {name}: {problem.detail}")
-    results = client.post_batch(
-        "proposals",
-        "items",
-        source.items,
-        nominate=True,
-        tool=_tool(path),
-    )
+    results = _propose(client, path, source, nominate=True)
     links = [
         {"id": results[one]["id"], "links": [{"kind": "references", "id": results[other]["id"]}]}
         for one, other in source.references
@@ -90,5 +84,8 @@ def store(client: Client, repository: Repository, path: Path, source: Source) ->
     return Counter(result["status"] for result in results)
 
 
-def _tool(path: Path) -> str:
-    return Where.of_import(path.resolve().name).tool
+def _propose(client: Client, path: Path, source: Source, **options: bool) -> list[dict[str, Any]]:
+    tool = Where.of_import(path.resolve().name).tool
+    return client.post_batch(
+        "proposals", "items", source.items, tool=tool, fingerprints=source.fingerprints, **options
+    )

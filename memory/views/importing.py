@@ -16,10 +16,10 @@ from core.views.base import PageRequest, errors_on, go_to, project_page
 from memory import uris
 from memory.actions.importing import MOST_ITEMS, Imported, import_files
 from memory.imports.sources import text_of
+from memory.shapes import PASTED
 from review.queries import reviewers_of
 
 MOST_BYTES = 2**20
-PASTED = "pasted text"
 
 
 class _FilesInput(forms.FileInput):
