@@ -30,12 +30,14 @@ class ClaudeCode:
     # What it asks before it runs new hooks, and the keys that agree.
     hook_question = None
     search_call = "mcp__gleanwell__search_knowledge", QUERY
+    # The tool by which the model loads a skill, and its argument for the skill's name.
+    skill_tool = "Skill", "skill"
 
     def set_up(self, home, checkout, addresses):
         """Writes its settings, and gives its variables."""
         projects = {str(checkout): {"hasTrustDialogAccepted": True}}
         write(home / ".claude.json", {"hasCompletedOnboarding": True, "projects": projects})
-        permissions = {"allow": [self.search_call[0]]}
+        permissions = {"allow": [self.search_call[0], self.skill_tool[0]]}
         write(
             home / ".claude/settings.json",
             {"enabledMcpjsonServers": ["gleanwell"], "permissions": permissions},
@@ -64,6 +66,8 @@ class Codex:
     script_arguments = ["exec", "--dangerously-bypass-hook-trust"]
     hook_question = "Hooks need review", ["2", "Enter"]
     search_call = "exec", f"text(await tools.mcp__gleanwell__search_knowledge({json.dumps(QUERY)}))"
+    # It loads a skill that the prompt names with a dollar sign.
+    skill_tool = None
 
     def set_up(self, home, checkout, addresses):
         settings = f"""
@@ -97,13 +101,14 @@ class Gemini:
     working = "esc to cancel"
     hook_question = None
     search_call = "mcp_gleanwell_search_knowledge", QUERY
+    skill_tool = "activate_skill", "name"
 
     def set_up(self, home, checkout, addresses):
         settings = {
             "security": {"auth": {"selectedType": "gemini-api-key"}},
             "general": {"enableAutoUpdate": False},
             "privacy": {"usageStatisticsEnabled": False},
-            "tools": {"allowed": [self.search_call[0]]},
+            "tools": {"allowed": [self.search_call[0], self.skill_tool[0]]},
             "telemetry": {
                 "enabled": True,
                 "otlpEndpoint": addresses.collector,

@@ -1,5 +1,7 @@
 """Claude Code, Codex and Gemini CLI themselves, typed to in a terminal, with a real server."""
 
+from functools import partial
+
 import pytest
 
 from tests.agents.programs import ClaudeCode, Codex, Gemini
@@ -120,20 +122,28 @@ def test_gemini_exports_its_logs_spans_and_metrics_without_an_error(developer):
     assert (developer.said("system"), developer.said("agent")) == ([CORRECTION], [REPLY])
 
 
-def test_an_installed_skill_and_an_installed_pack_are_offered_to_the_model(developer):
+def test_an_installed_skill_and_an_installed_pack_are_offered_and_loaded(developer, program):
     source = developer.home / "SKILL.md"
     source.write_text(
-        "---\nname: ship-it\ndescription: Use for a mauve release.\nallowed-tools: Read\n---\nTag it."
+        "---\nname: ship-it\ndescription: Use for a release.\nallowed-tools: Read\n---\nTag it mauve."
     )
     developer.gleanwell("skills", "propose", source)
-    [promotion] = developer.list("promotions", status="pending")
-    developer.post(f"promotions/{promotion['id']}/verdicts", verdict="approve")
-    pack = developer.post(
-        "packs", name="Teal rules", description="Use for teal work.", item_ids=[promotion["item_id"]]
-    )
+    item = developer.post("items", title="Paint", content="Paint it teal.")
+    developer.post(f"items/{item['id']}/promotions", tier="team")
+    for promotion in developer.list("promotions", status="pending"):
+        developer.post(f"promotions/{promotion['id']}/verdicts", verdict="approve")
+    pack = developer.post("packs", name="Shed rules", description="Use for sheds.", item_ids=[item["id"]])
     developer.gleanwell("skills", "install", "ship-it")
     developer.gleanwell("packs", "install", pack["id"])
+
     developer.start_agent()
-    request = developer.say(TASK)
-    for offered in ("ship-it", "Use for a mauve release.", "teal-rules", "Use for teal work."):
-        assert offered in request
+    offer = developer.say(TASK)
+    developer.wait_until(lambda: REPLY in developer.terminal.screen)
+    for name, words in {"ship-it": "Tag it mauve.", "shed-rules": "Paint it teal."}.items():
+        assert name in offer and words not in offer
+        prompt = f"Use ${name} for this"
+        if program.skill_tool:
+            tool, argument = program.skill_tool
+            developer.provider.answers[prompt] = tool, {argument: name}
+        developer.say(prompt)
+        developer.wait_until(partial(developer.provider.requests_with, words))
