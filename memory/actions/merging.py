@@ -26,6 +26,7 @@ from knowledge.indexing import Meaning
 from knowledge.merges import lesson_split_from
 from knowledge.models import Item, Relation, Tier
 from knowledge.wording import fingerprint_of
+from memory import front_matter
 from memory.imports.sameness import differ_in_context, differ_in_scope_or_code
 from memory.models import Origin
 from memory.shapes import SKILL
@@ -168,6 +169,9 @@ def _must_stay_apart(item: Item, file: str, other: str) -> bool:
     """Whatever the model says. A reviewer can still merge them, and sees both."""
     content = item.claim.content
     if differ_in_scope_or_code(content, other):
+        return True
+    # Merging would drop a skill's name and the tools that it may use.
+    if (settings := front_matter.split(content)[0].block) and settings not in other:
         return True
     # A file's author wrote two rules, or has since changed one.
     from_file = Origin.objects.filter(

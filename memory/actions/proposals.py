@@ -19,6 +19,7 @@ from core.roles import Ability
 from extraction.actions.matching import original_of
 from knowledge.actions.claims import sign_claim
 from knowledge.actions.items import next_change
+from knowledge.mirror.skills import SKILL_FILE
 from knowledge.models import Claim, Item, Reference, Tier
 from knowledge.statements import OWN_REF
 from knowledge.wording import Wording, clean_wording
@@ -111,11 +112,13 @@ def propose(
 
         results = each(parsed, file)
         rules = {
-            item: replacing.Rule(draft.source["file"], draft.wording.content)
+            item: replacing.Rule(draft.source.get("file", ""), draft.wording.content)
             for item, draft in fresh.items()
-            if isinstance(draft.proposal, ImportedProposal)
+            if isinstance(draft.proposal, ImportedProposal) or where.tool == SKILL_FILE
         }
-        replaced = replacing.earlier_imports(actor, rules, named.keys() - fresh.keys(), fingerprints)
+        replaced = replacing.earlier_imports(
+            actor, rules, where.tool, named.keys() - fresh.keys(), fingerprints
+        )
         notes = {item.id: replacing.told_of(actor, earlier, where.tool) for item, earlier in replaced.items()}
         results = [
             Result(NEW, None if dry_run else result.id, notes.get(result.id, ""))

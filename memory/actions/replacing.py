@@ -1,7 +1,8 @@
 """Replacing what an earlier import made of a rule.
 
 Either the rule has since been edited in its file, or its item lacks the headings and scope that govern it. An item
-of the second kind has no file in its origin, and may say the opposite of the rule.
+of the second kind has no file in its origin, and may say the opposite of the rule. A skill that lacks its front
+matter is of that kind too.
 """
 
 from collections import defaultdict
@@ -13,6 +14,7 @@ from rapidfuzz import fuzz, process
 
 from core.access import Actor
 from core.identities import identity_of
+from knowledge.mirror.skills import SKILL_FILE
 from knowledge.models import Item, Relation
 from memory.imports.sameness import pieces_of, without_context
 from memory.models import Origin
@@ -32,7 +34,11 @@ class Rule(NamedTuple):
 
 
 def earlier_imports(
-    actor: Actor, rules: Mapping[Item, Rule], known: Collection[Item], fingerprints: Collection[str]
+    actor: Actor,
+    rules: Mapping[Item, Rule],
+    tool: str,
+    known: Collection[Item],
+    fingerprints: Collection[str],
 ) -> dict[Item, list[Item]]:
     """For each new item, the earlier items that it replaces. Those in `known` are right as they are."""
     if not rules:
@@ -41,7 +47,7 @@ def earlier_imports(
         ~Q(item__review=Item.Review.UNNOMINATED) | Q(item__owner=actor.user),
         item__project=actor.project,
         item__status=Item.Status.ACTIVE,
-        tool__startswith=IMPORT_OF,
+        tool__startswith=tool if tool == SKILL_FILE else IMPORT_OF,
     ).order_by("-item__created_at")
     successors = _without_context(origins.filter(file=""), rules)
     if fingerprints:

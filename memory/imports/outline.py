@@ -91,7 +91,8 @@ def _leads_sections(blocks: Blocks, context: Blocks) -> bool:
         return False
     if len(blocks) > 1 and blocks[-2].kind != Kind.PROSE and not _COLON_END.search(last.text):
         return False
-    is_marked = _COLON_END.search(last.text) or EMPHASISED.fullmatch(last.text)
+    is_title = _is_short_prose(last) and not _SENTENCE_END.search(last.text)
+    is_marked = is_title or _COLON_END.search(last.text) or EMPHASISED.fullmatch(last.text)
     return bool(is_marked) or (_has_subheading(context) and _is_introduction(last))
 
 
@@ -227,13 +228,13 @@ def _rules_in_run(blocks: Blocks, context: tuple[Block, ...], labels: list[Block
 def _groups(blocks: Blocks, context: Blocks) -> Iterator[Blocks]:
     """A list, a table or code holds on to the paragraphs on both sides of it.
 
-    Other paragraphs stand apart, except under a subheading, where they share a subject unless they name their own.
+    Other paragraphs stand apart, except under a subheading, where they share a subject unless each opens in bold.
     """
     cuts = [0]
     for place in range(1, len(blocks)):
         before, block = blocks[place - 1 : place + 1]
         is_lead_in = place + 1 < len(blocks) and blocks[place + 1].kind != Kind.PROSE
-        shares_subject = _has_subheading(context) and not _RUN_IN.match(block.text)
+        shares_subject = _has_subheading(context) and not before.text[:2] == block.text[:2] == "**"
         if before.kind == Kind.PROSE and points_on(before.text):
             break
         if block.kind == Kind.PROSE and points_back(block.text):

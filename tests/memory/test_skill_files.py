@@ -8,6 +8,7 @@ import yaml
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from tests.memory.agents import proposed
+from tests.people import settle
 
 TOOLS = "Bash(git tag:*), Read"
 SKILL = f"""---
@@ -125,3 +126,22 @@ def test_the_command_installs_it_whole_where_each_agent_looks(checkout):
     own.write_text(own.read_text().replace(TOOLS, "Bash"))
     assert checkout.run("provenance", own).code == 1
     assert "was edited here" in checkout.run("skills", "install", "ship-it").err
+
+
+def test_adding_a_skill_again_with_its_front_matter_replaces_the_copy_without(admin, model):
+    model.respond = lambda request: {"relations": ["same"]}
+    add(admin, text="# Cut a release\n\nUse when releasing.\n\nTag the commit, and push the tag.")
+    admin.decide(admin.queue()[0]["id"])
+    assert "This retires Cut a release if it is approved" in add(admin, text=SKILL).text
+    settle()
+    admin.decide(admin.queue()[0]["id"])
+    assert [skill["name"] for skill in admin.list("skills")] == ["ship-it"]
+
+
+def test_a_skill_is_not_merged_into_one_that_lacks_its_front_matter(admin, model):
+    model.respond = lambda request: {"relations": ["same"]}
+    add(admin, text="# Cut a release\n\nFor a release, tag the commit and then push that tag.")
+    settle()
+    add(admin, text=SKILL)
+    settle()
+    assert model.requests and len(admin.queue()) == 2
