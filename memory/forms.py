@@ -4,7 +4,9 @@ from typing import Any
 
 from django import forms
 
+from core.errors import Invalid
 from knowledge.wording import LONGEST_REF
+from memory.imports.sources import text_of
 from memory.shapes import LONGEST_AGE_DAYS, LONGEST_COMMAND
 
 LARGEST_TEXT = 2**20
@@ -38,12 +40,11 @@ class SkillForm(TextOrFileForm):
     def clean(self) -> dict[str, Any]:
         given = super().clean()
         try:
-            text = given.get("content", b"").decode("utf-8-sig")
-        except UnicodeError:
-            text = "\0"
-        if "\0" in text:
-            raise forms.ValidationError("That is no UTF-8 text file. Choose the SKILL.md itself, unpacked.")
-        return given | {"text": text.replace("\r\n", "\n")}
+            return given | {"text": text_of(given.get("content", b""), "The file")}
+        except Invalid:
+            raise forms.ValidationError(
+                "That is no UTF-8 text file. Choose the SKILL.md itself, unpacked."
+            ) from None
 
 
 class ResourceForm(TextOrFileForm):

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from core.errors import Invalid
-from knowledge.scope import globs_in
+from knowledge.scope import scope_in
 from knowledge.wording import LONGEST_CONTENT, LONGEST_TITLE, fingerprint_of
 from memory.imports.instructions import rules_in
 from memory.imports.sources import read_source
@@ -141,7 +141,7 @@ def test_each_item_is_whole_and_none_is_junk(text, expected):
 )
 def test_the_files_scope_opens_each_item(name, front_matter, globs):
     [rule] = rules_in(f"---\n{front_matter}\n---\n- Add a new file.\n", name)
-    assert globs_in(rule["content"]) == globs
+    assert re.findall(r"`([^`]+)`", scope_in(rule["content"])) == globs
     assert all(glob in rule["title"] for glob in globs)
     assert rule["content"].endswith("Add a new file.")
 
