@@ -61,7 +61,7 @@ def twins_of(evidence: Evidence) -> QuerySet[Evidence]:
 
 
 def _same_saying(quotes: QuerySet[Evidence], saying: Evidence) -> Evidence | None:
-    """In the same message or a fork's copy of it. A model may quote a little more or less each time."""
+    """An overlapping quote of the same message or a fork's copy. A model quotes more or less each time."""
     if not (message := saying.message):
         return None
     is_copy = Q(said_at=saying.said_at) | Q(message=message)

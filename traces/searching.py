@@ -15,7 +15,7 @@ from operator import add
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
+from django.db.models import Case, Q, QuerySet, When
 
 from core.access import Actor
 from core.errors import Invalid
@@ -131,9 +131,11 @@ def _read_on(results: Results, unread: list[Unread], words: Sequence[str], limit
         end = start + MESSAGES_AT_ONCE
         messages = messages.filter(position__gte=start, position__lt=end)
         results.cursor = results.cursor._replace(position=end if end < last.message_count else 0)
-    fitting = Conversation.objects.filter(id__in=[row.id for row in unread]).select_related("owner")
+    ids = [row.id for row in unread]
+    fitting = Conversation.objects.filter(id__in=ids).select_related("owner")
     for word in words:
-        is_said = Exists(messages.filter(_holds("text", word), conversation=OuterRef("id")))
+        # Given a correlated subquery here, PostgreSQL reads every message on the server for each statement.
+        is_said = Q(id__in=messages.filter(_holds("text", word), conversation__in=ids).values("conversation"))
         fitting = fitting.filter(_holds("title", word) | _holds("external_id", word) | is_said)
     for conversation in fitting.order_by("-created_at", "-id")[: limit - len(results.hits)]:
         results.hits.append(Hit(conversation, _passage(messages.filter(conversation=conversation), words)))

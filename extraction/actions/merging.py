@@ -51,7 +51,7 @@ def file_finding(run: Run, finding: Finding, chat: Chat) -> Filed:
 
 
 def items_worded(project_id: Any, owner_id: int | None, wording: Wording) -> list[Item]:
-    """Those that once had these very words, and that this owner's lesson may join. The oldest comes first."""
+    """The items that once had these very words, and that this owner's lesson may join, oldest first."""
     worded = Claim.objects.filter(_reachable_by(owner_id), fingerprint=wording.fingerprint)
     return [
         claim.item

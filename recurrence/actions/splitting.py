@@ -67,7 +67,7 @@ def split_quote(actor: Actor, item_id: Any, quote_id: int, version: str | None =
 
 @transaction.atomic
 def split_repeat(actor: Actor, repeat_id: int, version: str | None = None) -> Item:
-    """The same, for the quote of a repeat."""
+    """`split_quote`, for the quote of a repeat."""
     require_person(actor, Ability.CONTRIBUTE)
     lock_project(actor.project)
     if lesson := _split_before(actor, repeat_id=repeat_id):
@@ -80,7 +80,7 @@ def split_repeat(actor: Actor, repeat_id: int, version: str | None = None) -> It
 
 @transaction.atomic
 def split_private_quotes(actor: Actor, item_id: Any, version: str | None = None, outcome: str = "") -> int:
-    """Those that a reviewer knows only by their number, which is all that they learn here too.
+    """Splits off the quotes that the reviewer may not read, and gives only their number.
 
     `outcome` keeps to the repeats that wait on that list.
     """

@@ -90,7 +90,7 @@ def _readable(actor: Actor, item: Item) -> QuerySet[Evidence]:
 
 
 def _withhold(actor: Actor, evidence: Evidence) -> None:
-    """On every item that has these words from this saying, so that no merge or split brings them back."""
+    """Also withholds the quote's copies on other items, so that no merge or split shows it again."""
     twins_of(evidence).update(is_withheld=True, cleared_at=None)
     evidence.is_withheld = True
     record(actor.user.id, Act.WITHHELD_QUOTE, evidence.item)
