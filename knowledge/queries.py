@@ -86,7 +86,8 @@ def claims_for(actor: Actor, item: Item) -> QuerySet[Claim]:
 
 def earlier_claims(claim: Claim, claims: Iterable[Claim]) -> list[Claim]:
     """Those among `claims` that the wording was edited from, the latest first."""
-    by_id, earlier = {other.id: other for other in claims}, []
+    by_id = {other.id: other for other in claims}
+    earlier: list[Claim] = []
     while before := by_id.pop(claim.body.get("supersedes"), None):
         if not before.body:
             # An erased claim no longer names the one before it, so any older claim may be a forerunner.

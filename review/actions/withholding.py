@@ -58,7 +58,7 @@ def screen_quotes(
     wordings = _history_of(promotion.claim)
     withheld = set(item.evidence.filter(is_withheld=True).values_list("quote", flat=True))
     sources = Item.objects.filter(id__in=item.evidence.values("merged_from")).select_related("claim")
-    merged = {source.id: _history_of(source.claim) for source in sources}
+    merged: dict[Any, list[Claim]] = {source.id: _history_of(source.claim) for source in sources}
     if len(wordings) == 1 and not withheld and not merged:
         return
     # Of what members read already, only this revision's own changes are in question.
