@@ -121,7 +121,10 @@ def get_or_refuse(rows: QuerySet[M], **lookup: Any) -> M:
     try:
         return rows.get(**lookup)
     except (rows.model.DoesNotExist, ValidationError, ValueError, DataError):  # type: ignore[attr-defined]
-        raise NotFound(f"There is no such {rows.model._meta.verbose_name}.") from None
+        name = rows.model._meta.verbose_name
+        raise NotFound(
+            f"There is no such {name}. It may have been removed, or be private to someone else."
+        ) from None
 
 
 def nominates_automatically(project: Project, owner_id: int | None) -> bool:

@@ -144,6 +144,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "core.middleware.keep_fragments_apart",
+    "core.views.status.explain_wrong_method",
     "core.submissions.SubmitOnce",
 ]
 CSRF_FAILURE_VIEW = "core.views.refusals.csrf_failure"

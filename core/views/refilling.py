@@ -78,7 +78,7 @@ def _fill(control: Tag, values: list[str]) -> None:
     elif values and control.name == "textarea":
         # Browsers drop a newline that follows the opening tag.
         control.string = f"\n{values.pop(0)}"
-    elif values and not str(control.get("autocomplete")).endswith("-password"):
+    elif values and "password" not in control["name"]:
         control["value"] = values.pop(0)
 
 

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
+from django.db.models.functions import Lower
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -108,7 +109,7 @@ def members(request: PageRequest) -> HttpResponse:
         with errors_on(form):
             invitation = inviting.add_member(actor, **form.cleaned_data, site=site_url(request))
             return hand_out(request, go_to(request, "members"), **vars(invitation))
-    everyone = actor.project.members.select_related("user").order_by("user__username")
+    everyone = actor.project.members.select_related("user").order_by(Lower("user__username"))
     context = {
         "form": form,
         "invitation": take_handout(request),

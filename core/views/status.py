@@ -8,7 +8,7 @@ from functools import cache
 from django.conf import settings
 from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from django.db import DatabaseError, OperationalError
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonResponse
 from django.shortcuts import render
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.renderers import OpenApiJsonRenderer
@@ -17,7 +17,7 @@ from core import full_disk
 from core.access import actor_for_user
 from core.api.problems import as_problem, problem_response
 from core.errors import Invalid, NotFound, Problem, TooLarge, Unavailable
-from core.middleware import POLICY
+from core.middleware import POLICY, Respond
 from core.models import Project
 from core.views.refusals import refusal, typed_in
 
@@ -25,6 +25,11 @@ from core.views.refusals import refusal, typed_in
 class ServerError(Problem):
     status = 500
     code = "server_error"
+
+
+class WrongMethod(Problem):
+    status = 405
+    code = "method_not_allowed"
 
 
 def health(request: HttpRequest) -> HttpResponse:
@@ -86,6 +91,22 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
         # The page then has the project's sidebar.
         request.actor = actor_for_user(request.user, slug[1])  # type: ignore[attr-defined]
     return refusal(request, problem)
+
+
+def explain_wrong_method(respond: Respond) -> Respond:
+    """Middleware. A form's address can end up in a bookmark or the history, and Django's 405 is a blank page."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = respond(request)
+        is_blank = isinstance(response, HttpResponseNotAllowed)
+        if not (is_blank and request.method == "GET" and _wants_page(request)):
+            return response
+        problem = WrongMethod("This address is not a page that can be opened. Go back, and use its button.")
+        explained = _refuse(request, problem)
+        explained["Allow"] = response["Allow"]
+        return explained
+
+    return middleware
 
 
 def server_error(request: HttpRequest) -> HttpResponse:

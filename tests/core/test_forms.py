@@ -17,8 +17,9 @@ from django.utils import timezone
 
 from core.access import actor_for_token
 from core.actions import tokens
+from core.actions.endpoints import stored_key_of
 from core.errors import Unavailable
-from core.models import Handout, Member, Submission, Token, User
+from core.models import Endpoint, Handout, Member, Submission, Token, User
 from core.submissions import LONGEST_WAIT, Sending
 from tests.access.judging import every_row
 from tests.tabs import Tab
@@ -178,6 +179,18 @@ def test_an_expired_page_says_so_and_keeps_what_was_typed(admin, settings):
     assert [item["content"] for item in admin.list("items")] == ["Always use pnpm here."]
 
 
+def test_an_expired_page_keeps_a_typed_key_and_no_password(admin, settings):
+    User.objects.update(is_superuser=True, password=make_password("the usual password"))
+    form = strict_tab(admin, "settings/models")
+    account = Tab(form.client, "/password")
+    del form.client.cookies[settings.CSRF_COOKIE_NAME]
+    typed = {"name": "paid", "base_url": "http://127.0.0.1:9/v1", "model": "m", "api_key": "made-up-key"}
+    form.press("Save model", **typed).press("Save model")
+    assert stored_key_of(Endpoint.objects.get()) == "made-up-key"
+    refused = account.press("Save password", old_password="the usual password")
+    assert "This page had expired" in refused.text and "usual" not in refused.response.text
+
+
 def test_a_form_from_another_site_is_not_filled_in(admin):
     form = strict_tab(admin, "knowledge/new")
     fields = {"csrfmiddlewaretoken": "x", "content": "Planted by another site."}
@@ -199,7 +212,6 @@ def test_a_form_can_be_sent_again_after_signing_in_again(admin, settings):
 
 def test_the_page_for_an_ended_session_holds_no_password(admin, settings):
     User.objects.update(password=make_password("the usual password"))
-    admin.actor.user.refresh_from_db()
     form = Tab(strict_tab(admin, "settings").client, "/password")
     del form.client.cookies[settings.SESSION_COOKIE_NAME]
     refused = form.press(
@@ -213,6 +225,11 @@ def test_a_page_that_is_missing_or_forbidden_keeps_the_sidebar(teammate, outside
     refused = teammate.open(path)
     assert refused.status == status and refused.html.select(".sidebar")
     assert not Tab(outsider.browser, f"/p/acme/{path}").html.select(".sidebar")
+
+
+def test_opening_the_address_that_a_form_posts_to_says_what_to_do(admin):
+    opened = admin.open("settings/auto-nominate")
+    assert opened.status == 405 and "use its button" in opened.text
 
 
 def test_the_cache_cannot_give_a_fragment_for_a_page(admin):

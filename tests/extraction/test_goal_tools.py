@@ -59,7 +59,7 @@ def test_eval_scores_against_labels_and_against_verdicts(server, tmp_path):
 
 def test_eval_reads_labels_as_people_type_them_and_names_one_that_is_not_in_the_transcript(server, tmp_path):
     token = server.token("labelled")
-    server.api(token).post("goals", json={"name": "Rules", "instruction": "Keep rules."})
+    server.api(token).post("goals", json={"name": "Règles", "instruction": "Keep rules."})
     said = ["Always export as Parquet.", 'Never touch the café\'s\nmenu. Always say "guest" - not user.']
     (tmp_path / "café.json").write_text(json.dumps([{"role": "user", "content": text} for text in said]))
     quotes = ["export\u00a0as  Parquet ", "cafe\u0301’s menu", "**say** “guest” – not", "the thé rule"]
@@ -68,7 +68,8 @@ def test_eval_reads_labels_as_people_type_them_and_names_one_that_is_not_in_the_
     in_ascii = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     options = {"cwd": tmp_path, "GLEANWELL_TOKEN": token}
     server.run("traces", "import", "café.json", **options)
-    done = server.run("goals", "eval", "--goal", "rules", "--labels", "labels.jsonl", **options, **in_ascii)
+    asked = "--goal", "règles", "--instruction", "Keep the café's rules.", "--labels", "labels.jsonl"
+    done = server.run("goals", "eval", *asked, **options, **in_ascii)
     assert (done.returncode, done.stderr) == (0, "")
     assert "Found 3 of 3 lessons." in done.stdout and "Precision 100%" in done.stdout
     assert "rule (line 4: quote not in transcript" in done.stdout

@@ -16,7 +16,7 @@ KEY = re.compile(r"^[!-~]+$")
 
 
 class AddressForm(forms.Form):
-    """After a mistake, the key that was typed comes back encrypted, so that no page ever holds a key."""
+    """After a mistake, the key that was typed comes back encrypted, so that the page does not hold it."""
 
     base_url = forms.CharField(
         max_length=500, label="Base URL", help_text="Such as http://localhost:11434/v1"

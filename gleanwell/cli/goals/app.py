@@ -38,16 +38,25 @@ def evaluate(
     from gleanwell.cli.goals import evaluation
 
     client = connect(project)
-    goal_id = _goal_named(client, goal)["id"]
+    goal_id = _goal_named(client, _as_typed(goal))["id"]
     if labels:
         answers = evaluation.from_labels(client, labels, paths or [])
     else:
         answers = evaluation.from_verdicts(client, goal_id, limit)
-    changes = {name: value for name, value in {"model": model, "instruction": instruction}.items() if value}
+    changes = {
+        name: _as_typed(value)
+        for name, value in {"model": model, "instruction": instruction}.items()
+        if value
+    }
     result = evaluation.evaluate(client, goal_id, answers, changes)
     (say_json if as_json else _show)(result)
     if result["failed"]:
         raise typer.Exit(1)
+
+
+def _as_typed(argument: str) -> str:
+    """In an ASCII locale, Python gives each byte of an accented letter as a surrogate."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _goal_named(client: Client, name: str) -> dict[str, Any]:
