@@ -4,7 +4,7 @@ from django.template.defaultfilters import pluralize
 
 from knowledge.models import Evidence, Item, Tier
 from knowledge.queries import opposing
-from review.models import ChangeRequest, Decision, Promotion
+from review.models import ChangeRequest, Decision, Policy, Promotion
 from review.quorum import is_out_of_reach, reviewer_ids
 from review.requests import Kind, Policies, waiting_about
 from review.rivals import MOST_RIVALS, rivals_of, stance_of, titles_of
@@ -45,11 +45,25 @@ def outcome_of_verdict(promotion: Promotion) -> str:
         return f"Approved “{title}”. {said}" if said else f"Approved: {title}"
     if not promotion.is_disagreed:
         return f"Approved, and waiting for another reviewer: {title}"
+    return f"Reviewers disagree, so “{title}” stays open. Any of you can choose again."
+
+
+def disagreement_on(promotion: Promotion) -> list[str]:
+    """A sentence for each side of a disagreement that is still open."""
+    if not promotion.is_disagreed or promotion.status != Promotion.Status.PENDING:
+        return []
     rivals = rivals_of(promotion)
-    stances = "; ".join(
-        f"{verdict.reviewer} {stance_of(verdict, rivals)}" for verdict in promotion.standing_approvals
-    )
-    return f"Reviewers disagree, so “{title}” stays open: {stances}. Any of you can choose again."
+    return [f"{verdict.reviewer} {stance_of(verdict, rivals)}." for verdict in promotion.standing_approvals]
+
+
+def outcome_of_policy(policy: Policy) -> str:
+    pending = policy.project.promotions.filter(status=Promotion.Status.PENDING, tier=policy.tier)
+    if count := pending.filter(approvals_needed__lt=policy.approvals).count():
+        return (
+            f"Saved. {count:,} item{pluralize(count, ' was,s were')} already waiting, "
+            f"and still need{pluralize(count, 's,')} fewer approvals."
+        )
+    return "Saved."
 
 
 def outcome_of_dismissal(item: Item) -> str:

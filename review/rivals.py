@@ -63,7 +63,7 @@ def stance_of(verdict: Verdict, rivals: Sequence[Item]) -> str:
     choices = list(zip(rivals, choices_in(verdict, rivals), strict=True))
     phrases = {
         REPLACE: "chose to replace {}",
-        KEEP: "chose to keep both this and {}",
+        KEEP: "chose to keep this beside {}",
         "": "made no choice about {}",
     }
     said = [

@@ -75,9 +75,9 @@ def attach(item: Item, attachments: Sequence[Attachment]) -> bool:
 
 def show_again(actor: Actor, item: Item) -> None:
     """For a local item that gained something. Under a new claim, no verdict given before then covers that."""
-    if item.review == Item.Review.PENDING:
-        use_claim(item, add_claim(item, item.claim.wording, identity_of(actor)))
-        item.promotions.filter(status=Promotion.Status.PENDING).update(
-            claim=item.claim, nominated=item.claim, is_disagreed=False
-        )
+    if pending := item.promotions.filter(status=Promotion.Status.PENDING).first():
+        # The promotion's wording may be a reviewer's edit, which the item does not have yet.
+        use_claim(item, add_claim(item, pending.claim.wording, identity_of(actor)))
+        pending.claim, pending.nominated, pending.is_disagreed = item.claim, item.claim, False
+        pending.save()
         save_item(item)

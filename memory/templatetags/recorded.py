@@ -14,12 +14,14 @@ CHARACTERS_A_PAGE = 300_000
 
 
 @register.inclusion_tag("memory/recorded.html", takes_context=True)
-def recorded_with(context: template.Context, item: Item) -> dict[str, Any]:
+def recorded_with(context: template.Context, item: Item, hide_merges: bool) -> dict[str, Any]:
     """For the pages of lower apps: a reviewer must see all that approving an item would share or retire."""
     request = context["request"]
     recorded = context_of(request.actor, item)
-    # Those pages show these two kinds themselves.
-    shown_there = (Relation.Kind.CONTRADICTS, Relation.Kind.SUPERSEDES)
+    # Those pages show these kinds themselves.
+    shown_there = [Relation.Kind.CONTRADICTS, Relation.Kind.SUPERSEDES]
+    if hide_merges:
+        shown_there.append(Relation.Kind.DUPLICATES)
     links = [link for link in recorded.relations if link.kind not in shown_there]
     asked = request.GET.get("attachments", "")
     start = int(asked) if asked.isdecimal() and len(asked) < 9 else 0

@@ -233,10 +233,11 @@ def _require_keeper(actor: Actor, pack: Pack) -> None:
 
 def require_current(pack: Pack) -> None:
     if outdated := outdated_in(pack):
-        named = ", ".join(
+        reasons = (
             f"{f'“{entry.title}”' if entry.title else 'an item'} was {entry.problem}"
             for entry in outdated[:5]
         )
+        named = ", ".join(dict.fromkeys(reasons))
         raise Conflict(
             f"This pack is out of date: {named}{' and more' * (len(outdated) > 5)}. "
             "Make a current successor on its page, or with `gleanwell packs refresh`.",

@@ -32,7 +32,7 @@ from review.actions.nominating import nominate
 from review.api.requests import WaitingSerializer, waiting_reply
 from review.commons.screening import private_details
 from review.models import Promotion, Verdict
-from review.outcomes import outcome_of_verdict
+from review.outcomes import disagreement_on, outcome_of_verdict
 from review.queries import get_promotion, promotions_for, queue_for, with_verdicts
 from review.quorum import stuck_among
 from review.requests import Kind, waiting_about
@@ -128,7 +128,7 @@ class DecidedSerializer(PromotionSerializer):
         fields = [*PromotionSerializer.Meta.fields, "detail"]
 
     def get_detail(self, promotion: Promotion) -> str:
-        return outcome_of_verdict(promotion)
+        return " ".join([outcome_of_verdict(promotion), *disagreement_on(promotion)])
 
 
 class CheckedPromotionSerializer(PromotionSerializer):

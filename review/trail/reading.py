@@ -50,9 +50,9 @@ class Links:
             return "a purged item"
         if not is_visible:
             return "another item"
-        return format_html(
-            '<a href="{}">{}</a>', reverse("item", args=[self.slug, item_id]), title or current
-        )
+        # The title stands inside a sentence.
+        shown = (title or current).removesuffix(".")
+        return format_html('<a href="{}">{}</a>', reverse("item", args=[self.slug, item_id]), shown)
 
 
 def decisions_for(actor: Actor, item: Item | None = None) -> QuerySet[Decision]:

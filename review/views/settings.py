@@ -12,6 +12,7 @@ from knowledge.actions.keys import rotate_key
 from knowledge.models import Tier
 from review.actions.policies import change_policy, get_policy
 from review.forms import CommonsPolicyForm, TeamPolicyForm
+from review.outcomes import outcome_of_policy
 from review.quorum import warning_about
 
 
@@ -26,8 +27,8 @@ def policy(request: PageRequest) -> HttpResponse:
         shown.append((tier.value, form, warning_about(current), current.state))
         if form.is_valid():
             with errors_on(form):
-                change_policy(request.actor, tier.value, version_seen(request), **form.cleaned_data)
-                messages.success(request, "Saved.")
+                saved = change_policy(request.actor, tier.value, version_seen(request), **form.cleaned_data)
+                messages.success(request, outcome_of_policy(saved))
                 return go_to(request, "policy")
     return render(request, "review/policy.html", {"forms": shown})
 

@@ -48,7 +48,7 @@ def test_a_disagreement_stays_open_until_either_reviewer_chooses_again(admin, re
     assert "Reviewers disagree" in stale.press("Approve this in its place").text and served(admin) == [NPM]
     for person in (admin, reviewer):
         text = person.open("review").text
-        assert "Disagreement" in text and "owner approved, and chose to keep both" in text
+        assert "Disagreement" in text and "owner approved, and chose to keep this beside “Use npm”" in text
         assert "reviewer approved, and chose to replace “Use npm”" in text
     (reviewer if last == "Keep both" else admin).open(conflict).press(last)
     assert served(admin) == left and admin.queue() == admin.list("disputes") == []
@@ -366,6 +366,24 @@ def test_an_owners_edit_does_not_overwrite_a_reviewers_unseen(admin, teammate):
     assert admin.queue()[0]["approvals"] == 1
     refused.press("Save")
     assert admin.get(f"promotions/{promotion}")["content"] == "Use pnpm, always."
+
+
+def test_a_command_that_is_attached_later_keeps_a_reviewers_edit_and_needs_new_approvals(admin, teammate):
+    item, promotion = proposed_against(teammate, "Use pnpm")
+    admin.open("review").press("Save and approve", content="Use pnpm 9.")
+    [run] = as_agent(teammate, "commands", {"commands": [{"command": "pnpm i", "outcome": "success"}]})[
+        "results"
+    ]
+    as_agent(teammate, "revisions", {"items": [{"id": item, "commands": [run["id"]]}]})
+    waiting = admin.get(f"promotions/{promotion}")
+    assert (waiting["content"], waiting["approvals"]) == ("Use pnpm 9.", 0)
+
+
+def test_raising_the_policy_says_what_keeps_the_lower_number(admin, teammate):
+    admin.patch("policies/team", {"approvals": 1})
+    proposed_against(teammate, "Use pnpm")
+    saved = admin.open("settings/policy").press("Save the team policy", **{"team-approvals": "2"})
+    assert "1 item was already waiting, and still needs fewer approvals" in saved.text
 
 
 def test_dismissing_a_flag_tells_of_a_request_that_the_page_did_not_show(admin, reviewer, teammate, old):
