@@ -7,7 +7,8 @@ from knowledge.queries import opposing
 from review.models import ChangeRequest, Decision, Policy, Promotion
 from review.quorum import is_out_of_reach, reviewer_ids
 from review.requests import Kind, Policies, waiting_about
-from review.rivals import MOST_RIVALS, rivals_of, stance_of, titles_of
+from review.rivals import MOST_RIVALS, rivals_of, titles_of
+from review.stances import stances_on
 from review.trail.recording import Act
 
 _DONE = {
@@ -52,8 +53,7 @@ def disagreement_on(promotion: Promotion) -> list[str]:
     """A sentence for each side of a disagreement that is still open."""
     if not promotion.is_disagreed or promotion.status != Promotion.Status.PENDING:
         return []
-    rivals = rivals_of(promotion)
-    return [f"{verdict.reviewer} {stance_of(verdict, rivals)}." for verdict in promotion.standing_approvals]
+    return [f"{name} {stance}." for name, stance in stances_on(promotion, rivals_of(promotion)).items()]
 
 
 def outcome_of_policy(policy: Policy) -> str:
