@@ -30,6 +30,7 @@ def collect_garbage_rarely():
     gc.set_threshold(*usual)
 
 
+@pytest.mark.slow
 def test_every_form_redirects_acts_once_keeps_what_was_typed_and_names_a_version(db, model):
     stage = set_stage(model)
     unlisted = stage_rare_forms(stage, model)

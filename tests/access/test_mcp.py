@@ -3,6 +3,7 @@
 import asyncio
 
 import httpx2
+import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
@@ -20,6 +21,7 @@ def http_client(endpoint, person=None, **headers):
     return httpx2.AsyncClient(transport=httpx2.ASGITransport(endpoint), headers=token | headers)
 
 
+@pytest.mark.slow
 def test_each_person_may_use_the_tools_that_the_table_says(transactional_db, model):
     stage = set_stage(model)
     tools = [(call, call.path.rpartition("/")[2]) for call in calls(stage) if "/tools/" in call.path]

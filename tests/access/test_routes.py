@@ -16,7 +16,7 @@ from tests.stage import PEOPLE, PRIVATE, set_stage
 METHODS = "GET", "POST", "PUT", "PATCH", "DELETE"
 FORM_ERRORS = b"errorlist", b'role="alert"'
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

@@ -147,6 +147,7 @@ def test_a_newer_releases_backup_is_refused(tmp_path, old, new):
         restoring.restore(altered(tmp_path / "backup.zip", archive.MANIFEST, old, new), replace=True)
 
 
+@pytest.mark.slow
 def test_sqlite_is_replaced_only_when_told_and_not_in_use_even_if_it_is_damaged(laptop):
     laptop.home.mkdir()
     with closing(sqlite3.connect(laptop.file)) as server:

@@ -84,6 +84,7 @@ def spoilers(call, document):
         yield with_parameter, type_of(listed.get(name, {}))
 
 
+@pytest.mark.slow
 def test_no_odd_value_in_any_field_gets_a_server_error(stage):
     document, faults = SchemaGenerator().get_schema(public=True), {}
     places = [(call, *place) for call in calls(stage) if call.allowed for place in spoilers(call, document)]

@@ -40,6 +40,7 @@ def schema():
         signal.connect(close_old_connections)
 
 
+@pytest.mark.slow
 def test_no_generated_request_gets_a_server_error_or_a_reply_that_the_document_lacks(stage, schema):
     known = defaultdict(list)
     for call in calls(stage):

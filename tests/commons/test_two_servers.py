@@ -3,6 +3,7 @@
 import os
 
 import httpx2
+import pytest
 
 from tests.commons.servers import listed, operator, send, stored_bytes
 from tests.real_server import eventually
@@ -11,6 +12,7 @@ RULE = "Always drain the zanzibar queue before a restart."
 GENERAL = {"title": "Drain first", "content": "Drain a queue before restarting it."}
 
 
+@pytest.mark.slow
 def test_push_verify_follow_withdraw_and_purge(servers):
     laptop, team = servers
     mine, admin = operator(laptop), operator(team)

@@ -16,7 +16,7 @@ from tests.fake_model import Answer, FakeModel
 from tests.real_server import eventually
 from tests.scripted import Extractor
 
-pytestmark = [pytest.mark.skipif(not shutil.which("nginx"), reason="nginx is not on PATH")]
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("nginx"), reason="nginx is not on PATH")]
 
 MARKER = "kumquat"
 LIST_TOOLS = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}

@@ -34,6 +34,7 @@ def files_holding(server, text):
     return found
 
 
+@pytest.mark.slow
 def test_no_file_holds_the_text_and_a_pull_and_a_new_import_are_without_it(tmp_path):
     with FakeModel(Extractor()) as model, Server(tmp_path, model) as server:
         api = server.start().api(token := server.token("acme"))

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.people import settle
 from tests.real_server import eventually
 
@@ -27,6 +29,7 @@ def test_a_dry_run_opens_no_private_conversation(admin, reviewer, teammate, mode
     reviewer.get(f"dry-runs/{admin.post(path, body)['id']}", expect=404)
 
 
+@pytest.mark.slow
 def test_eval_scores_against_labels_and_against_verdicts(server, tmp_path):
     token = server.token("evaluated")
     api = server.api(token)

@@ -1,10 +1,13 @@
 import threading
 
+import pytest
+
 from tests.fake_model import FakeModel
 from tests.real_server import Server, eventually
 from tests.scripted import Extractor, is_extraction
 
 
+@pytest.mark.slow
 def test_a_backfill_resumes_after_sigkill_and_pays_only_for_calls_that_were_under_way(tmp_path):
     extractor, killed = Extractor(), threading.Event()
     with FakeModel(extractor) as model, Server(tmp_path, model, GLEANWELL_WORKER_THREADS="1") as server:

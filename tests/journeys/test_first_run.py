@@ -75,6 +75,7 @@ def test_a_taken_port_gets_advice(fresh):
     assert done.returncode == 1 and f"--port {fresh.port + 1}" in done.stderr
 
 
+@pytest.mark.slow
 def test_the_children_do_not_outlive_a_killed_supervisor(fresh):
     supervisor = psutil.Process(fresh.start().process.pid)
     eventually(lambda: len(supervisor.children()) == 4)

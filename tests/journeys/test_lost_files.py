@@ -12,6 +12,7 @@ from tests.real_server import Server, eventually
 from tests.scripted import Extractor
 
 
+@pytest.mark.slow
 def test_a_database_is_not_given_a_new_secret_key(tmp_path):
     laptop, key = Place(tmp_path), tmp_path / "secret.key"
     laptop.file.write_bytes(gzip.decompress((STORED / "0.1.0.sqlite3.gz").read_bytes()))

@@ -84,6 +84,7 @@ def test_a_page_is_fetched_by_the_client(checkout):
     assert "contributor" in checkout.ok("resources", "show", site.url)
 
 
+@pytest.mark.slow
 def test_a_skill_is_reviewed_installed_edited_and_checked(checkout):
     written = checkout.put(
         "SKILL.md",

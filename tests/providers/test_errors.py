@@ -110,6 +110,7 @@ def test_a_spent_account_is_no_rate_limit_even_with_a_time_to_retry(fake):
     assert isinstance(failure_at(fake, answer), NeedsSetup)
 
 
+@pytest.mark.slow
 def test_a_long_run_that_gets_one_call_between_rate_limits_is_finished(admin, model):
     model.script = [model.respond, PROVIDERS["Mistral"].errors["rate limit"]] * 8
     admin.start_extracting()

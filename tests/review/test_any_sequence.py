@@ -9,6 +9,7 @@ import uuid
 from collections import Counter, defaultdict
 from contextlib import suppress
 
+import pytest
 from django.db import transaction
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
@@ -270,6 +271,7 @@ class Gate(RuleBasedStateMachine):
             assert all(self.earned(item, "commons", content) for content in entries)
 
 
+@pytest.mark.slow
 def test_no_sequence_of_calls_raises_a_tier_without_its_verdicts(db, model, monkeypatch):
     people = {name: Person("acme", name, role) for name, role in ROLES.items()}
     people["first"].start_extracting()

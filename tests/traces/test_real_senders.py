@@ -53,6 +53,7 @@ def test_an_instrumented_program_needs_only_the_standard_variables(
     ]
 
 
+@pytest.mark.slow
 def test_a_kill_after_the_last_reply_loses_nothing(tmp_path):
     chats = {f"s{n}": [f"Question {n}", "Sure?", "yes", "Really?", "yes", "Done"] for n in range(20)}
     sent = [one for name, chat in chats.items() for one in calls(chat, session=name)]

@@ -55,6 +55,7 @@ def tools(checkout):
     return pack["id"]
 
 
+@pytest.mark.slow
 def test_the_exit_status_tells_pass_fail_and_error_apart(checkout, tools):
     def test(pack, *options):
         return checkout.run("packs", "test", pack, *options)

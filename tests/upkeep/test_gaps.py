@@ -1,6 +1,7 @@
 import json
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from core import jobs
@@ -181,6 +182,7 @@ def test_a_purge_takes_the_searches_that_may_repeat_it(admin, teammate, reader):
     assert Gap.objects.get().text == QUERY
 
 
+@pytest.mark.slow
 def test_a_running_server_notes_gaps_over_mcp_and_closes_them(checkout, server):
     def listed():
         return json.loads(checkout.run("maintenance", "list", "gaps", "--json").out)

@@ -115,6 +115,7 @@ def test_a_program_may_name_the_estimate_that_it_saw(admin):
     admin.post(f"{goal}/backfills", seen, 202)
 
 
+@pytest.mark.slow
 def test_enter_only_estimates_and_estimating_always_ends(admin, browse):
     goal = f"goals/{admin.add_goal()}"
     admin.say(PNPM)

@@ -1,3 +1,4 @@
+import pytest
 from axe_playwright_python.base import AXE_SCRIPT
 
 from tests.furnished import furnish, walk
@@ -10,6 +11,7 @@ FAULTS = """async () => {
 }"""
 
 
+@pytest.mark.slow
 def test_every_page_is_accessible_fits_a_phone_and_shows_markup_as_text(browse, admin, teammate):
     """Pages take turns at the two colour schemes, which they share. The fixture fails on a console error."""
     unlinked = furnish(admin, teammate, MARKUP)

@@ -1,10 +1,12 @@
 """The browser's half of what every form shares."""
 
+import pytest
 from playwright.sync_api import expect
 
 from core.models import Token
 
 
+@pytest.mark.slow
 def test_a_form_survives_a_double_click_reload_back_and_a_new_session(browse, admin):
     page, posts = browse(admin, "settings/tokens"), []
     page.on("request", lambda request: request.method == "POST" and posts.append(request.url))

@@ -40,6 +40,7 @@ def hold_next(page, pattern):
     return held
 
 
+@pytest.mark.slow
 def test_a_queue_is_worked_through(page_of_rules, reviewer):
     page = page_of_rules
     press(page, "?")

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -25,6 +26,7 @@ def test_long_lists_are_paged_without_gaps(admin, model):
     assert seen == queued
 
 
+@pytest.mark.slow
 def test_no_page_takes_more_queries_as_the_project_grows(admin, model, monkeypatch):
     # Otherwise a search asks for the choice of model only when a second has passed.
     monkeypatch.setattr("knowledge.indexing.CHOICE_SECONDS", 0)
