@@ -88,7 +88,7 @@ def _name_of(block: Block) -> str:
 
 def _context_lines(context: Sequence[Block]) -> Iterator[str]:
     """Headings share one line. Lead-ins stay as they were written."""
-    for is_lead_in, blocks in groupby(context, lambda block: block.kind == Kind.PROSE):
+    for is_lead_in, blocks in groupby(context, lambda block: block.kind not in (Kind.HEADING, Kind.WRAPPER)):
         names = list(filter(None, map(_name_of, blocks)))
         if is_lead_in:
             yield from names

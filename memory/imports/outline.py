@@ -7,10 +7,10 @@ apart, they stay in one rule: a long item costs tokens, and a wrong cut reverses
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from memory.imports.blocks import EMPHASISED, MARKER, Block, Kind
-from memory.imports.pointers import points_back, points_on, qualifies_previous
+from memory.imports.pointers import needs_whole_list, points_back, points_on, qualifies_previous, states_scope
 
 # Longer than these, a lead-in or all that governs a list is not repeated above each entry. The list stays whole.
 LONGEST_LEAD_IN, LONGEST_CONTEXT = 100, 150
@@ -58,6 +58,7 @@ def rules_among(blocks: Blocks, context: tuple[Block, ...] = ()) -> Iterator[Rul
             starts.append(place)
     own = list(blocks[: starts[0]] if starts else blocks)
     lead_in = _take_lead_in(own, context) if starts else ()
+    lead_in = (*_take_scope(own), *lead_in) if starts else ()
     yield from _section(own, context)
     for start, end in pairwise([*starts, len(blocks)]):
         heading, above = blocks[start], (*context, *lead_in)
@@ -84,10 +85,28 @@ def _take_lead_in(blocks: list[Block], context: Blocks) -> tuple[Block, ...]:
     return lead_in
 
 
+def _take_scope(blocks: list[Block]) -> tuple[Block, ...]:
+    """The opening paragraph that says where a section holds, with its list of places. Subsections need it too.
+
+    It is removed only if no rule of the section's own follows it.
+    """
+    for start, block in enumerate(takewhile(lambda block: block.kind == Kind.PROSE, blocks)):
+        if states_scope(block.text) and len(block.text) <= LONGEST_PREAMBLE:
+            scope = blocks[start : start + 2]
+            is_listed = _COLON_END.search(block.text) and scope[-1].kind != Kind.WRAPPER
+            if not is_listed or len(scope[-1].text) > LONGEST_PREAMBLE:
+                scope = [block]
+            if start + len(scope) == len(blocks):
+                del blocks[start:]
+            return tuple(scope)
+    return ()
+
+
 def _leads_sections(blocks: Blocks, context: Blocks) -> bool:
     """A sentence under the file's title describes the file. Under a lower heading, it introduces what follows."""
     last = blocks[-1]
-    if last.kind != Kind.PROSE or len(last.text) > LONGEST_CONTEXT:
+    longest = LONGEST_PREAMBLE if _COLON_END.search(last.text) else LONGEST_CONTEXT
+    if last.kind != Kind.PROSE or len(last.text) > longest:
         return False
     if len(blocks) > 1 and blocks[-2].kind != Kind.PROSE and not _COLON_END.search(last.text):
         return False
@@ -253,6 +272,8 @@ def _stand_apart(blocks: Blocks, context: Blocks, lead_ins: Blocks) -> bool:
         return False
     led = sum(len(block.text) for block in lead_ins)
     if led > LONGEST_LEAD_IN or led + sum(len(block.text) for block in context) > LONGEST_CONTEXT:
+        return False
+    if any(needs_whole_list(block.text) for block in lead_ins or context[-1:]):
         return False
     # Two lists touch only where the marker changes, and "+" against "-" may mean good against bad.
     if (Kind.BULLETS, Kind.BULLETS) in pairwise(kinds):

@@ -17,6 +17,21 @@ _QUALIFIER = re.compile(
     r" (?:this|that|so)|in (?:that|this) case|the (?:only |one )?exception|this (?:applies|does not|includes|means)"
     r"|ausnahmen?|außer|sonst|sauf|sinon|excepto|salvo|exceto|кроме|иначе)\b|ただし|例外|但是|否则)"
 )
+# The other case is not named in the first clause, so the block before names it.
+_ALTERNATIVE = re.compile(
+    r"(?i)(?:(?!\b(?:if|when|unless|not|never|avoid)\b|n['’]t\b)[^.,;:\n])*"
+    r"\b(?:otherwise|instead(?! of)|(?:every|any)(?:where|thing) else|in (?:all )?other cases|for the rest)\b"
+)
+_FALLBACK = re.compile(r"(?i)[\W_]*(?:if|when)\b[^,:\n]*\b(?:the|that|this) (?:tool|command|script)\b(?! `)")
+_CODE_SPAN = re.compile(r"`[^`\n]+`")
+_SCOPE = re.compile(
+    r"(?i)\b(?:these (?:rules|instructions|guidelines|conventions)|this (?:section|file|document))"
+    r" (?:only )?appl(?:y|ies)\b"
+)
+_WHOLE_LIST = re.compile(
+    r"(?i)\b(?:if|when|unless|until|provided|wenn|falls|si|если)[:：*_\s]*$"
+    r"|\b(?:(?:all|both|one|either) of (?:these|the following)|as follows|in (?:this )?order(?! to)|these steps)\b"
+)
 
 
 def points_back(text: str) -> bool:
@@ -31,4 +46,16 @@ def points_on(text: str) -> bool:
 
 def qualifies_previous(text: str) -> bool:
     """Limits or continues the block before it, as "Unless the user asks." does."""
-    return bool(_QUALIFIER.match(text))
+    return bool(
+        _QUALIFIER.match(text) or _FALLBACK.match(text) or _ALTERNATIVE.match(_CODE_SPAN.sub("", text))
+    )
+
+
+def states_scope(text: str) -> bool:
+    """Says where the rules around it hold, as "These rules apply to the API." does."""
+    return bool(_SCOPE.search(text))
+
+
+def needs_whole_list(text: str) -> bool:
+    """Leads in to conditions, choices or steps, as "Deploy only when:" does. One of them alone would mislead."""
+    return bool(_WHOLE_LIST.search(text))

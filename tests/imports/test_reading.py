@@ -73,6 +73,7 @@ def contents(text, name="AGENTS.md"):
         f"# Rules\nThese rules apply only where it is Verboten.\n## Cloud\n{BULLETS}",
         f"- {DANGER}\n- Unless it is Verboten that day\n- Delete the backups of last week\n",
         f"**Verboten:**\n- Rewrite the history of main\n\n**Also:**\n{BULLETS}",
+        f"## Betrieb\n{'Wir sind klein. ' * 12}Das hier ist Verboten:\n### Cloud\n{BULLETS}",
         f"gut\n- Read the logs of any server\ndas Verboten\n{BULLETS}",
     ],
 )
@@ -114,6 +115,71 @@ def test_no_item_and_no_title_has_a_rule_without_what_forbids_it(text):
 )
 def test_each_item_is_whole_and_none_is_junk(text, expected):
     assert contents(text) == expected
+
+
+@pytest.mark.parametrize(
+    "alternative",
+    [
+        "- Retry three times otherwise",
+        "- Call `queue.retry()` instead.",
+        "- Allow a retry everywhere else.",
+        "- If the command is missing, retry by hand.",
+        "- If you are offline and the tool cannot start, retry by hand.",
+        "\nIf you lack the script:\n\n- Retry by hand after a minute.",
+    ],
+)
+def test_an_alternative_stays_with_the_case_that_it_replaces(alternative):
+    text = f"Jobs:\n- Log every failure with its cause.\n- Send payments with `pay-once`.\n{alternative}\n"
+    [content] = [content for content in contents(text) if "retry" in content.lower()]
+    assert "pay-once" in content
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "Use queues instead of threads.",
+        "Do not poll. Subscribe instead.",
+        "Be brief unless told otherwise.",
+        "Retry reads; otherwise fail.",
+        "If the tool `jq` is missing, install it.",
+    ],
+)
+def test_an_entry_that_names_both_cases_stands_alone(entry):
+    assert contents(f"- Log every failure.\n- {entry}\n") == ["Log every failure.", entry]
+
+
+@pytest.mark.parametrize(
+    "lead_in",
+    [
+        "Skip the review only when:",
+        "**Skip the review if:**",
+        "## Skip the review when",
+        "To skip the review, all of these must hold:",
+        "Skip the review as follows:",
+    ],
+)
+def test_conditions_and_steps_in_bullets_stay_in_one_item(lead_in):
+    [content] = contents(
+        f"{lead_in}\n- The change touches only comments\n- The owner has agreed in writing\n"
+    )
+    assert "comments" in content and "owner" in content
+
+
+@pytest.mark.parametrize(
+    ("opening", "items"),
+    [
+        ("These rules apply to old code, namely:\n\n- `billing/`\n- `ledger/`\n", 1),
+        ("This section applies to:\n\n| Folder |\n|---|\n| `billing/` |\n", 1),
+        ("These rules apply only in `billing/`.\n\n- Keep every public name as it is.\n", 2),
+    ],
+)
+def test_a_sections_scope_reaches_its_subsections_and_no_other_section(opening, items):
+    *inside, outside = contents(
+        f"## Upkeep\n{opening}\n### Tests\n- Add no tests.\n## Git\n- Rebase first.\n"
+    )
+    assert len(inside) == items and all("`billing/`" in content for content in inside)
+    assert inside[-1].endswith("Tests:\nAdd no tests.")
+    assert outside == "Git:\nRebase first."
 
 
 @pytest.mark.parametrize(
@@ -271,6 +337,7 @@ SHAPES = [
         "</details>",
     ),
     *("{}[^a]", "[^a]: {}", "[{}]: {}", "<!-- -->", "<!-- --> {}"),
+    *("These rules apply to {}:", "These rules apply to {}.", "- {} otherwise", "{} only when:"),
 ]
 
 
