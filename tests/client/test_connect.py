@@ -11,6 +11,8 @@ from tests.formats.transcripts import claude, codex, codex_says, gemini, lines
 from tests.real_server import eventually
 from traces.unpacking import zstd
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = ".claude/settings.local.json"
 THEIRS = b'\xef\xbb\xbf{\r\n\t"model":"caf\xc3\xa9",\r\n\t"hooks": {"Stop": [{"hooks": [{"command": "say done"}]}]}}'
 

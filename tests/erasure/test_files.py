@@ -72,6 +72,7 @@ def test_no_file_holds_the_text_and_a_pull_and_a_new_import_are_without_it(tmp_p
         assert files_holding(server, SECRET) == []
 
 
+@pytest.mark.slow
 def test_an_erasure_that_is_killed_in_the_middle_finishes_after_a_restart(tmp_path):
     with Server(tmp_path) as server:
         api = server.start().api(server.token("acme"))

@@ -236,6 +236,7 @@ def test_a_person_who_types_through_an_app_on_the_sdk_keeps_their_words(lines):
     assert [line.partition(": ")[2] for line in human(*lines)] == ["Fix it", "Use tabs"]
 
 
+@pytest.mark.slow
 def test_a_hook_corrects_the_first_prompt_once_a_person_shows(admin):
     client = SimpleNamespace(post=lambda path, body: admin.post(path, body, 200))
     story = [sdk("user", "Fix it"), sdk("assistant", "Done", 1), sdk("user", "Use tabs", 30)]

@@ -151,6 +151,7 @@ def test_a_rule_that_is_added_removed_or_from_elsewhere_retires_nothing(admin):
         assert "Import " in shown.text and "earlier import" not in shown.text
 
 
+@pytest.mark.slow
 def test_the_command_follows_an_edit_in_a_file_of_several_batches(checkout):
     text = "".join(f"- Restart the server number {number} after a deploy.\n" for number in range(60))
     (file := checkout.root / "AGENTS.md").write_text(text)

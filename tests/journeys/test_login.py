@@ -5,6 +5,8 @@ import pytest
 
 from tests.client.importing import Recorder
 
+pytestmark = pytest.mark.slow
+
 
 def clone(folder, remote):
     folder.mkdir(parents=True)

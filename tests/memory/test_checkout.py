@@ -10,6 +10,8 @@ from skills_ref import validate
 
 from tests.client.importing import Machine, Recorder
 
+pytestmark = pytest.mark.slow
+
 numbers = count()
 INSTRUCTIONS = "# Testing\n- Run `make test` first.\n- Keep tests quick.\n"
 
@@ -84,7 +86,6 @@ def test_a_page_is_fetched_by_the_client(checkout):
     assert "contributor" in checkout.ok("resources", "show", site.url)
 
 
-@pytest.mark.slow
 def test_a_skill_is_reviewed_installed_edited_and_checked(checkout):
     written = checkout.put(
         "SKILL.md",

@@ -17,6 +17,8 @@ from tests.client.importing import Machine
 from tests.memory.agents import ID
 from tests.real_server import COMMAND, eventually
 
+pytestmark = pytest.mark.slow
+
 
 @asynccontextmanager
 async def over_http(server, token, mode="auto"):

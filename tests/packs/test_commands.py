@@ -100,6 +100,7 @@ def test_a_dataset_is_written_by_the_worker_and_exported(checkout, pack, server,
     assert train.read_text() == "mine\n"
 
 
+@pytest.mark.slow
 def test_a_pack_is_built_in_the_browser(checkout, pack, server, page):
     page.goto(server.run("link").stdout.strip())
     page.goto(f"{server.url}/p/{checkout.project}/packs/new")

@@ -120,6 +120,7 @@ def test_a_long_run_that_gets_one_call_between_rate_limits_is_finished(admin, mo
     assert runs_of(admin) == ["produced"] and not model.script
 
 
+@pytest.mark.slow
 def test_a_conversation_that_an_error_repeats_is_not_taken_for_the_errors_own_words(admin, model):
     model.script = [lambda request: Answer(f"Cannot take: {request['messages'][-1]['content']}", 400)]
     admin.start_extracting()

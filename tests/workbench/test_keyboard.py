@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from review.models import Verdict
 from tests.people import settle
 
+pytestmark = pytest.mark.slow
+
 # Longer than the queue takes to believe that an item was seen.
 READING_MS = 250
 
@@ -40,7 +42,6 @@ def hold_next(page, pattern):
     return held
 
 
-@pytest.mark.slow
 def test_a_queue_is_worked_through(page_of_rules, reviewer):
     page = page_of_rules
     press(page, "?")

@@ -7,6 +7,8 @@ from tests.knowledge import served
 from tests.review.scenes import approved_by, proposed_against
 from tests.workbench.test_keyboard import READING_MS, hold_next
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def targets(teammate, reviewer):
