@@ -146,8 +146,10 @@ class Crowd:
         Item.objects.bulk_update([one for one in served if one.evidence_count > 1], ["evidence_count"], 100)
 
     def add_gaps(self, count):
-        for _ in range(count):
-            report_gap(self.chance.choice(self.people), f"what about {uuid.uuid4().hex[:8]}?")
+        """From each person in turn, as a person may have only so many waiting."""
+        people = list({person.user.id: person for person in self.people}.values())
+        for number in range(count):
+            report_gap(people[number % len(people)], f"what about {uuid.uuid4().hex[:8]}?")
 
     def add_packs(self, count):
         served = list(self._served().values_list("id", flat=True))
