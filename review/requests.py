@@ -37,6 +37,12 @@ def waiting_about(*items: Item) -> QuerySet[ChangeRequest]:
     return _in_full(_waiting(ChangeRequest.objects.filter(Q(item__in=items) | Q(other__in=items))))
 
 
+def waiting_merges_of(item: Item) -> QuerySet[ChangeRequest]:
+    """Every verdict asks and seldom finds any, so the requests' items are not loaded with them."""
+    merges = _waiting(ChangeRequest.objects.filter(item=item, kind=Kind.MERGE))
+    return merges.prefetch_related("supports__reviewer").order_by("created_at", "id")
+
+
 def get_request(actor: Actor, request_id: Any) -> ChangeRequest:
     actor.require(Ability.REVIEW)
     requests = actor.project.change_requests.filter(item__purged_at=None, other__purged_at=None)

@@ -16,7 +16,7 @@ from core.redaction import redact
 from knowledge.models import Item
 from review.models import ChangeRequest, Support
 from review.queries import require_person
-from review.requests import Kind, Policies, get_request, waiting_about
+from review.requests import Kind, Policies, get_request, waiting_about, waiting_merges_of
 from review.trail.recording import Act, record
 
 Status = ChangeRequest.Status
@@ -90,7 +90,7 @@ def take_back(actor: Actor, request_id: Any) -> ChangeRequest:
 
 def take_back_merges(actor: Actor, item: Item) -> None:
     """For a reviewer who now gives the item a verdict instead."""
-    for request in waiting_about(item).filter(kind=Kind.MERGE, item=item):
+    for request in waiting_merges_of(item):
         _drop_support(actor, request)
 
 

@@ -224,7 +224,7 @@ def _open(
         "waits": has_decided(actor, shown) and not rivals and shown.approvals < shown.approvals_needed,
         "is_disagreed": len(count_choices(shown, rivals)) > 1,
         "stances": (stances := stances_on(shown, rivals)),
-        "others_stances": stances_on(shown, rivals, besides=actor.user),
+        "others_stances": {name: stance for name, stance in stances.items() if name != actor.user.username},
         "entry": entry_of(item) if item.tier == Tier.COMMONS else None,
         "adoption": Adoption.objects.filter(item=item).first(),
     }
