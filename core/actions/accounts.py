@@ -27,7 +27,7 @@ INVITATION_LIFE = timedelta(days=7)
 
 def find_user(name: str) -> User | None:
     """In any case. Where stored names differ only by case, each answers only to its own spelling."""
-    if len(name) > LONGEST_NAME:
+    if len(name) > LONGEST_NAME or "\0" in name:
         return None
     if user := User.objects.filter(username=name).first():
         return user

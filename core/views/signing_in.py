@@ -190,7 +190,7 @@ def _show(request: HttpRequest, template: str, **context: Any) -> HttpResponse:
 
 def _stored_name(typed: str) -> str:
     with suppress(Conflict):
-        if "\0" not in typed and (user := accounts.find_user(typed)):
+        if user := accounts.find_user(typed):
             return user.username
     return typed
 
