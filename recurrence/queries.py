@@ -98,12 +98,12 @@ def cases_of(actor: Actor, items: Sequence[Item], outcome: str, *, waiting: bool
     number = Window(RowNumber(), partition_by=F("item"), order_by=["-said_at", "-id"])
     numbered = repeats_for(actor).filter(wanted, item__in=items).annotate(number=number)
     latest = list(numbered.filter(number__lte=MOST_BESIDE))
+    # A quote that one of the item's claims names cannot be split off.
+    prefetch_related_objects(items, "claims")
     may_split = waiting and actor.can(Ability.REVIEW) and any(private.values())
     splittable = private_repeats(actor, items, waiting_as(outcome)) if may_split else {}
     pending = Promotion.objects.filter(item__in=items, is_revision=True, status=Promotion.Status.PENDING)
     revisions = dict(pending.values_list("item", "id"))
-    # A quote that one of the item's claims names cannot be split off.
-    prefetch_related_objects(items, "claims")
     return [
         Case(
             item,

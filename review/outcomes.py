@@ -39,10 +39,12 @@ def outcome_of_verdict(promotion: Promotion) -> str:
     title = promotion.claim.title
     if promotion.status == Promotion.Status.REJECTED:
         return f"Rejected: {title}"
+    if promotion.status == Promotion.Status.ACCEPTED and promotion.tier == Tier.COMMONS:
+        return f"Approved: {title}"
     if promotion.status == Promotion.Status.ACCEPTED:
         item = promotion.item
         notes = [_replaced_by(promotion), _still_contradicted(item), _entry_left_by(item), _withheld_on(item)]
-        said = " ".join(filter(None, notes)) if promotion.tier == Tier.TEAM else ""
+        said = " ".join(filter(None, notes))
         return f"Approved “{title}”. {said}" if said else f"Approved: {title}"
     if not promotion.is_disagreed:
         return f"Approved, and waiting for another reviewer: {title}"

@@ -17,7 +17,7 @@ from knowledge.models import Endorsement, Evidence, Item, PurgedQuote, Relation
 PER_CONVERSATION = 0.15
 PER_PERSON = 0.1
 MOST_REPEATS = 3
-# Of an item that no model extracted here, and that no conversation has backed.
+# Of a pushed or proposed item. No conversation here backs it, so it does not go ahead of what people have said.
 UNBACKED_CONFIDENCE = 0.5
 COUNTED = ("evidence_count", "conversation_count", "people_count", "rank")
 

@@ -15,6 +15,7 @@ from knowledge.queries import items_for_agent
 from memory import uris
 from memory.models import Attachment, Command, Snapshot
 from memory.shapes import Proposal, Revision
+from review.actions.editing import propose_instead
 from review.models import Promotion
 from traces.actions.rows import insert_objects
 
@@ -78,6 +79,5 @@ def show_again(actor: Actor, item: Item) -> None:
     if pending := item.promotions.filter(status=Promotion.Status.PENDING).first():
         # The promotion's wording may be a reviewer's edit, which the item does not have yet.
         use_claim(item, add_claim(item, pending.claim.wording, identity_of(actor)))
-        pending.claim, pending.nominated, pending.is_disagreed = item.claim, item.claim, False
-        pending.save()
+        propose_instead(pending, item.claim)
         save_item(item)

@@ -18,6 +18,7 @@ from core.redaction import redact
 from core.roles import Ability
 from extraction.actions.matching import original_of
 from knowledge.actions.claims import sign_claim
+from knowledge.actions.evidence import UNBACKED_CONFIDENCE
 from knowledge.actions.items import next_change
 from knowledge.mirror.skills import SKILL_FILE
 from knowledge.models import Claim, Item, Reference, Tier
@@ -36,8 +37,6 @@ from traces.actions.rows import insert_objects
 NEW, KNOWN = "new", "known"
 # A proposal is nominated once it has been compared with other items, or after this if the model is away.
 PATIENCE = timedelta(seconds=30)
-# Like a pushed item's. No conversation backs it, so it does not go ahead of what people have said.
-CONFIDENCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -176,8 +175,8 @@ def _new_item(actor: Actor, draft: Draft) -> Item:
         project=actor.project,
         owner=actor.user,
         type="procedural" if draft.proposal.type == SKILL else draft.proposal.type,
-        confidence=CONFIDENCE,
-        rank=CONFIDENCE,
+        confidence=UNBACKED_CONFIDENCE,
+        rank=UNBACKED_CONFIDENCE,
         nominate_at=now + PATIENCE,
         updated_at=now,
     )

@@ -151,7 +151,7 @@ def _reword(
     elif not pending:
         open_revision(actor, make_claim())
     elif proposal:
-        _propose_instead(proposal, make_claim())
+        propose_instead(proposal, make_claim())
     else:
         raise Conflict("Someone else's revision of this item is waiting for review.", code="revision_pending")
     place_pending([item])
@@ -165,12 +165,12 @@ def _reword_unapproved(item: Item, claim: Claim, pending: Promotion | None) -> N
         pending.claim = claim
         pending.save()
     elif pending:
-        _propose_instead(pending, claim)
+        propose_instead(pending, claim)
     use_claim(item, claim)
     (save_retagged if is_retagged else save_item)(item)
 
 
-def _propose_instead(promotion: Promotion, claim: Claim) -> None:
+def propose_instead(promotion: Promotion, claim: Claim) -> None:
     promotion.claim = promotion.nominated = claim
     promotion.is_disagreed = False
     promotion.save()

@@ -18,16 +18,13 @@ from core.redaction import redact
 from core.roles import Ability
 from extraction.actions.matching import original_of
 from knowledge.actions.claims import sign_claim
-from knowledge.actions.evidence import add_evidence
+from knowledge.actions.evidence import UNBACKED_CONFIDENCE, add_evidence
 from knowledge.actions.items import create_item
 from knowledge.models import Evidence, Item, Tier
 from knowledge.wording import Wording
 from review.actions.editing import change_item
 from review.actions.nominating import open_promotion
 from review.queries import policy_of
-
-# The team's server cannot find a pushed quote in its conversation.
-CONFIDENCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -65,14 +62,14 @@ def push_item(actor: Actor, local_id: UUID, wording: Wording, quotes: Sequence[Q
             project=actor.project,
             owner=actor.user,
             pushed_as=local_id,
-            confidence=CONFIDENCE,
-            rank=CONFIDENCE,
+            confidence=UNBACKED_CONFIDENCE,
+            rank=UNBACKED_CONFIDENCE,
         )
         create_item(sign_claim(item, wording, identity_of(actor), quotes=[one.digest for one in evidence]))
         open_promotion(item, actor.user, policy_of(item.project_id, Tier.TEAM))
         pushed = Pushed("proposed", item)
     for one in evidence:
-        add_evidence(pushed.item, one, CONFIDENCE)
+        add_evidence(pushed.item, one, UNBACKED_CONFIDENCE)
     return pushed
 
 
